@@ -1,0 +1,23 @@
+"""Definitions and decisions. Nothing here reads a clock, a file or a database."""
+
+from inner_os.machine.approval import Approval
+from inner_os.machine.days import PerDay
+from inner_os.machine.diagram import to_dot, to_mermaid
+from inner_os.machine.model import Context, Machine, Note
+from inner_os.machine.typed import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
+
+__all__ = [
+    "ANY",
+    "NEXT",
+    "SAME",
+    "Aggregate",
+    "Approval",
+    "Context",
+    "Machine",
+    "Note",
+    "PerDay",
+    "StatesFrom",
+    "machine",
+    "to_dot",
+    "to_mermaid",
+]

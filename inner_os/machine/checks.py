@@ -1,0 +1,162 @@
+"""The static checks that every definition passes, whether it came from a file or from Python."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from inner_os.errors import BadInput, InvalidDefinition
+from inner_os.machine.compiling import bare_transition
+from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
+from inner_os.machine.values import Fields, storable
+from inner_os.text import listed, show
+
+_ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
+
+
+def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
+    """The stored form of a draft, or InvalidDefinition.
+
+    A draft that is not `complete` is spared the checks that later transitions could satisfy.
+    """
+    if problems := list(_name_faults(draft)):
+        raise InvalidDefinition(problems)
+    entries = [
+        _without_defaults(entry | {"source": sources})
+        for entry, sources in zip(draft["transitions"], _expanded_sources(draft), strict=True)
+    ]
+    commands = {trigger: args for trigger, args in draft["commands"].items() if args}
+    final = [state for state in draft["states"] if state in draft["final"]]
+    definition = draft | {"final": final, "commands": commands, "transitions": entries}
+    try:
+        definition = storable(_without_defaults(definition), "the definition")
+    except BadInput as error:
+        raise InvalidDefinition([str(error)]) from None
+
+    machine = Machine(definition, (bare_transition(n, e) for n, e in enumerate(entries, 1)))
+    problems = [
+        f"transition {step.number} ({show(step.trigger)}): {fault}"
+        for step, entry in zip(machine.transitions, draft["transitions"], strict=True)
+        for fault in _transition_faults(machine, step, entry["source"] == EVERY_STATE)
+    ]
+    if complete and not machine.transitions:
+        problems.append("a machine needs at least one transition")
+    elif complete and not machine.states_from:
+        problems += _unreachable(machine)
+    if problems:
+        raise InvalidDefinition(problems)
+    return definition
+
+
+def warnings_about(machine: Machine) -> list[str]:
+    """What is legal in a definition, but probably not meant."""
+    if not machine.final:
+        return []
+    finishing = _reached(machine.final, [(dest, source) for source, dest in _edges(machine)])
+    return [
+        f"no final state can be reached from {show(state)}"
+        for state in machine.states
+        if state not in finishing
+    ]
+
+
+def _without_defaults(entry: Fields) -> Fields:
+    # So that a key added by a later version does not make an old definition look changed.
+    return {key: value for key, value in entry.items() if value or key in _ALWAYS_STORED}
+
+
+def _name_faults(draft: Fields) -> Iterator[str]:
+    if not re.fullmatch(r"\w([\w. -]{0,98}[\w.-])?", draft["name"]):
+        yield (
+            f"the machine's name {show(draft['name'])} must be at most 100 letters, digits, "
+            'spaces, "_", "." and "-"'
+        )
+    for state in draft["states"]:
+        if state in (EVERY_STATE, SAME_STATE, NEXT_STATE):
+            yield f"{show(state)} cannot name a state: it has a meaning in transitions"
+    for old in draft["renamed"]:
+        if old in draft["states"]:
+            yield f"renamed: {show(old)} is still a state"
+
+
+def _expanded_sources(draft: Fields) -> list[list[str]]:
+    from transitions import Machine as Table
+
+    if draft.get("states_from"):
+        return [[EVERY_STATE] for _ in draft["transitions"]]
+    # The library's "*" is every state that it knows, so it is not told of the final ones.
+    open_states = [state for state in draft["states"] if state not in draft["final"]]
+    table = Table(model=None, states=open_states, initial=None, auto_transitions=False)
+    for number, entry in enumerate(draft["transitions"]):
+        table.add_transition(str(number), entry["source"], entry["dest"])
+    return [list(event.transitions) for event in table.events.values()]
+
+
+def _transition_faults(machine: Machine, step: Transition, wildcard: bool) -> Iterator[str]:
+    if not step.sources:
+        yield "it has no source state"
+    if step.creates and not machine.states_from and machine.initial not in step.sources:
+        yield f"it creates, so its source must include the initial state {show(machine.initial)}"
+    for source in step.sources:
+        if source in machine.final and step.target(source) != source:
+            yield f"{show(source)} is final, so nothing may leave it"
+    if machine.monotonic and not machine.states_from and not step.back:
+        rank = machine.rank
+        if later := [source for source in step.sources if rank[step.target(source)] < rank[source]]:
+            yield (
+                f"it goes back from {listed(map(show, later))} to {show(step.dest)}; "
+                'a monotonic machine needs "back: true" for that'
+            )
+    hidden = {s: by for s in step.sources if (by := _hidden_by(machine, step, s))}
+    # After a particular case, "*" means "everywhere else".
+    if hidden and not (wildcard and len(hidden) < len(step.sources)):
+        source, earlier = next(iter(hidden.items()))
+        yield (
+            f"it is never taken from {show(source)}: transition {earlier.number} comes first, "
+            "has no conditions, and hides it"
+        )
+
+
+def _hidden_by(machine: Machine, step: Transition, source: str) -> Transition | None:
+    for earlier in machine.ways_out(source)[step.trigger]:
+        if earlier.number == step.number:
+            break
+        entry = machine.definition["transitions"][earlier.number - 1]
+        conditional = (
+            "conditions" in entry
+            or "unless" in entry
+            or earlier.dest == NEXT_STATE != step.dest
+            or (machine.per_day and machine.rank[earlier.target(source)] < machine.rank[source])
+            or (earlier.only_creates(source) and not step.only_creates(source))
+            or (step.creates and not earlier.creates)
+        )
+        if not conditional:
+            return earlier
+    return None
+
+
+def _edges(machine: Machine) -> list[tuple[str, str]]:
+    return [(s, step.target(s)) for step in machine.transitions for s in step.sources]
+
+
+def _reached(start: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
+    following: dict[str, list[str]] = {}
+    for source, dest in edges:
+        following.setdefault(source, []).append(dest)
+    reached = set(start)
+    frontier = list(reached)
+    while frontier:
+        new = set(following.get(frontier.pop(), ())) - reached
+        reached |= new
+        frontier += new
+    return reached
+
+
+def _unreachable(machine: Machine) -> list[str]:
+    start = [step.target(machine.initial) for step in machine.transitions if step.creates]
+    reached = _reached(start or [machine.initial], _edges(machine)) | {machine.initial}
+    return [
+        f"the state {show(state)} is unreachable from the initial state {show(machine.initial)}"
+        for state in machine.states
+        if state not in reached
+    ]

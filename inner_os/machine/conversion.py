@@ -1,0 +1,146 @@
+"""Between a typed machine's attrs classes and the plain values that a journal stores."""
+
+from __future__ import annotations
+
+import types
+import typing
+from collections.abc import Mapping, Sequence, Set
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
+from uuid import UUID
+
+import attrs
+import cattrs
+from cattrs.strategies import configure_union_passthrough
+
+from inner_os.errors import BadInput
+from inner_os.machine.arguments import ANY_TYPE, TYPES
+from inner_os.machine.values import Fields, canonical, storable
+from inner_os.text import listed, show
+
+T = TypeVar("T")
+
+_TYPE_NAMES = {kind: name for name, kind in TYPES.items()} | {UUID: "str"}
+
+
+def _strict(value: Any, kind: type) -> Any:
+    # The stock hooks call the type, which turns "false" into True and 1.9 into 1.
+    if type(value) is kind:
+        return value
+    if kind in (float, Decimal) and type(value) is int:
+        return kind(value)
+    # JSON has no other way to carry these.
+    if type(value) is str and kind in (Decimal, UUID):
+        return kind(value)
+    if type(value) is str and issubclass(kind, date):
+        return kind.fromisoformat(value)
+    raise TypeError(f"{show(value)} is not of type {kind.__name__}")
+
+
+def _sorted_list(items: Any) -> list[Any]:
+    return sorted(items, key=canonical)
+
+
+@cache
+def _converter() -> cattrs.Converter:
+    converter = cattrs.Converter(
+        unstruct_collection_overrides={tuple: list, Sequence: list, Set: _sorted_list}
+    )
+    configure_union_passthrough(str | int | float | bool | None, converter)
+    for kind in (str, int, float, bool, Decimal, date, datetime, UUID):
+        converter.register_structure_hook_func(lambda t, kind=kind: t is kind, _strict)  # type: ignore[misc]
+    converter.register_unstructure_hook(UUID, str)
+    # Nothing says what an `Any` was, so it is stored as it is or not at all.
+    converter.register_unstructure_hook_func(lambda kind: kind is Any, lambda value: value)
+    return converter
+
+
+def from_fields(fields: Mapping[str, Any], kind: type[T], what: str) -> T:
+    try:
+        return _converter().structure(fields, kind)
+    except Exception as error:
+        faults = cattrs.transform_error(error, "", lambda cause, _: _explained(cause))
+        raise BadInput(f"{what}: {'; '.join(map(_tidied, faults))}") from error
+
+
+def _explained(cause: BaseException) -> str:
+    return "a value is missing" if isinstance(cause, KeyError) else str(cause.args[0])
+
+
+def _tidied(fault: str) -> str:
+    why, _, where = fault.rpartition(" @ ")
+    return f"{where.removeprefix('.')}: {why}" if where else why
+
+
+def to_fields(value: Any, what: str) -> Fields:
+    """The fields of an attrs instance, or BadInput if they would not read back the same."""
+    try:
+        plain = _converter().unstructure(value)
+    except Exception as error:
+        raise BadInput(f"{what}: a field does not have its declared type ({error})") from error
+    fields = storable(plain, what)
+    again = from_fields(fields, type(value), what)
+    for field in attrs.fields(type(value)):
+        if getattr(again, field.name) != getattr(value, field.name):
+            raise BadInput(f"{what}: {field.name} would not read back the same; check its type")
+    return fields
+
+
+def signature_of(command: type) -> dict[str, str]:
+    """A command class's fields, in the type names that definition files use."""
+    return {
+        field.name: _type_name(field.type, optional=field.default is not attrs.NOTHING)
+        for field in attrs.fields(attrs.resolve_types(command))
+        if field.init
+    }
+
+
+def _type_name(kind: Any, *, optional: bool = False) -> str:
+    origin = get_origin(kind) or kind
+    if origin in (typing.Union, types.UnionType):
+        members = [member for member in get_args(kind) if member is not type(None)]
+        optional = optional or len(members) < len(get_args(kind))
+        names = {_type_name(member) for member in members}
+    elif origin is Literal:
+        names = {_type_name(type(value)) for value in get_args(kind)}
+    elif not isinstance(origin, type):
+        names = {ANY_TYPE}
+    elif issubclass(origin, Enum):
+        names = {_type_name(type(member.value)) for member in origin}
+    elif origin in _TYPE_NAMES:
+        names = {_TYPE_NAMES[origin]}
+    elif attrs.has(origin) or issubclass(origin, Mapping):
+        names = {"dict"}
+    else:
+        names = {"list" if issubclass(origin, Sequence | Set) else ANY_TYPE}
+    return (names.pop() if len(names) == 1 else ANY_TYPE) + ("?" if optional else "")
+
+
+@attrs.frozen
+class Classes:
+    """The classes of one typed machine."""
+
+    states: Mapping[str, Any]
+    data_class: type
+    commands: Mapping[str, type]
+
+    def state(self, name: str) -> Any:
+        # History may hold a state that has since been renamed.
+        return self.states.get(name, name)
+
+    def data(self, fields: Fields) -> Any:
+        return from_fields(fields, self.data_class, "the stored data no longer fits its class")
+
+    def command(self, trigger: str, args: Fields) -> Any:
+        return from_fields(args, self.commands[trigger], f"the arguments of {show(trigger)}")
+
+    def call(self, command: object) -> tuple[str, Fields]:
+        """A command object as a trigger and its arguments."""
+        for trigger, kind in self.commands.items():
+            if type(command) is kind:
+                return trigger, to_fields(command, f"the arguments of {show(trigger)}")
+        known = listed((kind.__name__ for kind in self.commands.values()), "or")
+        raise BadInput(f"the command must be a {known}, not {show(repr(command))}")

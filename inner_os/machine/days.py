@@ -1,0 +1,54 @@
+"""Days that start at a chosen hour, for machines that are monotonic per day."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from attrs import frozen
+
+from inner_os.errors import BadInput
+from inner_os.text import show, unknown
+
+
+class Day(NamedTuple):
+    date: date
+    ends: datetime
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise BadInput(unknown("time zone", name, sorted(available_timezones()))) from None
+
+
+@frozen
+class PerDay:
+    """Steps back wait for the next day. Without a `zone`, days follow the local one."""
+
+    starts: str = "00:00"
+    zone: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", self.starts):
+            raise BadInput(f'a day starts at a time such as "04:00", not {show(self.starts)}')
+        if self.zone is not None:
+            zone_named(self.zone)
+
+    def day_of(self, at: datetime) -> Day:
+        # Instants are compared, not clock faces, so an hour that repeats turns the day only once.
+        day = at.astimezone(self._tzinfo()).date() + timedelta(days=1)
+        while at < self._start(day):
+            day -= timedelta(days=1)
+        return Day(day, self._start(day + timedelta(days=1)))
+
+    def _start(self, day: date) -> datetime:
+        hour, minute = map(int, self.starts.split(":"))
+        start = datetime.combine(day, time(hour, minute), self._tzinfo())
+        return datetime.fromtimestamp(start.timestamp(), UTC)
+
+    def _tzinfo(self) -> ZoneInfo | None:
+        return None if self.zone is None else ZoneInfo(self.zone)

@@ -1,0 +1,173 @@
+"""The decision: a machine, an instance and a command in; a change or a refusal out."""
+
+from __future__ import annotations
+
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
+
+from inner_os.errors import BadInput
+from inner_os.machine.days import Day
+from inner_os.machine.model import (
+    NEXT_STATE,
+    Command,
+    Context,
+    Machine,
+    Note,
+    RuleFault,
+    Snapshot,
+    Transition,
+)
+from inner_os.machine.values import Fields, canonical, storable
+from inner_os.text import checked_name, listed, show, unknown
+
+
+class Change(NamedTuple):
+    transition: Transition
+    dest: str
+    fields: Fields
+    notes: tuple[Note, ...]
+    day: Day | None
+
+
+class Refusal(NamedTuple):
+    reasons: list[str]
+
+
+def decide(
+    machine: Machine, stream: str, instance: Snapshot, command: Command, day: Day | None = None
+) -> Change | Refusal:
+    """Take the first transition whose conditions all hold. `day` is for deciding the past again."""
+    trigger, args, actor, at = command
+    candidates = machine.candidates(instance, trigger)
+    reasons = [] if candidates else [_not_offered(machine, stream, instance, trigger)]
+    if instance.at is not None and at < instance.at:
+        last = instance.at.isoformat()
+        reasons.append(f"the time {at.isoformat()} is before the last event of {stream}, at {last}")
+    if reasons:
+        return Refusal(reasons)
+
+    if day is None and machine.per_day:
+        day = machine.per_day.day_of(at)
+    context = Context(instance.state, actor, at, day.date if day else at.date())
+    data: Any = machine.data | instance.data
+    cmd: Any = args
+    try:
+        if machine.classes is not None:
+            data, cmd = machine.classes.data(data), machine.classes.command(trigger, args)
+        for step in candidates:
+            failed = _failed_guards(step, data, cmd, context) if step.guards else []
+            if day and (wait := too_soon_to_go_back(machine, instance, step, at, day)):
+                failed.append(wait)
+            if not failed:
+                reasons.clear()
+                fields, notes = step.effect(data, cmd, context) if step.effect else ({}, ())
+                return _change(machine, instance, step, fields, notes, day)
+            reasons += failed
+    except (RuleFault, BadInput) as fault:
+        # No later transition is tried: a broken condition must not open another way.
+        reasons += map(str, fault.args)
+    return Refusal(list(dict.fromkeys(reasons)))
+
+
+def _failed_guards(step: Transition, data: Any, cmd: Any, context: Context) -> list[str]:
+    failed, broken = [], False
+    for guard in step.guards:
+        try:
+            if (reason := guard(data, cmd, context)) is not None:
+                failed.append(reason)
+        except RuleFault as fault:
+            # After a plain "no" the transition is out anyway, as with Python's `and`.
+            broken = broken or not failed
+            failed.append(str(fault))
+    if broken:
+        raise RuleFault(*failed)
+    return failed
+
+
+def too_soon_to_go_back(
+    machine: Machine, instance: Snapshot, step: Transition, at: datetime, day: Day
+) -> str | None:
+    last, dest = instance.day, step.target(instance.state)
+    if last is None or not step.back or machine.rank[dest] >= machine.rank[instance.state]:
+        return None
+    # The recorded end counts as well as the date, so that moving east lifts nothing early.
+    if day.date > last.date and at >= last.ends:
+        return None
+    return f"going back from {instance.state} to {dest} must wait for a day after {last.date}"
+
+
+def _change(
+    machine: Machine,
+    instance: Snapshot,
+    step: Transition,
+    fields: Fields,
+    notes: Any,
+    day: Day | None,
+) -> Change:
+    # First values are recorded when an instance first has them, so replay needs no definition.
+    if not machine.data.keys() <= instance.data.keys():
+        fields = {k: v for k, v in machine.data.items() if k not in instance.data} | fields
+    if fields:
+        fields = storable(fields, "the new data")
+    if notes:
+        notes = tuple(
+            Note(checked_name(note.type, "a note's type"), storable(note.data, "a note"))
+            for note in notes
+        )
+    return Change(step, destination(machine, instance, step, fields), fields, notes or (), day)
+
+
+def destination(machine: Machine, instance: Snapshot, step: Transition, fields: Fields) -> str:
+    """Where a transition leads. BadInput if `fields` would rewrite the instance's own states."""
+    if machine.states_from is None:
+        return step.target(instance.state)
+    before = machine.own_states(instance)
+    after = [checked_name(name, "a state") for name in fields.get(machine.states_from, before)]
+    if not after or len(set(after)) < len(after):
+        raise BadInput("the states must be one or more different names")
+    reached = before[: before.index(instance.state) + 1] if instance.version else after[:1]
+    if after[: len(reached)] != reached:
+        raise BadInput(f"states up to the current one cannot be edited: {listed(reached)}")
+    if step.dest != NEXT_STATE:
+        return reached[-1]
+    if len(after) == len(reached):
+        raise BadInput(f"there is no state after {reached[-1]}")
+    return after[len(reached)]
+
+
+def _not_offered(machine: Machine, stream: str, instance: Snapshot, trigger: str) -> str:
+    if trigger not in machine.commands:
+        return unknown("trigger", trigger, machine.commands)
+    if machine.creators and not instance.version:
+        creators = listed(map(show, machine.creators), "or")
+        return f"{stream} does not exist, and only {creators} creates it"
+    steps = [step for step in machine.transitions if step.trigger == trigger]
+    if all(step.only_creates(source) for step in steps for source in step.sources):
+        return f"{stream} already exists"
+    if machine.states_from:
+        return f"{stream} is {instance.state}, its last state"
+    sources = dict.fromkeys(s for t in steps for s in t.sources if not t.only_creates(s))
+    final = ", which is final" if instance.state in machine.final else ""
+    return f"{stream} is {instance.state}{final}, and {show(trigger)} needs {listed(sources, 'or')}"
+
+
+def same_but_for_time(asked: Any, got: Any, delay: timedelta, days: timedelta) -> bool:
+    """Whether two results are the same, once times that follow the command's are moved along.
+
+    Without this, `set: {accepted_at: at}` could never be approved.
+    """
+    if type(asked) is not type(got):
+        return False
+    if isinstance(asked, dict):
+        return asked.keys() == got.keys() and all(
+            same_but_for_time(asked[key], got[key], delay, days) for key in asked
+        )
+    if isinstance(asked, list | tuple):
+        return len(asked) == len(got) and all(
+            same_but_for_time(a, b, delay, days) for a, b in zip(asked, got, strict=True)
+        )
+    if canonical(asked) == canonical(got):
+        return True
+    if isinstance(asked, datetime):
+        return bool(asked.tzinfo and got.tzinfo and got - asked == delay)
+    return isinstance(asked, date) and got - asked == days

@@ -1,0 +1,208 @@
+"""The language of definition files (docs/machines.md)."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from inner_os.errors import BadInput, InvalidDefinition
+from inner_os.machine.approval import Approval, stored_rule
+from inner_os.machine.arguments import TYPES
+from inner_os.machine.checks import checked_definition
+from inner_os.machine.compiling import compile_machine
+from inner_os.machine.days import PerDay
+from inner_os.machine.expressions import compile_expression
+from inner_os.machine.model import EVERY_STATE, SAME_STATE, Machine
+from inner_os.machine.shapes import ShapeReader, is_null
+from inner_os.machine.syntax import parse, plain
+from inner_os.machine.values import Fields, storable
+from inner_os.text import show, unknown
+
+_REQUIRED = ("name", "states", "initial", "transitions")
+_KEYS = (*_REQUIRED, "final", "monotonic", "data", "commands", "renamed", "revertible", "personal")
+_STEP_KEYS = (
+    *("trigger", "source", "dest", "conditions", "unless"),
+    *("set", "notes", "approval", "back", "creates"),
+)
+
+
+def parse_machine(text: str, syntax: str = "yaml") -> Machine:
+    """The machine that `text` declares, or InvalidDefinition with every fault found."""
+    try:
+        document = parse(text, syntax)
+    except BadInput as error:
+        raise InvalidDefinition([str(error)]) from None
+    reader = _DefinitionReader(has_null=syntax != "toml")
+    draft = reader.definition(document)
+    if reader.problems:
+        raise InvalidDefinition(reader.problems)
+    return compile_machine(checked_definition(draft))
+
+
+class _DefinitionReader(ShapeReader):
+    def __init__(self, *, has_null: bool) -> None:
+        super().__init__()
+        self.has_null = has_null
+        self.states: dict[str, None] = {}
+        self.data: Fields = {}
+        self.commands: dict[str, dict[str, str]] = {}
+
+    def definition(self, document: Any) -> Fields:
+        top = self.mapping(document, "a definition", _KEYS, _REQUIRED)
+        self.read_states(top.get("states"))
+        if not self.states:
+            if not self.problems:
+                self.fault(None, '"states" must list at least one state')
+            return {}
+        self.read_data(top.get("data"))
+        self.read_commands(top.get("commands"))
+        entries = enumerate(self.items(top.get("transitions")), 1)
+        transitions = [self.transition(number, entry) for number, entry in entries]
+        triggers = dict.fromkeys(entry["trigger"] for entry in transitions)
+        with self.within("commands"):
+            for trigger in top["commands"] if self.commands else ():
+                self.choice(trigger, "trigger", triggers)
+        renamed = self.mapping(top.get("renamed"), '"renamed"')
+        return {
+            "name": self.name(top.get("name"), "the machine's name"),
+            "states": list(self.states),
+            "initial": self.state(top.get("initial")),
+            "final": [self.state(name) for name in self.items(top.get("final"))],
+            **self.order(top.get("monotonic")),
+            "data": self.data,
+            "commands": self.commands,
+            "transitions": transitions,
+            "renamed": {self.name(old, "a state"): self.state(new) for old, new in renamed.items()},
+            "revertible": self.flag(top.get("revertible"), "revertible"),
+            "personal": self.flag(top.get("personal"), "personal"),
+        }
+
+    def read_states(self, node: Any) -> None:
+        for item in self.items(node):
+            # `transitions` also spells a state {name: ...}.
+            if isinstance(item, dict):
+                item = self.mapping(item, "a state", ["name"], ["name"]).get("name")
+            name = self.name(item, "a state")
+            if name in self.states:
+                self.fault(item, f"the state {show(name)} is given twice")
+            if name:
+                self.states[name] = None
+
+    def state(self, node: Any) -> str:
+        return self.choice(node, "state", self.states)
+
+    def read_data(self, node: Any) -> None:
+        fields = self.mapping(node, '"data"')
+        self.data = {self.name(key, "a field"): plain(value) for key, value in fields.items()}
+        with self.noting(next(iter(fields), None)):
+            self.data = storable(self.data, "the data")
+
+    def read_commands(self, node: Any) -> None:
+        for trigger, args in self.mapping(node, '"commands"').items():
+            signature = self.commands[self.name(trigger, "a trigger")] = {}
+            with self.within(f"command {show(trigger)}"):
+                for name, kind in self.mapping(args, "its arguments").items():
+                    declared = signature[self.name(name, "an argument")] = self.text(kind, "a type")
+                    if declared.removesuffix("?") not in TYPES:
+                        self.fault(kind, unknown("type", declared, TYPES))
+
+    def order(self, node: Any) -> Fields:
+        if not isinstance(node, dict):
+            return {"monotonic": self.flag(node, "monotonic")}
+        with self.within("monotonic"):
+            self.mapping(node, "it", ("per", "starts", "zone"), ["per"])
+            self.choice(node.get("per"), "period", ["day"])
+            per_day = {"starts": self.text(node.get("starts", "00:00"), '"starts"').zfill(5)}
+            if not is_null(node.get("zone")):
+                per_day["zone"] = self.text(node["zone"], '"zone"')
+            with self.noting(next(iter(node), None)):
+                PerDay(**per_day)
+        return {"monotonic": True, "per_day": per_day}
+
+    def transition(self, number: int, node: Any) -> Fields:
+        # `transitions` also spells one [trigger, source, dest, conditions, unless].
+        if isinstance(node, list) and 3 <= len(node) <= 5:
+            node = dict(zip(_STEP_KEYS, node, strict=False))
+        named = node.get("trigger") if isinstance(node, dict) else None
+        with self.within(f"transition {number}" + (f" ({show(named)})" if named else "")):
+            # TOML has no null, so there a missing `dest` stands for it.
+            entry = self.mapping(node, "it", _STEP_KEYS, _STEP_KEYS[: 3 if self.has_null else 2])
+            trigger = self.name(entry.get("trigger"), "a trigger")
+            args = self.commands.get(trigger, {})
+            updates = self.mapping(entry.get("set"), '"set"')
+            return {
+                "trigger": trigger,
+                "source": self.sources(entry.get("source")),
+                "dest": self.dest(entry.get("dest")),
+                "conditions": self.conditions(entry.get("conditions"), args),
+                "unless": self.conditions(entry.get("unless"), args),
+                "set": {
+                    self.choice(name, "field", self.data): self.expression(value, args)
+                    for name, value in updates.items()
+                },
+                "notes": [self.note(note, args) for note in self.items(entry.get("notes"))],
+                "approval": self.approval(entry.get("approval")),
+                "back": self.flag(entry.get("back"), "back"),
+                "creates": self.flag(entry.get("creates"), "creates"),
+            }
+
+    def sources(self, node: Any) -> str | list[str]:
+        names = self.items(node)
+        return EVERY_STATE if names == [EVERY_STATE] else [self.state(name) for name in names]
+
+    def dest(self, node: Any) -> str | None:
+        if is_null(node):
+            return None
+        return SAME_STATE if node == SAME_STATE else self.state(node)
+
+    def conditions(self, node: Any, args: Collection[str]) -> list[Fields]:
+        conditions = []
+        for item in self.items(node):
+            spelt_out = item if isinstance(item, dict) else {"when": item}
+            entry = self.mapping(spelt_out, "a condition", ("when", "reason"), ["when"])
+            condition = {"when": self.expression(entry.get("when", "true"), args)}
+            if not is_null(entry.get("reason")):
+                condition["reason"] = self.text(entry["reason"], "a reason")
+            conditions.append(condition)
+        return conditions
+
+    def expression(self, node: Any, args: Collection[str]) -> str:
+        if isinstance(node, list):
+            return f"[{', '.join(self.expression(item, args) for item in node)}]"
+        if isinstance(node, dict):
+            pairs = (f"{str(key)!r}: {self.expression(item, args)}" for key, item in node.items())
+            return f"{{{', '.join(pairs)}}}"
+        source = _source_of(plain(node))
+        with self.noting(node):
+            compile_expression(source, args, self.data)
+        return source
+
+    def note(self, node: Any, args: Collection[str]) -> Fields:
+        entry = self.mapping(node, "a note", ("type", "data"), ["type"])
+        data = self.mapping(entry.get("data"), "a note's data")
+        return {
+            "type": self.name(entry.get("type"), "a note's type"),
+            "data": {self.name(k, "a field"): self.expression(v, args) for k, v in data.items()},
+        }
+
+    def approval(self, node: Any) -> Fields | None:
+        if not isinstance(node, dict):
+            return stored_rule(Approval()) if self.flag(node, "approval") else None
+        with self.within("approval"), self.noting(next(iter(node), None)):
+            self.mapping(node, "it", ("self", "count", "by"))
+            people = [self.name(name, "an approver") for name in self.items(node.get("by"))]
+            if "by" in node and not people:
+                raise BadInput('"by" must name at least one person')
+            allow_self = self.flag(node.get("self"), "self")
+            count = plain(node.get("count", 1))
+            return stored_rule(Approval(count=count, by=people, allow_self=allow_self))
+        return None
+
+
+def _source_of(value: Any) -> str:
+    """Text is an expression already. Any other scalar stands for itself."""
+    if isinstance(value, str):
+        return value.strip() or "''"
+    if hasattr(value, "isoformat"):
+        return f"{type(value).__name__}('{value.isoformat()}')"
+    return show(value) if isinstance(value, bool | None) else repr(value)

@@ -1,0 +1,167 @@
+"""The one form that every definition compiles to, and the values that it works on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from attrs import Factory, frozen
+
+from inner_os.errors import BadInput
+from inner_os.machine.approval import Approval
+from inner_os.machine.arguments import Signature, check_arguments
+from inner_os.machine.days import Day, PerDay
+from inner_os.machine.values import Fields
+from inner_os.text import unknown
+
+if TYPE_CHECKING:
+    from inner_os.machine.conversion import Classes
+
+EVERY_STATE = "*"
+SAME_STATE = "="
+NEXT_STATE = ">"
+
+
+class Context(NamedTuple):
+    """What a guard or an update may know beside the data and the command."""
+
+    state: str
+    actor: str
+    at: datetime
+    day: date
+
+
+@frozen
+class Note:
+    """Something for a transition to record that changes neither state nor version."""
+
+    type: str
+    data: Mapping[str, Any] = Factory(dict)
+
+
+class Command(NamedTuple):
+    trigger: str
+    args: Fields
+    actor: str
+    at: datetime
+
+
+class Snapshot(NamedTuple):
+    """All that a decision needs of an instance's history."""
+
+    state: str
+    version: int
+    data: Fields
+    at: datetime | None = None
+    # The day of the last transition that named a destination.
+    day: Day | None = None
+
+
+class RuleFault(Exception):
+    """A condition or an update could not be evaluated."""
+
+
+# Each takes the data, the command and the context. A guard gives None, or why it does not hold.
+Guard = Callable[[Any, Any, Context], str | None]
+Effect = Callable[[Any, Any, Context], tuple[Fields, Iterable[Note]]]
+
+
+class Transition(NamedTuple):
+    number: int
+    trigger: str
+    sources: tuple[str, ...]
+    dest: str | None
+    back: bool
+    creates: bool
+    approval: Approval | None
+    guards: tuple[Guard, ...] = ()
+    effect: Effect | None = None
+
+    def target(self, source: str) -> str:
+        return source if self.dest is None or self.dest == SAME_STATE else self.dest
+
+    def only_creates(self, source: str) -> bool:
+        """If it creates and leads nowhere, it has nothing to do once the instance exists."""
+        return self.creates and self.target(source) == source
+
+
+class Machine:
+    """A checked definition. `definition` is its stored form (docs/format.md, "Definitions")."""
+
+    def __init__(
+        self, definition: Fields, transitions: Iterable[Transition], classes: Classes | None = None
+    ) -> None:
+        self.definition = definition
+        self.name: str = definition["name"]
+        self.states: tuple[str, ...] = tuple(definition["states"])
+        self.initial: str = definition["initial"]
+        self.final: frozenset[str] = frozenset(definition.get("final", ()))
+        self.data: Fields = definition.get("data", {})
+        self.states_from: str | None = definition.get("states_from")
+        self.typed: bool = definition.get("typed", False)
+        self.monotonic: bool = definition.get("monotonic", False)
+        self.per_day = PerDay(**definition["per_day"]) if "per_day" in definition else None
+        self.transitions = tuple(transitions)
+        # Only a typed machine whose code is at hand has them.
+        self.classes = classes
+        self.rank = {state: rank for rank, state in enumerate(self.states)}
+        declared = definition.get("commands", {})
+        self.commands: dict[str, Signature] = {
+            step.trigger: declared.get(step.trigger, {}) for step in self.transitions
+        }
+        self.creators = tuple(dict.fromkeys(t.trigger for t in self.transitions if t.creates))
+        self._ways_out: dict[str, dict[str, list[Transition]]] = {}
+        for step in self.transitions:
+            for source in step.sources:
+                self._ways_out.setdefault(source, {}).setdefault(step.trigger, []).append(step)
+
+    def __repr__(self) -> str:
+        return f"<Machine {self.name}>"
+
+    def new_instance(self) -> Snapshot:
+        return Snapshot(self.initial, 0, {})
+
+    def approval_rules(self) -> list[Approval]:
+        return list(dict.fromkeys(step.approval for step in self.transitions if step.approval))
+
+    def signature(self, trigger: str) -> Signature:
+        if not isinstance(trigger, str) or trigger not in self.commands:
+            raise BadInput(f"{self.name}: {unknown('trigger', trigger, self.commands)}")
+        return self.commands[trigger]
+
+    def arguments(self, trigger: str, args: Mapping[str, Any]) -> Fields:
+        """The arguments as they will be stored, or BadInput."""
+        checked = check_arguments(trigger, self.signature(trigger), args)
+        if self.classes is None:
+            return checked
+        # Through the class and back, so that its validators run and its defaults are recorded.
+        return self.classes.call(self.classes.command(trigger, checked))[1]
+
+    def ways_out(self, state: str) -> dict[str, list[Transition]]:
+        return self._ways_out.get(EVERY_STATE if self.states_from else state, {})
+
+    def candidates(self, instance: Snapshot, trigger: str) -> list[Transition]:
+        """The transitions that the instance offers for a trigger, in the order they are tried."""
+        steps = self.ways_out(instance.state).get(trigger, [])
+        if self.creators and not instance.version:
+            steps = [step for step in steps if step.creates]
+        elif self.creators:
+            steps = [step for step in steps if not step.only_creates(instance.state)]
+        if self.states_from and self.next_state(instance) is None:
+            steps = [step for step in steps if step.dest != NEXT_STATE]
+        return steps
+
+    def allowed(self, instance: Snapshot) -> list[str]:
+        return [name for name in self.ways_out(instance.state) if self.candidates(instance, name)]
+
+    def own_states(self, instance: Snapshot) -> list[str]:
+        """The ordered states, which some machines take from each instance's data."""
+        if self.states_from is None:
+            return list(self.states)
+        return list((self.data | instance.data)[self.states_from])
+
+    def next_state(self, instance: Snapshot) -> str | None:
+        states = self.own_states(instance)
+        following = states[states.index(instance.state) + 1 :] if instance.version else states[1:]
+        return following[0] if following else None

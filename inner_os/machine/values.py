@@ -1,0 +1,179 @@
+"""Which values a journal holds, and their exact form as JSON (docs/format.md, "Values")."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import orjson
+
+from inner_os.errors import BadInput
+from inner_os.text import show
+
+Fields = dict[str, Any]
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 32
+# Python refuses to print or read a whole number of more than 4,300 digits.
+MAX_DIGITS = 4000
+TOO_LARGE: int = 10**MAX_DIGITS
+# Past this, JSON readers that keep numbers as doubles would round.
+_EXACT_IN_JSON = 2**53
+
+
+class _Unstorable(Exception):
+    field: str | None = None
+
+
+def storable(fields: Mapping[str, Any], what: str) -> Fields:
+    """A private copy of `fields` that reads back unchanged, or BadInput naming what would not."""
+    try:
+        copy: Fields = _copy(fields, MAX_DEPTH + 1, [MAX_BYTES])
+    except _Unstorable as error:
+        where = what if error.field is None else f"{show(error.field)} in {what}"
+        raise BadInput(f"cannot store {where}: {error}") from None
+    return copy
+
+
+def _copy(value: Any, levels: int, room: list[int]) -> Any:
+    # Subclasses such as StrEnum become the plain value, which compares equal to them.
+    if isinstance(value, str):
+        room[0] -= (len(value) if value.isascii() else _utf8_length(value)) + 1
+        value = str.__str__(value)
+    elif value is None or value is True or value is False:
+        room[0] -= 4
+    elif isinstance(value, int):
+        if abs(value) >= TOO_LARGE:
+            raise _Unstorable(f"a number is over the limit of {MAX_DIGITS} digits")
+        room[0] -= 2 + value.bit_length() // 3
+        value = int(value)
+    elif isinstance(value, dict | list | tuple | Mapping):
+        if not levels:
+            raise _Unstorable(f"it is nested past the limit of {MAX_DEPTH} levels")
+        room[0] -= 2
+        value = _copy_container(value, levels - 1, room)
+    else:
+        value = _copy_scalar(value)
+        room[0] -= len(str(value))
+    if room[0] < 0:
+        raise _Unstorable("the total size is over the limit of 1 MiB")
+    return value
+
+
+def _utf8_length(text: str) -> int:
+    try:
+        return len(text.encode())
+    except UnicodeEncodeError:
+        raise _Unstorable("the text is not valid Unicode") from None
+
+
+def _copy_container(value: Any, levels: int, room: list[int]) -> Any:
+    if isinstance(value, list | tuple):
+        items = [_copy(item, levels, room) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    copy = {}
+    for key, item in value.items():
+        if not isinstance(key, str):
+            raise _Unstorable(f"the key {show(key)} is not text")
+        try:
+            copy[_copy(key, levels, room)] = _copy(item, levels, room)
+        except _Unstorable as error:
+            error.field = key
+            raise
+    return copy
+
+
+def _copy_scalar(value: Any) -> Any:
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise _Unstorable(f"{value} is not a finite number")
+        return float(value)
+    if isinstance(value, Decimal):
+        if not value.is_finite():
+            raise _Unstorable(f"{value} is not a finite number")
+        if abs(value.adjusted()) >= MAX_DIGITS or len(value.as_tuple().digits) > MAX_DIGITS:
+            raise _Unstorable(f"a number is over the limit of {MAX_DIGITS} digits")
+        return Decimal(value)
+    if isinstance(value, datetime):
+        return _read_time(_write_time(value))
+    if isinstance(value, date):
+        return date(value.year, value.month, value.day)
+    raise _Unstorable(f"a {type(value).__name__} has no stored form")
+
+
+def dumps(value: Any) -> bytes:
+    """A storable value as JSON."""
+    return orjson.dumps(_tagged(value))
+
+
+def canonical(value: Any) -> bytes:
+    """Equal bytes for values that are the same. Unlike `==`, it tells 1 from 1.0 and true."""
+    return orjson.dumps(_tagged(value), option=orjson.OPT_SORT_KEYS)
+
+
+def loads(stored: bytes) -> Any:
+    value = orjson.loads(stored)
+    return _untagged(value) if b'"$' in stored else value
+
+
+def _tagged(value: Any) -> Any:
+    kind = type(value)
+    if kind is dict:
+        return {
+            "$" + key if key[:1] == "$" else key: item if type(item) is str else _tagged(item)
+            for key, item in value.items()
+        }
+    if kind is int:
+        return value if -_EXACT_IN_JSON < value < _EXACT_IN_JSON else {"$int": str(value)}
+    if kind is list:
+        return [_tagged(item) for item in value]
+    if kind is tuple:
+        return {"$tuple": [_tagged(item) for item in value]}
+    if kind is Decimal:
+        return {"$decimal": str(value)}
+    if kind is datetime:
+        return {"$datetime": _write_time(value)}
+    if kind is date:
+        return {"$date": value.isoformat()}
+    return value
+
+
+def _untagged(value: Any) -> Any:
+    if type(value) is list:
+        return [_untagged(item) for item in value]
+    if type(value) is not dict:
+        return value
+    if len(value) == 1 and (tag := next(iter(value))) in _READERS:
+        return _READERS[tag](value[tag])
+    return {key.removeprefix("$"): _untagged(item) for key, item in value.items()}
+
+
+def _write_time(value: datetime) -> str:
+    zone = value.tzinfo.key if isinstance(value.tzinfo, ZoneInfo) else None
+    return datetime.isoformat(value) + (f"[{zone}]" if zone else "")
+
+
+def _read_time(text: str) -> datetime:
+    stamp, _, zone = text.removesuffix("]").partition("[")
+    value = datetime.fromisoformat(stamp)
+    if not zone:
+        return value
+    try:
+        candidates = [value.replace(tzinfo=ZoneInfo(zone), fold=fold) for fold in (0, 1)]
+    except ZoneInfoNotFoundError:
+        return value
+    # If the zone's rules have changed since, the recorded offset is the truth.
+    return next((c for c in candidates if c.utcoffset() == value.utcoffset()), value)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "$int": int,
+    "$decimal": Decimal,
+    "$date": date.fromisoformat,
+    "$datetime": _read_time,
+    "$tuple": lambda items: tuple(_untagged(items)),
+}

@@ -1,0 +1,106 @@
+"""Text from users: decoding it, accepting it as a name, and quoting it in messages."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable
+
+from inner_os.errors import BadInput
+
+MAX_NAME_BYTES = 512
+
+# Controls, line breaks, lone surrogates, and the marks that reorder text on a screen.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def detect_encoding(chunks: Iterable[bytes]) -> str:
+    """The encoding of a whole file: by its mark, else UTF-8 if it is that, else Windows-1252."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        for number, chunk in enumerate(chunks):
+            if number == 0 and (marked := _marked_encoding(chunk)):
+                return marked
+            decoder.decode(chunk)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def _marked_encoding(start: bytes) -> str | None:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if start.startswith(mark):
+            return encoding
+    # UTF-16 without a mark gives itself away by the zero half of each Latin letter.
+    if len(start) >= 4 and start[1] == start[3] == 0 != start[0]:
+        return "utf-16-le"
+    if len(start) >= 4 and start[0] == start[2] == 0 != start[1]:
+        return "utf-16-be"
+    return None
+
+
+def checked_name(name: object, what: str) -> str:
+    """An id, actor, key, state or trigger: printable text of at most 512 bytes."""
+    if not isinstance(name, str):
+        raise BadInput(f"{what} must be text, not {show(name)}")
+    if not name.strip():
+        raise BadInput(f"{what} is empty")
+    if not name.isprintable() and UNPRINTABLE.search(name):
+        raise BadInput(f"{what} must be printable text, not {show(name)}")
+    if len(name) * 4 > MAX_NAME_BYTES and len(name.encode()) > MAX_NAME_BYTES:
+        raise BadInput(f"{what} is over the limit of {MAX_NAME_BYTES} bytes")
+    return str.__str__(name)
+
+
+def escaped(text: str) -> str:
+    """The text with whatever would steer a terminal spelt out instead."""
+    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def show(value: object, limit: int = 80) -> str:
+    """A value as a message quotes it: short, and on one line."""
+    if isinstance(value, str):
+        return f'"{escaped(value[:limit])}{"..." if len(value) > limit else ""}"'
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, list | tuple | dict):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a very large number"
+    return escaped(str(value)[:limit])
+
+
+def listed(names: Iterable[str], last: str = "and", limit: int = 12) -> str:
+    """Names as a sentence lists them: "a, b and c"."""
+    items = list(names)
+    if len(items) > limit:
+        items[limit:] = [f"{len(items) - limit} more"]
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unknown(what: str, name: object, valid: Iterable[str]) -> str:
+    """Say that a name is unknown, and give the nearest valid one."""
+    from difflib import get_close_matches
+
+    choices = list(valid)
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(str(name)[:100].casefold(), by_folded, n=1, cutoff=0.5)
+    if nearest:
+        hint = f"did you mean {show(by_folded[nearest[0]])}?"
+    else:
+        hint = f"the choices are {listed(choices)}" if choices else "there are none"
+    return f"unknown {what} {show(name)}; {hint}"
