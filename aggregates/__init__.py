@@ -1,0 +1,19 @@
+"""The built-in machines, one file each. They hold rules only."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from inner_os.machine import Machine
+
+# Each is the `Aggregate` of the same name in the module of the same name.
+BUILT_IN = ("backlog", "proposal")
+# Users' machines may not take these names, so that adding a built-in one breaks no journal.
+RESERVED = (*BUILT_IN, "dimension", "fatigue", "proof", "stage")
+
+
+def built_in(name: str) -> Machine | None:
+    if name not in BUILT_IN:
+        return None
+    compiled: Machine = getattr(import_module(f"{__name__}.{name}"), name).compile()
+    return compiled

@@ -1,0 +1,67 @@
+"""Event-sourced state machines.
+
+Anyone may propose, a deterministic machine decides, a person approves, and the journal proves
+what happened. The public API is this module, `inner_os.machine`, `inner_os.audit`,
+`inner_os.intake` and the machines in `inner_os.aggregates`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from inner_os.errors import (
+    BadInput,
+    Conflict,
+    InnerOSError,
+    InvalidDefinition,
+    NotFound,
+    RolledBack,
+    StoreError,
+)
+
+if TYPE_CHECKING:
+    from inner_os.journal.catalog import load_machine
+    from inner_os.journal.handle import Handle
+    from inner_os.journal.journal import Journal
+    from inner_os.journal.outcomes import Applied, Proposed, Refused, Rejected
+    from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness
+else:
+    # Loaded on first use, so that `inner-os --help` does not wait for a database library.
+    _HOMES = {
+        "catalog": ["load_machine"],
+        "handle": ["Handle"],
+        "journal": ["Journal"],
+        "outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
+        "views": ["Event", "Instance", "Proposal", "Summary", "Witness"],
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"inner_os.journal.{module}"), name)
+        raise AttributeError(f"module 'inner_os' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "Applied",
+    "BadInput",
+    "Conflict",
+    "Event",
+    "Handle",
+    "InnerOSError",
+    "Instance",
+    "InvalidDefinition",
+    "Journal",
+    "NotFound",
+    "Proposal",
+    "Proposed",
+    "Refused",
+    "Rejected",
+    "RolledBack",
+    "StoreError",
+    "Summary",
+    "Witness",
+    "load_machine",
+]

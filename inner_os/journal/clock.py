@@ -1,0 +1,41 @@
+"""The time of a command. This is the only place that reads the clock."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+
+from inner_os.errors import BadInput
+from inner_os.text import show
+
+MAX_AHEAD = timedelta(minutes=5)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def instant(given: datetime | str | None) -> datetime | None:
+    """A caller's time in UTC. One without a zone is local."""
+    if given is None:
+        return None
+    try:
+        value = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+        # The margin leaves room to work out the days on either side.
+        if not 1 < value.year < 9999:
+            raise ValueError(value)
+        return value.astimezone(UTC)
+    except (ValueError, OverflowError, OSError, AttributeError):
+        raise BadInput(
+            f"{show(given)} is not a time; write it as 2026-01-31 or 2026-01-31T09:30+01:00"
+        ) from None
+
+
+def by_default(present: datetime, *earlier: datetime | None) -> datetime:
+    """Now, unless the clock is behind events that are already stored."""
+    return max([present, *filter(None, earlier)])
+
+
+def too_far_ahead(at: datetime | None, present: datetime) -> list[str]:
+    if at is None or at - present <= MAX_AHEAD:
+        return []
+    return [f"the time {at.isoformat()} is more than five minutes in the future"]

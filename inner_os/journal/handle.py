@@ -1,0 +1,66 @@
+"""One instance of a typed machine, with its own classes going in and coming out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from attrs import evolve
+
+from inner_os.journal.outcomes import Outcome
+from inner_os.journal.views import Instance
+from inner_os.machine import Machine
+
+if TYPE_CHECKING:
+    from inner_os.journal.journal import Journal
+
+State = TypeVar("State")
+Data = TypeVar("Data")
+Commands = TypeVar("Commands")
+
+
+class Handle(Generic[State, Data, Commands]):
+    """Made by `Journal.open`. It holds no state, so it is never out of date."""
+
+    def __init__(self, journal: Journal, machine: Machine, stream: str) -> None:
+        assert machine.classes is not None
+        self.stream = stream
+        self._journal = journal
+        self._classes = machine.classes
+
+    def submit(
+        self,
+        command: Commands,
+        *,
+        actor: str | None = None,
+        at: datetime | str | None = None,
+        key: str | None = None,
+        expect_version: int | None = None,
+    ) -> Outcome:
+        trigger, args = self._classes.call(command)
+        return self._journal.submit(
+            self.stream, trigger, args, actor=actor, at=at, key=key, expect_version=expect_version
+        )
+
+    def propose(
+        self,
+        command: Commands,
+        *,
+        actor: str | None = None,
+        why: str | None = None,
+        evidence: Mapping[str, Any] | None = None,
+        at: datetime | str | None = None,
+        key: str | None = None,
+    ) -> Outcome:
+        trigger, args = self._classes.call(command)
+        return self._journal.propose(
+            self.stream, trigger, args, actor=actor, why=why, evidence=evidence, at=at, key=key
+        )
+
+    def state(
+        self, *, as_of: datetime | str | None = None, version: int | None = None
+    ) -> Instance[State, Data]:
+        plain: Instance[Any, Any] = self._journal.state(self.stream, as_of=as_of, version=version)
+        state, data = self._classes.state(plain.state), self._classes.data(plain.data)
+        return evolve(plain, state=state, data=data)

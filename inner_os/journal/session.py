@@ -1,0 +1,167 @@
+"""One transaction's view of the journal: it reads streams, and appends events to them."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from inner_os.errors import StoreError
+from inner_os.journal import clock
+from inner_os.journal.derived import Derived, Head, head_of
+from inner_os.journal.format import (
+    FORMAT_VERSION,
+    NO_HASH,
+    Row,
+    entry_of,
+    event_hash,
+    needs_rebuild,
+)
+from inner_os.journal.outcomes import Refused
+from inner_os.journal.sqlite import SQLiteStore
+from inner_os.journal.tables import KEYS, PAGE, PROPOSALS, STREAMS, Tables
+from inner_os.machine.values import Fields, dumps
+from inner_os.projections.entry import CREATED, JOURNAL_STREAM, Entry
+from inner_os.projections.pending import ProposalRow
+
+
+class Session(Derived):
+    """What it inherits holds the rows not yet written; anything else is read from the tables.
+
+    Nothing is kept from one transaction to the next, so no decision rests on stale state.
+    """
+
+    def __init__(self, tables: Tables) -> None:
+        super().__init__()
+        self._tables = tables
+        self._rows: list[Row] = []
+        self._read: dict[str, Head | None] = {}
+        self._position: int | None = None
+        self._lost = False
+        self.refusals: list[Refused] = []
+        self._read_clock()
+
+    def _read_clock(self) -> None:
+        self.now = clock.now()
+        self._recorded = self.now.isoformat()
+
+    @property
+    def tables(self) -> Tables:
+        """The tables, with everything appended so far in them."""
+        self.flush()
+        return self._tables
+
+    def head(self, stream: str) -> Head | None:
+        if head := self.heads.get(stream):
+            return head
+        if stream not in self._read:
+            record = self._tables.find(STREAMS, stream)
+            self._read[stream] = head_of(record) if record else None
+        return self._read[stream]
+
+    def proposal(self, stream: str) -> ProposalRow | None:
+        record = self.proposals.get(stream) or self._tables.find(PROPOSALS, stream)
+        return ProposalRow(*record) if record else None
+
+    def proposals_on(self, target: str, *, only_pending: bool = False) -> list[ProposalRow]:
+        # An import asks this of every case, and writing only when it must keeps its batches whole.
+        tables = self.tables if self.proposals else self._tables
+        return tables.proposals(target, only_pending=only_pending)
+
+    def entry(self, position: int) -> Entry:
+        return entry_of(self.row(position))
+
+    def row(self, position: int) -> Row:
+        if row := self.tables.event(position):
+            return row
+        raise needs_rebuild(f"they refer to event {position}, which is not there")
+
+    def entries(self, stream: str) -> Iterator[Entry]:
+        return map(entry_of, self.tables.stream_events(stream))
+
+    def keyed(self, key: str) -> Entry | None:
+        record = self.tables.find(KEYS, key)
+        return self.entry(record[1]) if record else None
+
+    def append(self, stream: str, kind: str, actor: str, at: datetime, body: Fields) -> Entry:
+        if self._position is None:
+            self._position = self._tables.last_position()
+        if not self._position and kind != CREATED:
+            identity = {"format": FORMAT_VERSION, "journal": os.urandom(16).hex()}
+            self.append(JOURNAL_STREAM, CREATED, actor, self.now, identity)
+        body = {"actor": actor, "at": at.isoformat(), "recorded": self._recorded, **body}
+        entry = Entry(self._position + 1, stream, kind, body)
+        before = self.head(stream)
+        sequence, previous = (before.sequence + 1, before.hash) if before else (1, NO_HASH)
+        stored = dumps(body)
+        digest = event_hash(previous, entry.position, stream, sequence, kind, stored)
+        self.absorb(entry, before, sequence, digest)
+        self._rows.append((entry.position, stream, sequence, kind, stored, digest))
+        self._position = entry.position
+        if len(self._rows) >= PAGE:
+            self.flush()
+        return entry
+
+    def flush(self) -> None:
+        if self._lost:
+            raise StoreError("the store gave this transaction up after a fault; nothing was stored")
+        if self._rows:
+            self._tables.insert_events(self._rows)
+            for table, records in self.records().items():
+                self._tables.save(table, records)
+            self._forget()
+
+    def _forget(self) -> None:
+        for unwritten in (self._rows, self.heads, self.proposals, self.keys, self._read):
+            unwritten.clear()
+
+    @contextmanager
+    def savepoint(self) -> Iterator[Session]:
+        """A part of the transaction that is undone alone if it raises."""
+        self.tables.run("SAVEPOINT part")
+        self._read_clock()
+        try:
+            yield self
+            self.tables.run("RELEASE part")
+        except BaseException:
+            self._forget()
+            self._position = None
+            try:
+                self._tables.run("ROLLBACK TO part")
+                self._tables.run("RELEASE part")
+            except StoreError:
+                # After a full disk the store may have rolled back the whole transaction itself.
+                self._lost = True
+            raise
+
+
+class Sessions:
+    """Opens sessions on a store. Within a write, the same thread's reads and writes join it."""
+
+    def __init__(self, store: SQLiteStore) -> None:
+        self.store = store
+        self._local = threading.local()
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        if session := getattr(self._local, "session", None):
+            yield session
+            return
+        with self.store.transaction(write=False) as tables:
+            yield Session(tables)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        if outer := getattr(self._local, "session", None):
+            with outer.savepoint():
+                yield outer
+            return
+        with self.store.transaction(write=True) as tables:
+            session = self._local.session = Session(tables)
+            try:
+                yield session
+                session.flush()
+            finally:
+                self._local.session = None

@@ -1,0 +1,123 @@
+"""The queries of one open transaction. A store supplies the way to run them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from inner_os.journal.format import Row
+from inner_os.projections.pending import PENDING, ProposalRow
+
+PAGE = 1000
+
+Record = tuple[Any, ...]
+
+
+class Table(NamedTuple):
+    """A projection's table. Its first column is its key."""
+
+    name: str
+    columns: tuple[str, ...]
+
+
+STREAMS = Table("streams", ("stream", "position", "sequence", "hash", "state", "version", "detail"))
+PROPOSALS = Table("proposals", ProposalRow._fields)
+KEYS = Table("idempotency_keys", ("key", "position"))
+PROJECTIONS = (STREAMS, PROPOSALS, KEYS)
+
+_SELECT = {t: f"SELECT {', '.join(t.columns)} FROM {t.name}" for t in PROJECTIONS}
+_FIND = {t: f"{_SELECT[t]} WHERE {t.columns[0]} = ?" for t in PROJECTIONS}
+_SAVE = {
+    t: f"INSERT INTO {t.name} ({', '.join(t.columns)}) VALUES ({', '.join('?' * len(t.columns))}) "
+    f"ON CONFLICT ({t.columns[0]}) DO UPDATE SET "
+    + ", ".join(f"{column} = excluded.{column}" for column in t.columns[1:])
+    for t in PROJECTIONS
+}
+# A range of the key, so it needs no index of its own: "0" is the character after "/".
+_OF_MACHINE = "FROM streams WHERE stream > ? AND stream < ? AND state IS NOT NULL"
+
+
+class Tables(ABC):
+    @abstractmethod
+    def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+    @abstractmethod
+    def run_many(self, statement: str, records: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def last_position(self) -> int: ...
+
+    @abstractmethod
+    def insert_events(self, rows: Sequence[Row]) -> None: ...
+
+    @abstractmethod
+    def select_events(self, condition: str, parameters: Sequence[Any]) -> list[Row]: ...
+
+    @abstractmethod
+    def has_table(self, table: Table) -> bool: ...
+
+    @abstractmethod
+    def recreate_projections(self) -> None: ...
+
+    @abstractmethod
+    def structural_faults(self) -> list[str]:
+        """What the store's own consistency check finds."""
+
+    def event(self, position: int) -> Row | None:
+        return next(iter(self.select_events("position = ?", [position])), None)
+
+    def events_after(self, position: int) -> list[Row]:
+        return self.select_events("position > ? ORDER BY position LIMIT ?", [position, PAGE])
+
+    def all_events(self) -> Iterator[Row]:
+        page = self.select_events("1 = 1 ORDER BY position LIMIT ?", [PAGE])
+        while page:
+            yield from page
+            page = self.events_after(page[-1][0])
+
+    def stream_events(self, stream: str) -> Iterator[Row]:
+        condition = "originator_id = ? AND originator_version > ? ORDER BY originator_version"
+        sequence = 0
+        while page := self.select_events(f"{condition} LIMIT ?", [stream, sequence, PAGE]):
+            yield from page
+            if len(page) < PAGE:
+                break
+            sequence = page[-1][2]
+
+    def find(self, table: Table, key: str) -> Record | None:
+        found = self.run(_FIND[table], (key,))
+        return found[0] if found else None
+
+    def save(self, table: Table, records: Iterable[Record]) -> None:
+        self.run_many(_SAVE[table], records)
+
+    def records(self, table: Table) -> Iterator[Record]:
+        key = table.columns[0]
+        page = self.run(f"{_SELECT[table]} ORDER BY {key} LIMIT ?", [PAGE])
+        while page:
+            yield from page
+            if len(page) < PAGE:
+                break
+            following = f"{_SELECT[table]} WHERE {key} > ? ORDER BY {key} LIMIT ?"
+            page = self.run(following, [page[-1][0], PAGE])
+
+    def instances(self, machine: str, state: str | None) -> list[tuple[str, str, int]]:
+        in_state, extra = ("", []) if state is None else ("AND state = ?", [state])
+        statement = f"SELECT stream, state, version {_OF_MACHINE} {in_state} ORDER BY stream"
+        return self.run(statement, [f"{machine}/", f"{machine}0", *extra])
+
+    def counts(self, machine: str) -> dict[str, int]:
+        statement = f"SELECT state, COUNT(*) {_OF_MACHINE} GROUP BY state"
+        return dict(self.run(statement, [f"{machine}/", f"{machine}0"]))
+
+    def streams_starting(self, prefix: str, limit: int) -> list[str]:
+        statement = "SELECT stream FROM streams WHERE stream >= ? ORDER BY stream LIMIT ?"
+        return [name for (name,) in self.run(statement, [prefix, limit]) if name.startswith(prefix)]
+
+    def proposals(self, target: str | None, *, only_pending: bool) -> list[ProposalRow]:
+        conditions = [f"status = '{PENDING}'" if only_pending else "1 = 1"]
+        conditions += [] if target is None else ["target = ?"]
+        statement = f"{_SELECT[PROPOSALS]} WHERE {' AND '.join(conditions)} ORDER BY position"
+        found = self.run(statement, [] if target is None else [target])
+        return [ProposalRow(*record) for record in found]

@@ -1,0 +1,70 @@
+"""What reading a journal gives. Each is the caller's own copy: editing it changes nothing."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from attrs import frozen
+
+State = TypeVar("State", covariant=True)
+Data = TypeVar("Data", covariant=True)
+
+
+@frozen
+class Instance(Generic[State, Data]):
+    stream: str
+    state: State
+    version: int
+    data: Data
+    allowed: list[str]
+
+
+@frozen
+class Summary:
+    """An instance in a list."""
+
+    stream: str
+    state: str
+    version: int
+
+
+@frozen
+class Witness:
+    actor: str
+    at: datetime
+    note: str | None
+
+
+@frozen
+class Proposal:
+    """A request to move `stream` from `source` to `dest` and set the fields in `changes`."""
+
+    id: str
+    stream: str
+    trigger: str
+    args: dict[str, Any]
+    proposer: str
+    why: str | None
+    stale: bool
+    status: str
+    at: datetime
+    source: str
+    dest: str
+    changes: dict[str, Any]
+    evidence: dict[str, Any]
+    witnesses: list[Witness]
+    needs: list[str]
+
+
+@frozen
+class Event:
+    """`details` holds the other keys of the event's kind (docs/format.md, "Kinds of event")."""
+
+    position: int
+    kind: str
+    stream: str
+    actor: str
+    at: datetime
+    recorded: datetime
+    details: dict[str, Any]

@@ -1,0 +1,50 @@
+"""Where each stream stands. It folds recorded results: no guard runs and no clock is read."""
+
+from __future__ import annotations
+
+from datetime import date, datetime
+
+from inner_os.machine.days import Day
+from inner_os.machine.model import Snapshot
+from inner_os.machine.values import Fields
+from inner_os.projections.entry import (
+    APPLIED,
+    APPROVED,
+    DEFINED,
+    PROPOSED,
+    REJECTED,
+    RENAMED,
+    Entry,
+)
+
+_NOTHING_YET = Snapshot("", 0, {})
+
+
+def fold(before: Snapshot | None, entry: Entry) -> Snapshot | None:
+    """The snapshot after an event. Notes and unknown kinds leave it as it is."""
+    kind, body, last = entry.kind, entry.body, before or _NOTHING_YET
+    if kind == APPLIED:
+        day = last.day
+        if "day" in body and body.get("dest_named", True):
+            day = _later(day, recorded_day(body))
+        return Snapshot(body["to"], body["version"], last.data | body["changes"], entry.at, day)
+    if kind in (PROPOSED, APPROVED, REJECTED):
+        return Snapshot(body["status"], last.version + 1, last.data | body["ballot"], entry.at)
+    if kind == DEFINED:
+        return Snapshot(DEFINED, body["version"], {})
+    if kind == RENAMED:
+        return last._replace(state=body["to"])
+    return before
+
+
+def recorded_day(body: Fields) -> Day:
+    return Day(date.fromisoformat(body["day"]), datetime.fromisoformat(body["day_ends"]))
+
+
+def day_fields(day: Day) -> Fields:
+    return {"day": day.date.isoformat(), "day_ends": day.ends.isoformat()}
+
+
+def _later(known: Day | None, day: Day) -> Day:
+    # Each part on its own: after a change of zone, a later event can have an earlier day.
+    return day if known is None else Day(max(known.date, day.date), max(known.ends, day.ends))
