@@ -1,0 +1,46 @@
+"""The checks that need only an event's row: positions without gaps, and hashes that link up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from inner_os.journal.derived import Head
+from inner_os.journal.format import NO_HASH, Row, event_hash
+from inner_os.journal.tables import PAGE, Tables
+
+# Called now and then with how much is done and how much there is.
+Progress = Callable[[int, int], None]
+
+_COLUMN_TYPES = (int, str, int, str, bytes, bytes)
+
+
+def scan(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+    total = tables.last_position()
+    for count, row in enumerate(tables.all_events(), 1):
+        yield row
+        if progress and not count % PAGE:
+            progress(count, total)
+
+
+def is_well_typed(row: Row) -> bool:
+    return tuple(map(type, row)) == _COLUMN_TYPES
+
+
+def gap_before(position: int, last: int) -> str | None:
+    if position == last + 1:
+        return None
+    if position <= last:
+        return "an event has a position below 1"
+    if position == last + 2:
+        return f"event {last + 1} is missing"
+    return f"events {last + 1} to {position - 1} are missing"
+
+
+def broken_link(row: Row, before: Head | None) -> str | None:
+    position, stream, sequence, kind, body, digest = row
+    due, previous = (before.sequence + 1, before.hash) if before else (1, NO_HASH)
+    if sequence != due:
+        return f"it is number {sequence} of {stream}, where number {due} is due"
+    if digest != event_hash(previous, position, stream, sequence, kind, body):
+        return f"its hash does not match: it, or the event before it in {stream}, was changed"
+    return None

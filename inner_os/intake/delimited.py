@@ -1,0 +1,79 @@
+"""CSV and its relatives: any of the usual separators, and a title above the header."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from inner_os.errors import BadInput
+from inner_os.intake.columns import ACTIVITY, CASE, Columns
+from inner_os.intake.source import MAX_LINE, Source
+from inner_os.text import show
+
+# A line's number, and its cells by column.
+Record = tuple[int, dict[str, Any]]
+
+_SEPARATORS = ",\t;|"
+_HEADER_WITHIN = 50
+_LONGEST_HEADER = 100_000
+
+
+def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    above, separator, padded = _find_header(source, columns)
+    lines = islice(source.lines(), above, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=not padded)
+    line = above + 1
+    try:
+        header = next(reader)
+        names = _names(header)
+        line = above + reader.line_num + 1
+        for cells in reader:
+            if padded:
+                cells = [cell.strip() for cell in cells]
+            if len(cells) != len(names):
+                cells = _fitted(cells, len(names), line)
+            # A header comes again where exports were joined end to end.
+            if (cells[0].strip() or "".join(cells).strip()) and cells != header:
+                yield line, dict(zip(names, cells, strict=True))
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(f"line {line}: a quotation mark is out of place ({error})") from None
+
+
+def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
+    widest: list[str] = []
+    for above, line in enumerate(islice(source.lines(), _HEADER_WITHIN)):
+        if "\0" in line:
+            raise BadInput("it is not a CSV, TSV, JSON Lines or XES file")
+        for separator in _SEPARATORS:
+            reader = csv.reader(
+                [line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True
+            )
+            cells = [cell.strip() for cell in next(reader, [])]
+            if len(cells) > 1 and columns.is_header(cells):
+                return above, separator, separator != "\t" and f"{separator} " in line
+            if len(cells) > len(widest):
+                widest = cells
+    columns.learn(widest)
+    columns.demand(CASE, ACTIVITY)
+    raise BadInput("no line is a header with a case and an activity")
+
+
+def _names(header: list[str]) -> list[str]:
+    names = [cell.strip() or f"(column {number})" for number, cell in enumerate(header, 1)]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise BadInput(f"the column {show(twice)} is in the header twice")
+    return names
+
+
+def _fitted(cells: list[str], width: int, line: int) -> list[str]:
+    if "".join(cells[width:]).strip():
+        raise BadInput(
+            f"line {line}: it has {len(cells)} cells, and the header {width}; "
+            "a value that holds the separator needs quotation marks"
+        )
+    return (cells + [""] * width)[:width]

@@ -1,0 +1,137 @@
+"""Deciding a log's rows, and storing them in one transaction."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from hashlib import sha256
+
+from attrs import Factory, define, frozen
+
+from inner_os.errors import Conflict
+from inner_os.intake.options import LogOptions
+from inner_os.intake.rows import Row, read_log
+from inner_os.journal.catalog import same_definition
+from inner_os.journal.commands import execute, refusal
+from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import Journal
+from inner_os.journal.outcomes import Applied, Outcome, Proposed
+from inner_os.journal.session import Session
+from inner_os.machine import Machine
+from inner_os.machine.values import canonical
+from inner_os.text import checked_name
+
+OUT_OF_ORDER = "it comes before a row of its case that is already stored"
+
+
+@frozen
+class RefusedRow:
+    id: str
+    trigger: str
+    state: str
+    reasons: list[str]
+    line: int
+
+
+@define
+class ImportReport:
+    """The counts say what the rows came to, and `stored` whether any of that was kept."""
+
+    rows: int = 0
+    applied: int = 0
+    proposed: int = 0
+    refused: int = 0
+    duplicates: int = 0
+    instances: int = 0
+    refusals: list[RefusedRow] = Factory(list)
+    stored: bool = False
+    columns: dict[str, str] = Factory(dict)
+
+
+class _Undo(Exception):
+    pass
+
+
+def import_log(
+    journal: Journal,
+    machine: str,
+    path: str | os.PathLike[str],
+    options: LogOptions | None = None,
+    *,
+    actor: str | None = None,
+    skip_refused: bool = False,
+    dry_run: bool = False,
+    progress: Callable[[str, int, int], None] = lambda stage, done, total: None,
+) -> ImportReport:
+    """Import a file, or standard input for "-". `actor` is for rows that name none.
+
+    With a refused row nothing is stored, unless `skip_refused`.
+    """
+    actor = actor_or_default(actor)
+    with journal._sessions.read() as session:
+        rules = journal._catalog.to_decide(session, checked_name(machine, "the machine's name"))
+    # Read before the write lock is taken, so that other writers wait only for the deciding.
+    log = read_log(path, rules, options or LogOptions(), lambda *at: progress("reading", *at))
+    report = ImportReport(rows=sum(map(len, log.cases.values())), columns=log.columns)
+    with suppress(_Undo), journal._sessions.write() as session:
+        if not same_definition(rules, journal._catalog.to_decide(session, machine)):
+            raise Conflict(f"{machine} was redefined while the file was read; import it again")
+        done = 0
+        for case in list(log.cases):
+            rows = log.cases.pop(case)
+            _import_case(session, rules, case, rows, actor, report)
+            progress("deciding", done := done + len(rows), report.rows)
+        if dry_run or (report.refused and not skip_refused):
+            raise _Undo
+        report.stored = True
+    return report
+
+
+def _import_case(
+    session: Session, machine: Machine, case: str, rows: list[Row], actor: str, report: ImportReport
+) -> None:
+    stream = f"{machine.name}/{case}"
+    prints = list(_fingerprints(rows))
+    stored = _stored_fingerprints(session, stream)
+    last_stored = max((n for n, mark in enumerate(prints) if mark in stored), default=-1)
+    applied = 0
+    for number, (row, mark) in enumerate(zip(rows, prints, strict=True)):
+        if mark in stored:
+            report.duplicates += 1
+            continue
+        outcome: Outcome
+        if number < last_stored:
+            # Times often tie, so only the file's order shows that this row had its turn.
+            instance = session.snapshot(stream) or machine.new_instance()
+            outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
+        else:
+            command = row.trigger, row.args, row.actor or actor, row.at
+            outcome = execute(session, machine, stream, *command, {"row": mark})
+        if isinstance(outcome, Applied):
+            applied += 1
+        elif isinstance(outcome, Proposed):
+            report.proposed += 1
+        else:
+            report.refused += 1
+            reasons = outcome.reasons
+            report.refusals.append(RefusedRow(case, row.trigger, outcome.state, reasons, row.line))
+    report.applied += applied
+    report.instances += bool(applied)
+
+
+def _fingerprints(rows: list[Row]) -> Iterator[str]:
+    """What the file says in each row, and how often it has said so (docs/format.md, "Rows")."""
+    seen: dict[bytes, int] = {}
+    for row in rows:
+        args = {name: value for name, value in row.args.items() if value is not None}
+        content = canonical([row.trigger, args, row.at and row.at.isoformat(), row.actor])
+        seen[content] = seen.get(content, 0) + 1
+        yield sha256(b"%b%d" % (content, seen[content])).hexdigest()[:16]
+
+
+def _stored_fingerprints(session: Session, stream: str) -> set[str]:
+    streams = [stream] if session.head(stream) else []
+    streams += [row.stream for row in session.proposals_on(stream)]
+    entries = (entry for name in streams for entry in session.entries(name))
+    return {entry.body["row"] for entry in entries if "row" in entry.body}

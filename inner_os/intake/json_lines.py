@@ -1,0 +1,41 @@
+"""JSON Lines: one object a line. Arguments may stand beside the case or under "args"."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Self
+
+from inner_os.errors import BadInput
+from inner_os.intake.delimited import Record
+from inner_os.intake.source import Source
+from inner_os.machine.arguments import without_repeated_keys
+from inner_os.text import show
+
+
+class SpeltFloat(float):
+    """A number with its spelling, so that 12.50 can still become an exact decimal."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def json_records(source: Source) -> Iterator[Record]:
+    decoder = json.JSONDecoder(parse_float=SpeltFloat, object_pairs_hook=without_repeated_keys)
+    for line, text in enumerate(source.lines(), 1):
+        if not text.strip():
+            continue
+        try:
+            row = decoder.decode(text)
+        except (ValueError, RecursionError) as error:
+            why = error.msg if isinstance(error, json.JSONDecodeError) else error
+            raise BadInput(f"line {line}: not one JSON object on one line: {why}") from None
+        if not isinstance(row, dict):
+            raise BadInput(f"line {line}: JSON Lines has one object a line, not {show(row)}")
+        if isinstance(row.get("args"), dict):
+            row |= {f"args:{name}": value for name, value in row["args"].items()}
+        yield line, row

@@ -1,0 +1,92 @@
+"""A log file or standard input as text, whatever its compression and encoding."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from inner_os.errors import BadInput
+from inner_os.text import detect_encoding
+
+CHUNK = 1 << 16
+# Room for arguments at their limit of 1 MiB, with their quoting.
+MAX_LINE = 4 << 20
+
+
+class Source:
+    def __init__(self, raw: IO[bytes], text: io.TextIOWrapper) -> None:
+        self._raw = raw
+        self.size = os.fstat(raw.fileno()).st_size
+        self.text = text
+
+    def bytes_read(self) -> int:
+        return self._raw.tell()
+
+    def lines(self) -> Iterator[str]:
+        """From the start, each time."""
+        self.text.seek(0)
+        while line := self.text.readline(MAX_LINE):
+            if len(line) == MAX_LINE:
+                raise BadInput("a line is over the limit of 4 MiB")
+            yield line
+
+
+@contextmanager
+def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
+    """Faults met while reading, in the block too, become BadInput that names the file."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    try:
+        with ExitStack() as stack:
+            raw: IO[bytes] = (
+                sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+            )
+            if path == "-" or not raw.seekable():
+                # Finding the encoding and the header each take a pass of their own.
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(raw, copy)
+                raw = copy
+            content: Any = raw
+            if _start_of(raw).startswith(b"\x1f\x8b"):
+                content = stack.enter_context(gzip.GzipFile(fileobj=raw, mode="rb"))
+            yield Source(raw, io.TextIOWrapper(content, _encoding_of(content), newline=""))
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
+    except UnicodeError:
+        raise BadInput(f"{name}: it is not text in UTF-8, UTF-16 or Windows-1252") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise BadInput(f"{name}: the gzip file is damaged or cut short") from None
+    except OSError as error:
+        raise BadInput(f"cannot read {name}: {error.strerror}") from None
+
+
+def _start_of(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    start = file.read(200)
+    file.seek(0)
+    return start
+
+
+def _encoding_of(content: IO[bytes]) -> str:
+    start = _start_of(content)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise BadInput("it is a spreadsheet or an archive; save the log as CSV")
+    encoding = detect_encoding(iter(lambda: content.read(CHUNK), b""))
+    content.seek(0)
+    declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", start)
+    if encoding == "cp1252" and declared and not declared[1].lower().startswith(b"utf"):
+        try:
+            b"a".decode(name := declared[1].decode())
+        except LookupError:
+            raise BadInput(f"the encoding {name} is unknown") from None
+        return codecs.lookup(name).name
+    return encoding

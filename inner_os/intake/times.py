@@ -1,0 +1,125 @@
+"""Times as logs spell them. What a file leaves ambiguous is an error, never a guess."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+
+from inner_os.errors import BadInput
+from inner_os.text import show
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name: number
+    for number, month in enumerate(_MONTHS.split(), 1)
+    for name in (month, month[:3], month[:4])
+}
+_CLOCK = r"""
+    (?:(?:[ T_]+|,\ *|:)(?:at\ )?
+        (?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?
+        (?:\ *(?P<half>[ap])\.?m\.?)?
+        \ *(?P<utc>z|utc|gmt)?\ *(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?
+    )?"""
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_EITHER_ORDER, *_ONE_ORDER = (
+    re.compile(_WEEKDAY + date + _CLOCK, re.VERBOSE | re.IGNORECASE | re.ASCII)
+    for date in (
+        rf"(?P<first>\d\d?)[/.-]\ ?(?P<other>\d\d?)[/.-]\ ?{_YEAR}",
+        r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)",
+        rf"{_DAY}\.?[ /-]?(?P<month>[a-z]{{3,9}})\.?,?[ /-]?{_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY},?[ /-]{_YEAR}",
+    )
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|(?:19|20)\d{6}(?:T|$)")
+_EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{12,13}")
+CLOCK_ONLY = re.compile(r"\d\d?:\d\d(?!\d)")
+
+
+class TimeReader:
+    """Show it every time in the file with `observe`, then `read` them."""
+
+    def __init__(self, zone: tzinfo, day_first: bool | None) -> None:
+        self._zone = zone
+        self._day_first = day_first
+        self._told = day_first is not None
+        self._shown_by = ""
+
+    def observe(self, text: str) -> None:
+        if self._told or text[4:5] == "-" or not (found := _EITHER_ORDER.fullmatch(_tidy(text))):
+            return
+        first, other = int(found["first"]), int(found["other"])
+        if (first > 12) == (other > 12):
+            return
+        if self._day_first is not None and self._day_first != (first > 12):
+            raise BadInput(
+                f"{show(text)} and {show(self._shown_by)} put the day and the month in different "
+                "orders; neither --day-first nor --month-first fits both"
+            )
+        self._day_first, self._shown_by = first > 12, text
+
+    def read(self, text: str) -> datetime:
+        """The time with its own zone, or else the reader's."""
+        try:
+            value = self._parsed(text)
+            if not 1 < value.year < 9999:
+                raise ValueError(text)
+        except BadInput:
+            raise
+        except (ValueError, KeyError, OverflowError):
+            raise BadInput(
+                f"{show(text)} is not a date or time; write it as 2026-01-31T09:30:00+01:00"
+            ) from None
+        return value if value.tzinfo else value.replace(tzinfo=self._zone)
+
+    def _parsed(self, text: str) -> datetime:
+        if _ISO.match(text):
+            try:
+                return datetime.fromisoformat(text)
+            except ValueError:
+                pass
+        text = _tidy(text)
+        if _EPOCH.fullmatch(text):
+            seconds = int(text) / 1000 if text.isdigit() and len(text) > 10 else float(text)
+            return datetime.fromtimestamp(seconds, UTC)
+        if found := _EITHER_ORDER.fullmatch(text):
+            return _assembled(found, *self._month_and_day(found))
+        for pattern in _ONE_ORDER:
+            if found := pattern.fullmatch(text):
+                month = found["month"].lower()
+                number = int(month) if month.isdigit() else _MONTH_NUMBERS[month]
+                return _assembled(found, number, int(found["day"]))
+        raise ValueError(text)
+
+    def _month_and_day(self, found: re.Match[str]) -> tuple[int, int]:
+        first, other = int(found["first"]), int(found["other"])
+        if self._day_first is None and first != other and max(first, other) <= 12:
+            raise BadInput(
+                f"{show(found[0])} could have the day or the month first, and no other date in "
+                "the file settles it; pass --day-first or --month-first"
+            )
+        return (other, first) if self._day_first else (first, other)
+
+
+def _tidy(text: str) -> str:
+    # Also takes the no-break spaces that spreadsheets put before AM and PM.
+    return " ".join(text.split())
+
+
+def _assembled(found: re.Match[str], month: int, day: int) -> datetime:
+    year, hour = int(found["year"]), int(found["hour"] or 0)
+    if len(found["year"]) == 2:
+        # POSIX's rule for two digits.
+        year += 2000 if year < 69 else 1900
+    if found["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError(hour)
+        hour = hour % 12 + (12 if found["half"].lower() == "p" else 0)
+    zone = UTC if found["utc"] else None
+    if found["sign"]:
+        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
+        zone = timezone(-offset if found["sign"] == "-" else offset)
+    microsecond = int((found["fraction"] or "").ljust(6, "0")[:6])
+    minute, second = int(found["minute"] or 0), int(found["second"] or 0)
+    return datetime(year, month, day, hour, minute, second, microsecond, zone)

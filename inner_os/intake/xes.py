@@ -1,0 +1,73 @@
+"""XES (IEEE 1849), read a trace at a time. A trace's attributes become "case:" columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NoReturn
+from xml.parsers import expat
+
+from inner_os.errors import BadInput
+from inner_os.intake.delimited import Record
+from inner_os.intake.source import CHUNK, MAX_LINE, Source
+
+
+def xes_records(source: Source) -> Iterator[Record]:
+    reader = _Reader()
+    source.text.seek(0)
+    chunk = source.text.read(CHUNK).lstrip()
+    try:
+        while chunk:
+            reader.feed(chunk)
+            yield from reader.finished
+            reader.finished.clear()
+            chunk = source.text.read(CHUNK)
+        reader.parser.Parse("", True)
+    except expat.ExpatError as error:
+        why = expat.ErrorString(error.code)
+        raise BadInput(f"line {error.lineno}: not valid XML: {why}") from None
+    yield from reader.finished
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.parser = expat.ParserCreate()
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self.parser.EntityDeclHandler = self._refuse_entity
+        self.finished: list[Record] = []
+        self._path: list[str] = []
+        self._case: dict[str, str] = {}
+        self._events: list[Record] = []
+        self._event: Record = (0, {})
+        self._since_tag = 0
+
+    def feed(self, chunk: str) -> None:
+        self._since_tag += len(chunk)
+        self.parser.Parse(chunk, False)
+        if self._since_tag > MAX_LINE:
+            raise BadInput("an element is over the limit of 4 MiB")
+
+    def _refuse_entity(self, *_: object) -> NoReturn:
+        raise BadInput(f"line {self.parser.CurrentLineNumber}: XML entities are not allowed")
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        path, tag, self._since_tag = self._path, tag.rpartition(":")[2], 0
+        if not path and tag != "log":
+            raise BadInput(f"it is XML but not XES: its root is <{tag[:40]}>, not <log>")
+        if tag == "event":
+            self._event = (self.parser.CurrentLineNumber, {})
+        elif path and "key" in attributes and "value" in attributes:
+            if path[-1] == "event":
+                self._event[1][attributes["key"]] = attributes["value"]
+            elif path[-1] == "trace":
+                self._case[f"case:{attributes['key']}"] = attributes["value"]
+        path.append(tag)
+
+    def _end(self, _: str) -> None:
+        tag = self._path.pop()
+        if tag == "event":
+            # The standard lets an event stand outside any trace.
+            (self._events if self._path[-1] == "trace" else self.finished).append(self._event)
+        elif tag == "trace":
+            self.finished += [(line, event | self._case) for line, event in self._events]
+            self._case, self._events = {}, []
