@@ -1,0 +1,1 @@
+../inner_os/cli/expense.yaml

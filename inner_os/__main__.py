@@ -1,0 +1,3 @@
+from inner_os.cli.main import main
+
+main()

@@ -1,0 +1,119 @@
+"""`import`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from inner_os import BadInput
+from inner_os.cli import completing
+from inner_os.cli.output import hint, print_json, progress_bar, say, styled, table
+from inner_os.cli.settings import Settings, command
+from inner_os.intake import ImportReport, LogOptions, RefusedRow, import_log
+from inner_os.text import counted
+
+_GROUPS_SHOWN = 15
+
+
+@command(
+    "import",
+    "import ticket helpdesk.xes.gz --skip-refused",
+    "import order - --id order_no --zone Europe/Rome --day-first < orders.csv",
+)
+@click.argument("machine", shell_complete=completing.machines)
+@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.option("--skip-refused", is_flag=True, help="Store the other rows if some are refused.")
+@click.option("--dry-run", is_flag=True, help="Decide every row, and store nothing.")
+@click.option("--id", "id_column", metavar="COLUMN", help="The column of the case.")
+@click.option("--trigger", "trigger_column", metavar="COLUMN", help="The column of the activity.")
+@click.option("--at-column", metavar="COLUMN", help="The column of the time.")
+@click.option("--actor-column", metavar="COLUMN", help="The column of the actor.")
+@click.option("--zone", default="UTC", help="The zone of times that have none. Default: UTC.")
+@click.option("--day-first", is_flag=True, help="Read 01/02/2024 as 1 February.")
+@click.option("--month-first", is_flag=True, help="Read 01/02/2024 as 2 January.")
+def import_(
+    settings: Settings,
+    machine: str,
+    file: str,
+    skip_refused: bool,
+    dry_run: bool,
+    day_first: bool,
+    month_first: bool,
+    **columns: Any,
+) -> int:
+    """Import an event log, each row as a command.
+
+    FILE is CSV, TSV, JSON Lines or XES, gzipped or not, or - for standard input. If any row is
+    refused, nothing is stored. Importing a file again adds only its new rows.
+    """
+    if day_first and month_first:
+        raise BadInput("give --day-first or --month-first, not both")
+    options = LogOptions(day_first=day_first if day_first or month_first else None, **columns)
+    if settings.journal_is_missing():
+        # Standard input can be read only once, so the trial run only looks for the machine.
+        settings.write(lambda trial: trial.machine(machine))
+    scratch = dry_run and settings.journal_is_missing()
+    journal = settings.scratch_journal() if scratch else settings.journal(create=True)
+    with progress_bar() as progress:
+        result = import_log(
+            *(journal, machine, file, options),
+            actor=settings.actor,
+            skip_refused=skip_refused,
+            dry_run=dry_run,
+            progress=progress,
+        )
+    failed = bool(result.refused) and not skip_refused
+    if settings.as_json:
+        print_json(result)
+    else:
+        _describe(machine, result, failed=failed)
+    return 1 if failed else 0
+
+
+def _describe(machine: str, result: ImportReport, *, failed: bool) -> None:
+    if result.stored:
+        label = styled("imported: ", "green", bold=True)
+    else:
+        label = styled("nothing stored: ", "red" if failed else "yellow", bold=True)
+    would = "applied" if result.stored else "would apply"
+    parts = [f"{result.applied:,} {would} to {counted(result.instances, 'instance')}"]
+    others = {
+        "proposed": result.proposed,
+        "refused": result.refused,
+        "already there": result.duplicates,
+    }
+    parts += [f"{number:,} {what}" for what, number in others.items() if number]
+    say(label, f"of {counted(result.rows, 'row')}, {', '.join(parts)}")
+    if result.rows:
+        hint("columns: " + ", ".join(f"{role} = {name}" for role, name in result.columns.items()))
+        if "time" not in result.columns:
+            say("  no column holds the time, so rows are dated now; --at-column names one")
+    if result.refusals:
+        say()
+        _show_refusals(result.refusals)
+        say()
+    if failed:
+        hint("next: change the definition, or pass --skip-refused to store the other rows")
+    elif result.stored:
+        hint(f"next: inner-os {'pending' if result.proposed else f'list {machine} --count'}")
+
+
+def _show_refusals(refusals: list[RefusedRow]) -> None:
+    groups: dict[tuple[str, str], list[RefusedRow]] = {}
+    for row in refusals:
+        groups.setdefault((row.state, row.trigger), []).append(row)
+    commonest = sorted(groups.values(), key=len, reverse=True)
+    rows = []
+    for group in commonest[:_GROUPS_SHOWN]:
+        first = group[0]
+        # The state and the trigger have columns of their own.
+        why = first.reasons[0].rpartition(f', and "{first.trigger}" ')[2]
+        rows.append(
+            (len(group), first.state, first.trigger, f"{first.id} (line {first.line}): {why}")
+        )
+    table(["refused", "in state", "trigger", "for example"], rows)
+    if rest := commonest[_GROUPS_SHOWN:]:
+        hint(
+            f"and {counted(sum(map(len, rest)), 'row')} in {len(rest)} more groups; --json has all"
+        )

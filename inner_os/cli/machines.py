@@ -1,0 +1,91 @@
+"""`check`, `define` and `diagram`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from inner_os import BadInput, InvalidDefinition, NotFound, load_machine
+from inner_os.aggregates import BUILT_IN
+from inner_os.cli.outcomes import report
+from inner_os.cli.output import print_json, say, styled
+from inner_os.cli.settings import Settings, command
+from inner_os.machine import Machine, to_dot, to_mermaid
+from inner_os.machine.checks import warnings_about
+from inner_os.text import counted, listed
+
+_FILE = click.Path(readable=False)
+
+
+def _declared(settings: Settings, file: str | None) -> Machine:
+    """The machine in a file, or one of those that --app gives."""
+    offered = {machine.name: machine for machine in settings.app_machines()}
+    if file is not None:
+        return load_machine(offered.get(file, file))
+    if len(offered) != 1:
+        raise BadInput(
+            f"name one of {listed(offered, 'or')}" if offered else "give a FILE or --app"
+        )
+    return load_machine(*offered.values())
+
+
+@command("check", "check expense.yaml", "check --app shop:order")
+@click.argument("file", required=False, type=_FILE)
+def check(settings: Settings, file: str | None) -> int:
+    """Check a definition, and store nothing."""
+    machine = None
+    try:
+        machine = _declared(settings, file)
+        problems = [("warning", message) for message in warnings_about(machine)]
+    except InvalidDefinition as error:
+        problems = [("error", message) for message in error.problems]
+    if settings.as_json:
+        found = [{"severity": severity, "message": message} for severity, message in problems]
+        print_json({"ok": machine is not None, "problems": found})
+        return 0 if machine else 1
+    for severity, message in problems:
+        say(styled(f"{severity}: ", "red" if severity == "error" else "yellow", bold=True), message)
+    if machine:
+        states, steps = len(machine.states), len(machine.transitions)
+        size = f"{counted(states, 'state')} and {counted(steps, 'transition')}"
+        say(styled("ok: ", "green", bold=True), f"{machine.name} has {size}")
+    return 0 if machine else 1
+
+
+@command("define", "define expense.yaml", "define --app shop:order")
+@click.argument("file", required=False, type=_FILE)
+def define(settings: Settings, file: str | None) -> int:
+    """Store a machine's definition, or a new revision of it.
+
+    FILE is YAML, TOML or JSON. If the definition in force has approval rules, the new one is a
+    proposal that must satisfy each of them.
+    """
+    machine = _declared(settings, file)
+    journal, outcome = settings.write(lambda to: (to, to.define(machine, actor=settings.actor)))
+    return report(settings, journal, outcome, machine=machine.name)
+
+
+@command(
+    "diagram", "diagram expense.yaml", "diagram backlog --format dot | dot -Tpng > backlog.png"
+)
+@click.argument("source", metavar="FILE|MACHINE", type=_FILE)
+@click.option("--format", "form", type=click.Choice(["mermaid", "dot"]), default="mermaid")
+def diagram(settings: Settings, source: str, form: str) -> None:
+    """Draw a machine, as Mermaid or Graphviz text."""
+    path = Path(source)
+    is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json")
+    if is_path or path.is_file() or source in (each.name for each in settings.app_machines()):
+        machine = _declared(settings, source)
+    elif not settings.journal_is_missing():
+        machine = settings.journal().machine(source)
+    elif source in BUILT_IN:
+        machine = settings.scratch_journal().machine(source)
+    else:
+        raise NotFound(f"{source} is no file, and there is no journal at {settings.location()}")
+    text = to_mermaid(machine) if form == "mermaid" else to_dot(machine)
+    if settings.as_json:
+        print_json({"machine": machine.name, "format": form, "diagram": text})
+    else:
+        for line in text.splitlines():
+            say(line)

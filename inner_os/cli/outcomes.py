@@ -1,0 +1,70 @@
+"""Printing what became of a command, a proposal or a definition."""
+
+from __future__ import annotations
+
+from attrs import asdict
+
+from inner_os import Applied, Journal, Proposed, Refused, Rejected
+from inner_os.cli.output import hint, print_json, say, styled
+from inner_os.cli.settings import Settings
+
+AnyOutcome = Applied | Proposed | Refused | Rejected
+
+_COLOURS = {"applied": "green", "proposed": "yellow", "refused": "red", "rejected": "magenta"}
+
+
+def report(settings: Settings, journal: Journal, outcome: AnyOutcome, **more: object) -> int:
+    """Print an outcome, and give its exit code."""
+    if settings.as_json:
+        print_json({"outcome": outcome.outcome, **asdict(outcome), **more})
+    else:
+        _describe(journal, outcome)
+    return 1 if isinstance(outcome, Refused) else 0
+
+
+def _describe(journal: Journal, outcome: AnyOutcome) -> None:
+    label = styled(f"{outcome.outcome}: ", _COLOURS[outcome.outcome], bold=True)
+    stream, state, version = outcome.stream, outcome.state, outcome.version
+    machine = stream.removeprefix("definition:") if "/" not in stream else None
+    if isinstance(outcome, Refused):
+        say(label, outcome.reasons[0])
+        for reason in outcome.reasons[1:]:
+            say(f"     and {reason}")
+    elif isinstance(outcome, Rejected):
+        say(label, f"proposal {outcome.proposal} is closed, and {machine or stream} is unchanged")
+    elif isinstance(outcome, Proposed):
+        waits = "keeps its definition" if machine else f"stays {state}"
+        again = " (it was already proposed)" if outcome.repeat else ""
+        say(label, f"{machine or stream} {waits} until {outcome.proposal} is approved{again}")
+        if outcome.needs:
+            hint(f"it needs {', and '.join(outcome.needs)}: inner-os approve {outcome.proposal}")
+        return
+    elif machine:
+        again = "already defined so" if outcome.repeat else "defined"
+        say(label, f"{machine} is {again} (revision {version})")
+        hint(f"see it with: inner-os diagram {machine}")
+    elif outcome.repeat:
+        say(label, f"{stream} was made {state} (version {version}) earlier, under the same key")
+        return
+    else:
+        say(label, f"{stream} is {state} (version {version})")
+    allowed = outcome.allowed if isinstance(outcome, Refused) else []
+    if isinstance(outcome, Applied) and not machine:
+        allowed = journal.state(stream).allowed
+    if allowed:
+        hint(now_possible(journal, stream, state, allowed))
+
+
+def now_possible(journal: Journal, stream: str, state: str, allowed: list[str]) -> str:
+    machine = journal.machine(stream.partition("/")[0])
+    offers = []
+    for trigger in allowed:
+        steps = [
+            step
+            for step in machine.transitions
+            if step.trigger == trigger and (state in step.sources or step.sources == ("*",))
+        ]
+        gated = [step.approval is not None for step in steps]
+        mark = " (needs approval)" if all(gated) else " (may need approval)"
+        offers.append(trigger + (mark if any(gated) else ""))
+    return f"now possible: {', '.join(offers)}"

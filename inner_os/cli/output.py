@@ -1,0 +1,130 @@
+"""Everything printed passes through here, so that users' text never steers the terminal."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime
+from typing import Any
+
+import click
+
+from inner_os.text import escaped
+
+
+class Styled(str):
+    """Text that `say` and `table` print in a colour."""
+
+    style: dict[str, Any]
+
+
+def styled(
+    text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False
+) -> Styled:
+    piece = Styled(text)
+    piece.style = {"fg": colour, "bold": bold or None, "dim": dim or None}
+    return piece
+
+
+def _rendered(piece: str) -> str:
+    if isinstance(piece, Styled) and not os.environ.get("NO_COLOR"):
+        return click.style(escaped(piece), **piece.style)
+    return escaped(piece)
+
+
+def say(*pieces: str, err: bool = False) -> None:
+    click.echo("".join(map(_rendered, pieces)), err=err)
+
+
+def hint(text: str) -> None:
+    say(styled(f"  {text}", dim=True))
+
+
+def say_error(message: str, advice: str = "") -> None:
+    first, *rest = message.split("\n")
+    say(styled("error: ", "red", bold=True), first, err=True)
+    for line in filter(None, [*rest, advice]):
+        say(f"  {line}", err=True)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    """Aligned columns, numbers to the right. Nothing is cut or wrapped, so `grep` works on it."""
+    body = list(rows)
+    numeric = [bool(body) and isinstance(cell, int) for cell in (body[0] if body else headings)]
+    lines: list[Sequence[str]] = [[styled(heading, dim=True) for heading in headings]]
+    lines += [[cell if isinstance(cell, str) else str(cell) for cell in row] for row in body]
+    sizes = [[_width(escaped(cell)) for cell in line] for line in lines]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+    printed = []
+    for line, line_sizes in zip(lines, sizes, strict=True):
+        cells = []
+        for cell, size, width, right in zip(line, line_sizes, widths, numeric, strict=True):
+            padding = " " * (width - size)
+            cells.append(padding + _rendered(cell) if right else _rendered(cell) + padding)
+        printed.append("  ".join(cells).rstrip())
+    click.echo("\n".join(printed))
+
+
+def bar(value: float, most: float, width: int = 24) -> str:
+    return "█" * max(round(width * value / most), 1) if value > 0 else ""
+
+
+def local_time(at: datetime) -> str:
+    return at.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def value_text(value: Any, limit: int | None = None) -> str:
+    """A value as it would be typed after NAME=, in quotes unless it is one plain word."""
+    if isinstance(value, str) and value.isidentifier() and value not in ("null", "true", "false"):
+        text = value
+    elif isinstance(value, str | bool | list | tuple | dict | None):
+        text = json.dumps(value, ensure_ascii=False, default=_as_json)
+    else:
+        text = str(_as_json(value))
+    return text if limit is None or len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def fields_text(fields: Mapping[str, Any], limit: int | None = 60) -> str:
+    return " ".join(f"{name}={value_text(value, limit)}" for name, value in fields.items())
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    if fields := getattr(value, "__attrs_attrs__", None):
+        return {field.name: getattr(value, field.name) for field in fields}
+    # A decimal goes as text, which no JSON reader rounds.
+    return str(value)
+
+
+def print_json(document: Any) -> None:
+    # ASCII only, so it is the same in every locale and holds no control character.
+    sys.stdout.write(json.dumps(document, default=_as_json).replace("\x7f", "\\u007f") + "\n")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Shows on standard error, only on a terminal, and is gone when the work is done."""
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Left alone, rich would send standard output through its own console.
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda stage, done, total: progress.update(
+            task, description=stage, completed=done, total=total
+        )

@@ -1,0 +1,95 @@
+"""`pending`, `approve` and `reject`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from inner_os import Journal, Proposal
+from inner_os.cli import completing
+from inner_os.cli.outcomes import report
+from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled, value_text
+from inner_os.cli.settings import Settings, command
+
+
+@command("pending", "pending", "pending expense/42")
+@click.argument("stream", required=False, shell_complete=completing.streams)
+def pending(settings: Settings, stream: str | None) -> None:
+    """Show the proposals that wait for a decision."""
+    journal = settings.journal()
+    proposals = journal.pending(stream)
+    if settings.as_json:
+        print_json({"proposals": proposals})
+        return
+    for proposal in proposals:
+        show_proposal(journal, proposal)
+        say()
+    if proposals:
+        hint("next: inner-os approve ID, or inner-os reject ID")
+    else:
+        say("nothing is pending")
+
+
+def show_proposal(journal: Journal, proposal: Proposal) -> None:
+    """All of it, with nothing cut short: this is what a person approves."""
+    redefines = "/" not in proposal.stream
+    args = "" if redefines else fields_text(proposal.args, limit=None)
+    stale = styled("  stale: it can only be rejected", "red") if proposal.stale else ""
+    asked = f"  {proposal.stream}  {proposal.trigger} {args}".rstrip()
+    say(styled(proposal.id, "yellow", bold=True), asked, stale)
+    lines = [("by", f"{proposal.proposer}, {local_time(proposal.at)}"), ("why", proposal.why or "")]
+    lines.append(("evidence", fields_text(proposal.evidence, limit=None)))
+    if redefines:
+        new = proposal.args["definition"]
+        lines += [
+            ("changes", line) for line in _edits(journal.machine(new["name"]).definition, new)
+        ]
+    else:
+        lines.append(("moves", f"{proposal.source} -> {proposal.dest}"))
+        lines.append(("sets", fields_text(proposal.changes, limit=None)))
+    lines.append(("approved", ", ".join(witness.actor for witness in proposal.witnesses)))
+    lines.append(("needs", "" if proposal.stale else ", and ".join(proposal.needs)))
+    for label, text in lines:
+        if text:
+            say(styled(f"  {label:<9}", dim=True), text)
+
+
+def _edits(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    from difflib import SequenceMatcher
+
+    def lines(definition: dict[str, Any]) -> list[str]:
+        plain = [f"{k}: {value_text(v)}" for k, v in definition.items() if k != "transitions"]
+        return plain + [fields_text(step, limit=None) for step in definition["transitions"]]
+
+    before, after = lines(old), lines(new)
+    for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if tag != "equal":
+            yield from (f"- {line}" for line in before[a:b])
+            yield from (f"+ {line}" for line in after[c:d])
+
+
+_ID = click.argument("proposal", metavar="ID", shell_complete=completing.proposals)
+_NOTE = click.option("--note", help="Kept with the decision.")
+_AT = click.option("--at", metavar="TIME", help="When it was decided. Default: now.")
+
+
+@command("approve", 'approve p7k2m9xq --actor bo --note "receipt seen"')
+@_ID
+@_NOTE
+@_AT
+def approve(settings: Settings, **given: Any) -> int:
+    """Approve a proposal. The last approval due makes the change."""
+    journal = settings.journal()
+    return report(settings, journal, journal.approve(actor=settings.actor, **given))
+
+
+@command("reject", 'reject p7k2m9xq --note "no receipt"')
+@_ID
+@_NOTE
+@_AT
+def reject(settings: Settings, **given: Any) -> int:
+    """Close a proposal without making its change."""
+    journal = settings.journal()
+    return report(settings, journal, journal.reject(actor=settings.actor, **given))

@@ -1,0 +1,126 @@
+"""The options that every command shares, and the journal that they lead to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from inner_os.errors import BadInput, NotFound
+from inner_os.text import show
+
+if TYPE_CHECKING:
+    from inner_os.journal.journal import Journal
+    from inner_os.machine import Aggregate
+
+FOLDER = ".inner-os"
+FILE = "journal.db"
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Result = TypeVar("_Result")
+
+
+class Settings:
+    def __init__(self, *, as_json: bool = False) -> None:
+        self.as_json = as_json
+        self.db: str | None = None
+        self.actor: str | None = None
+        self.app: str | None = None
+
+    def named_location(self) -> str | None:
+        named = self.db if self.db is not None else os.environ.get("INNER_OS_DB") or None
+        if named == ":memory:":
+            raise BadInput("a journal in memory would be gone when the command ends; give a path")
+        return named
+
+    def location(self) -> str:
+        if (named := self.named_location()) is not None:
+            return named
+        here = Path.cwd()
+        for folder in (here, *here.parents):
+            if (folder / FOLDER).is_dir():
+                return str(folder / FOLDER / FILE)
+        from platformdirs import user_data_path
+
+        return str(user_data_path("inner-os", appauthor=False) / FILE)
+
+    def app_machines(self) -> list[Aggregate[Any, Any, Any]]:
+        if not (spec := self.app or os.environ.get("INNER_OS_APP")):
+            return []
+        from inner_os.cli.app import load_app
+
+        return load_app(spec)
+
+    def journal(self, *, create: bool = False) -> Journal:
+        """The journal, closed when the command ends."""
+        from inner_os.journal.journal import Journal
+
+        location, machines = self.location(), self.app_machines()
+        if create and self.named_location() is None:
+            Path(location).parent.mkdir(parents=True, exist_ok=True)
+        journal = Journal(location, machines=machines, create=create)
+        return click.get_current_context().with_resource(journal)
+
+    def journal_is_missing(self) -> bool:
+        location = self.location()
+        return bool(location) and "://" not in location and not Path(location).expanduser().exists()
+
+    def write(self, action: Callable[[Journal], _Result]) -> _Result:
+        """Run an action that may be the journal's first. If it stores nothing, no file is made."""
+        if self.journal_is_missing():
+            trial = self.scratch_journal()
+            try:
+                result = action(trial)
+            except NotFound as error:
+                where = show(self.location(), limit=500)
+                raise NotFound(f"{error} (there is no journal at {where} yet)") from None
+            if next(trial.events(), None) is None:
+                return result
+        return action(self.journal(create=True))
+
+    def scratch_journal(self) -> Journal:
+        from inner_os.journal.journal import Journal
+
+        journal = Journal(":memory:", machines=self.app_machines())
+        return click.get_current_context().with_resource(journal)
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+    settings = ctx.ensure_object(Settings)
+    if option.name == "as_json":
+        settings.as_json = settings.as_json or value
+    elif value is not None:
+        setattr(settings, str(option.name), value)
+
+
+def shared_options(function: _Function) -> _Function:
+    """They go on the root and on each command, so that they work before or after its name."""
+    shared: Any = {"callback": _remember, "expose_value": False}
+    for option in (
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON object.", **shared),
+        click.option("--app", metavar="MODULE:NAME", help="Machines declared in Python.", **shared),
+        click.option("--actor", metavar="NAME", help="Who acts. Default: your login.", **shared),
+        click.option("--db", type=click.Path(readable=False), help="The journal's file.", **shared),
+    ):
+        function = option(function)
+    return function
+
+
+def command(
+    name: str, *examples: str, group: click.Group | None = None
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """Declare a command. It takes the settings first, and may return its exit code."""
+    lines = "".join(f"\n  inner-os {example}" for example in examples)
+    epilog = f"\b\nExample{'s' if len(examples) > 1 else ''}:{lines}"
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        made = click.command(name, epilog=epilog)(click.pass_obj(function))
+        shared_options(made)
+        if group is not None:
+            group.add_command(made)
+        return made
+
+    return declare
