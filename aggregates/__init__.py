@@ -7,9 +7,12 @@ from importlib import import_module
 from inner_os.machine import Machine
 
 # Each is the `Aggregate` of the same name in the module of the same name.
-BUILT_IN = ("backlog", "proposal")
+BUILT_IN = (
+    "backlog",
+    "proposal",
+)
 # Users' machines may not take these names, so that adding a built-in one breaks no journal.
-RESERVED = (*BUILT_IN, "dimension", "fatigue", "proof", "stage")
+RESERVED = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
 
 
 def built_in(name: str) -> Machine | None:

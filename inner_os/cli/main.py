@@ -15,14 +15,20 @@ from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreE
 
 # Under each heading of the help: the modules, with their commands. A module loads when used.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Start": {"demo": ("demo",), "setup": ("init", "completion")},
+    "Start": {
+        "demo": ("demo",),
+        "setup": ("init", "completion"),
+    },
     "Machines": {"machines": ("check", "define", "diagram")},
     "Commands and proposals": {
         "commands": ("submit", "propose"),
         "proposals": ("pending", "approve", "reject"),
         "importing": ("import",),
     },
-    "Reading and audit": {"reading": ("state", "list", "log"), "audit": ("verify", "replay")},
+    "Reading and audit": {
+        "reading": ("state", "list", "log"),
+        "audit": ("verify", "replay"),
+    },
 }
 _MODULES = {
     name: module

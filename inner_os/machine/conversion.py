@@ -18,7 +18,7 @@ from cattrs.strategies import configure_union_passthrough
 
 from inner_os.errors import BadInput
 from inner_os.machine.arguments import ANY_TYPE, TYPES
-from inner_os.machine.values import Fields, canonical, storable
+from inner_os.machine.values import Fields, canonical, dumps, loads, storable
 from inner_os.text import listed, show
 
 T = TypeVar("T")
@@ -119,6 +119,11 @@ def _type_name(kind: Any, *, optional: bool = False) -> str:
     return (names.pop() if len(names) == 1 else ANY_TYPE) + ("?" if optional else "")
 
 
+def _own_copy(fields: Fields) -> Any:
+    # Users' functions get these, and a list that one of them edits must not be the one stored.
+    return loads(dumps(fields))
+
+
 @attrs.frozen
 class Classes:
     """The classes of one typed machine."""
@@ -132,10 +137,12 @@ class Classes:
         return self.states.get(name, name)
 
     def data(self, fields: Fields) -> Any:
-        return from_fields(fields, self.data_class, "the stored data no longer fits its class")
+        what = "the stored data no longer fits its class"
+        return from_fields(_own_copy(fields), self.data_class, what)
 
     def command(self, trigger: str, args: Fields) -> Any:
-        return from_fields(args, self.commands[trigger], f"the arguments of {show(trigger)}")
+        what = f"the arguments of {show(trigger)}"
+        return from_fields(_own_copy(args), self.commands[trigger], what)
 
     def call(self, command: object) -> tuple[str, Fields]:
         """A command object as a trigger and its arguments."""

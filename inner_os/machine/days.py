@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from attrs import frozen
+from attrs import field, frozen
 
 from inner_os.errors import BadInput
 from inner_os.text import show, unknown
@@ -27,16 +28,25 @@ def zone_named(name: str) -> ZoneInfo:
 
 @frozen
 class PerDay:
-    """Steps back wait for the next day. Without a `zone`, days follow the local one."""
+    """Steps back wait for the next day. Without a `zone`, days follow the local one.
+
+    `starts_from` and `zone_from` name data fields in which an instance may hold its own.
+    """
 
     starts: str = "00:00"
     zone: str | None = None
+    starts_from: str | None = field(default=None, kw_only=True)
+    zone_from: str | None = field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", self.starts):
             raise BadInput(f'a day starts at a time such as "04:00", not {show(self.starts)}')
         if self.zone is not None:
             zone_named(self.zone)
+
+    def of_instance(self, data: Mapping[str, Any]) -> PerDay:
+        starts, zone = data.get(self.starts_from or ""), data.get(self.zone_from or "")
+        return PerDay(starts or self.starts, zone or self.zone) if starts or zone else self
 
     def day_of(self, at: datetime) -> Day:
         # Instants are compared, not clock faces, so an hour that repeats turns the day only once.

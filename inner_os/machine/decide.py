@@ -47,7 +47,7 @@ def decide(
         return Refusal(reasons)
 
     if day is None and machine.per_day:
-        day = machine.per_day.day_of(at)
+        day = machine.per_day.of_instance(instance.data).day_of(at)
     context = Context(instance.state, actor, at, day.date if day else at.date())
     data: Any = machine.data | instance.data
     cmd: Any = args
@@ -109,6 +109,9 @@ def _change(
         fields = {k: v for k, v in machine.data.items() if k not in instance.data} | fields
     if fields:
         fields = storable(fields, "the new data")
+        if machine.per_day:
+            # Checked now: once stored, an unknown zone would refuse the command that mends it.
+            machine.per_day.of_instance(fields)
     if notes:
         notes = tuple(
             Note(checked_name(note.type, "a note's type"), storable(note.data, "a note"))

@@ -208,6 +208,9 @@ def machine(
     else:
         raise InvalidDefinition([f"the initial state {show(initial)} is not a member of an enum"])
     if isinstance(monotonic, PerDay):
+        for field in filter(None, (monotonic.starts_from, monotonic.zone_from)):
+            if not hasattr(data, field):
+                raise InvalidDefinition([f"the data has no field {show(field)}"])
         start["per_day"] = attrs.asdict(monotonic, filter=lambda _, value: value is not None)
     settings = {
         "name": checked_name(name, "the machine's name"),
