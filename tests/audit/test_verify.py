@@ -1,0 +1,167 @@
+from datetime import UTC, datetime
+
+import pytest
+from support import EXPENSE, make, sql, step
+
+from inner_os import Journal, NotFound, StoreError
+from inner_os.audit import replay, verify
+
+COLUMNS = ["position", "originator_id", "originator_version", "topic", "state", "hash"]
+ACCEPT = {"trigger": "accept", "args": {}, "from": "submitted", "to": "accepted", "changes": {}}
+
+
+@pytest.fixture
+def books(db):
+    """Events 3 and 4 submit two claims; 5 to 7 accept the first; 8 proposes to accept the other."""
+    with Journal(db) as journal:
+        journal.define(EXPENSE)
+        for stream in ("expense/1", "expense/2"):
+            journal.submit(stream, "submit", {"amount": 120}, actor="ana", key=stream)
+        journal.approve(journal.submit("expense/1", "accept", actor="ana").proposal, actor="bo")
+        journal.submit("expense/2", "accept", actor="ana")
+        assert verify(journal).problems == []
+        yield journal
+
+
+def forge(journal, stream, kind, body, actor="ana"):
+    """Append an event with a correct hash and matching projections, past every rule."""
+    with journal._sessions.write() as session:
+        return session.append(stream, kind, actor, datetime.now(UTC), body).position
+
+
+def only_problem(journal):
+    (problem,) = verify(journal).problems
+    return problem.position, problem.problem
+
+
+@pytest.mark.parametrize("column", COLUMNS[1:])
+@pytest.mark.parametrize("value", ["{0} || 'x'", "CAST(x'ff' AS TEXT)", "77", "x''"])
+@pytest.mark.parametrize("position", [1, 2, 5, 7, 8])
+def test_an_edit_to_any_column_is_found_where_it_is(books, db, column, value, position):
+    sql(
+        db,
+        f"UPDATE stored_events SET {column} = {value.format(column)} WHERE position = {position}",
+    )
+    assert verify(books).problems[0].position == position
+
+
+@pytest.mark.parametrize("position", range(1, 9))
+def test_a_removed_event_is_found(books, db, position):
+    sql(db, "DELETE FROM stored_events WHERE position = ?", position)
+    assert verify(books).problems[0].position == position
+
+
+def test_reordered_events_are_found(books, db):
+    for old, new in ((3, 99), (4, 3), (99, 4)):
+        sql(db, "UPDATE stored_events SET position = ? WHERE position = ?", new, old)
+    assert verify(books).problems[0].position == 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE streams SET state = 'paid' WHERE stream = 'expense/2'",
+        "UPDATE streams SET detail = CAST(replace(detail, '120', '1') AS BLOB) WHERE version = 2",
+        "UPDATE streams SET detail = 'junk' WHERE stream = 'expense/2'",
+        "DELETE FROM streams WHERE stream = 'expense/2'",
+        "INSERT INTO streams VALUES ('expense/9', 1, 1, x'00', 'paid', 1, NULL)",
+        "UPDATE proposals SET status = 'pending'",
+        "DELETE FROM idempotency_keys",
+    ],
+)
+def test_an_edited_projection_is_found_and_only_a_rebuild_repairs_it(books, db, change):
+    expected = books.state("expense/2")
+    sql(db, change)
+    assert not verify(books).ok
+    assert replay(books).differences
+    assert replay(books).differences, "replay alone must not write"
+    assert replay(books, rebuild=True).repaired
+    assert verify(books).ok
+    assert books.state("expense/2") == expected
+
+
+def test_a_rebuild_does_not_turn_an_edited_event_into_state(books, db):
+    sql(db, "UPDATE stored_events SET state = replace(state, '120', '1') WHERE position = 4")
+    with pytest.raises(StoreError, match="at event 4"):
+        replay(books, rebuild=True)
+    assert books.state("expense/2").data["amount"] == 120
+
+
+def test_replay_can_be_narrowed(books, db):
+    sql(db, "UPDATE streams SET state = 'paid' WHERE stream = 'expense/2'")
+    assert (replay(books).events, replay(books).instances) == (8, 2)
+    one = replay(books, "expense/1")
+    assert (one.events, one.instances, one.differences) == (2, 1, [])
+    (difference,) = replay(books, "expense").differences
+    assert (difference.stored, difference.replayed) == ({"state": "paid"}, {"state": "submitted"})
+    with pytest.raises(NotFound):
+        replay(books, "expense/3")
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        (ACCEPT | {"transition": 4}, "lacks the approval"),
+        (ACCEPT | {"transition": 3}, "lacks the approval"),
+        (ACCEPT | {"transition": 4, "proposal": "p1", "witnesses": []}, "claims an approval"),
+        (ACCEPT | {"transition": 5, "trigger": "pay", "to": "paid"}, "has no transition"),
+        (ACCEPT | {"transition": 6, "trigger": "decline"}, "has no transition"),
+        (ACCEPT | {"transition": 5, "trigger": "pay", "from": "accepted"}, "the state was"),
+    ],
+)
+def test_a_well_hashed_change_that_the_rules_forbid_is_found(books, body, why):
+    position = forge(books, "expense/2", "applied", body | {"version": 2})
+    assert only_problem(books)[0] == position
+    assert why in only_problem(books)[1]
+
+
+def forge_approval(journal, actor, **more):
+    (proposal,) = journal.pending()
+    with journal._sessions.read() as session:
+        subject = session.row(8)[5].hex()
+    body = {
+        "note": None,
+        "subject": subject,
+        "status": "approved",
+        "ballot": {"approvers": [actor]},
+    }
+    forge(journal, f"proposal/{proposal.id}", "approved", body | more, actor)
+    (witness,) = journal.proposal(proposal.id).witnesses
+    witnesses = [{"actor": actor, "at": witness.at.isoformat(), "note": None}]
+    return ACCEPT | {"transition": 4, "version": 2, "proposal": proposal.id, "witnesses": witnesses}
+
+
+def test_a_forged_approval_by_the_proposer_is_found(books):
+    forge(books, "expense/2", "applied", forge_approval(books, "ana"))
+    assert "their own" in verify(books).problems[0].problem
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [
+        ({"changes": {"amount": 9}}, "not the change that was approved"),
+        ({"witnesses": []}, "witnesses"),
+    ],
+)
+def test_a_change_that_is_not_the_approved_one_is_found(books, more, why):
+    forge(books, "expense/2", "applied", forge_approval(books, "bo") | more)
+    assert why in only_problem(books)[1]
+
+
+def test_an_approval_without_its_change_is_found(books):
+    forge_approval(books, "bo")
+    assert "not followed by its change" in only_problem(books)[1]
+
+
+def test_a_definition_slipped_past_its_approval_is_found(books):
+    lax = make([step("go", "a", "b")], ["a", "b"], name="expense")
+    forge(books, "definition:expense", "defined", {"definition": lax.definition, "version": 2})
+    assert "lacks the approval" in only_problem(books)[1]
+
+
+def test_a_kind_of_event_from_a_later_version_is_kept(books):
+    forge(books, "expense/2", "annotated", {"text": "new"})
+    assert verify(books).ok
+    replay(books, rebuild=True)
+    assert books.history("expense/2")[-1].details == {"text": "new"}
+    assert books.state("expense/2").version == 1

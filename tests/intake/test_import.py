@@ -1,0 +1,231 @@
+import gzip
+import json
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from support import EXPENSE, count_events, make, shared, step
+
+from inner_os import BadInput, Journal
+from inner_os.audit import replay, verify
+from inner_os.intake import LogOptions, import_log
+
+HEADER = ["case", "activity", "timestamp", "actor", "amount", "purpose"]
+ROWS = [
+    ["007", "submit", "2024-03-01 09:00:00", "José", "12.50", "a, b; c"],
+    ["NA", "submit", "2024-03-02 13:30:00", "bo", "40", ""],
+    ["007", "accept", "2024-03-13 00:00:00", "bo", "", ""],
+    ["007", "pay", "2024-03-13 00:00:00", "cy", "", ""],
+]
+
+
+def table(rows=ROWS, header=HEADER, separator=","):
+    quoted = lambda cell: f'"{cell}"' if separator.strip(" ") in cell else cell  # noqa: E731
+    return "".join(separator.join(map(quoted, row)) + "\n" for row in [header, *rows])
+
+
+def respelt(pattern):
+    return table([[*r[:2], datetime.fromisoformat(r[2]).strftime(pattern), *r[3:]] for r in ROWS])
+
+
+def xes():
+    keys = ["", "concept:name", "time:timestamp", "org:resource", "amount", "purpose"]
+    traces = ""
+    for case in ("007", "NA"):
+        events = (
+            "".join(
+                f'<string key="{k}" value="{v}"/>'
+                for k, v in zip(keys, row, strict=True)
+                if k and v
+            )
+            + '<list key="x"><string key="concept:name" value="nested"/></list>'
+            for row in ROWS
+            if row[0] == case
+        )
+        named = f'<string key="concept:name" value="{case}"/>'
+        traces += f"<trace><event>{'</event><event>'.join(events)}</event>{named}</trace>\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<log xmlns="urn:x">{traces}</log>'
+
+
+def load(journal, content, machine="expense", options=None, **flags):
+    Path("log").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return import_log(journal, machine, "log", options, actor="importer", **flags)
+
+
+def imported(content, options=None):
+    with Journal(":memory:") as journal:
+        journal.define(EXPENSE)
+        load(journal, content, options=options)
+        events = [event for event in journal.events() if event.kind == "applied"]
+    return sorted(
+        (e.stream, e.details["version"], e.at, e.actor, repr(e.details["args"])) for e in events
+    )
+
+
+def test_rows_become_commands_with_typed_arguments(expenses):
+    report = load(expenses, table())
+    assert (report.rows, report.applied, report.instances, report.stored) == (4, 4, 2, True)
+    assert expenses.state("expense/007").data == {"amount": Decimal("12.50"), "purpose": "a, b; c"}
+    first = expenses.history("expense/007")[0]
+    assert (first.actor, first.at) == ("José", datetime(2024, 3, 1, 9, tzinfo=UTC))
+    assert verify(expenses).ok
+
+
+JSON_LINES = "\n".join(
+    json.dumps({k: v for k, v in zip(HEADER, r, strict=True) if v}) for r in ROWS
+)
+AS_PEOPLE_SAVE_IT = {
+    "bom": table().encode("utf-8-sig"),
+    "utf-16": table(separator="\t").encode("utf-16"),
+    "windows-1252": table().encode("cp1252"),
+    "crlf": table().replace("\n", "\r\n"),
+    "cr": table().replace("\n", "\r"),
+    "semicolons": "sep=;\n" + table(separator=";"),
+    "spaces": table(separator=", "),
+    "blank rows": table().replace("\n", "\n\n,,,,,\n"),
+    "title": "Claims, March 2024\n\n" + table(),
+    "header case": table(
+        header=["Case ID", "ACTIVITY", "Complete Timestamp", "User", "Amount", "Purpose"]
+    ),
+    "odd time column": table(header=[*HEADER[:2], "bookedAt", *HEADER[3:]]),
+    "date and time apart": table(
+        [[*r[:2], *r[2].split(), *r[3:]] for r in ROWS], [*HEADER[:2], "Date", "Time", *HEADER[3:]]
+    ),
+    "out of order": table([ROWS[2], ROWS[3], ROWS[1], ROWS[0]]),
+    "day first": respelt("%d/%m/%Y %H:%M"),
+    "month first": respelt("%m/%d/%y %I:%M:%S %p"),
+    "dotted": respelt("%d.%m.%Y %H:%M"),
+    "slashes": respelt("%Y/%m/%d %H:%M:%S.000"),
+    "month names": respelt("%a, %d %b %Y %H:%M:%S GMT"),
+    "long month names": respelt("%B %d, %Y %H:%M"),
+    "gzip": gzip.compress(table().encode()),
+    "json lines": JSON_LINES.replace('"12.50"', "12.50"),
+    "xes": xes(),
+    "xes, gzip, utf-16": gzip.compress(xes().encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
+def test_files_as_people_save_them_give_the_same_result(form):
+    assert imported(AS_PEOPLE_SAVE_IT[form]) == imported(table())
+
+
+def test_columns_can_be_named():
+    renamed = table(header=["w", "x", "y", "z", *HEADER[4:]])
+    options = LogOptions(id_column="w", trigger_column="X", at_column="y", actor_column="z")
+    assert imported(renamed, options) == imported(table())
+    with pytest.raises(BadInput, match="--actor-column: unknown column"):
+        imported(table(), LogOptions(actor_column="nobody"))
+
+
+def test_an_ambiguous_date_names_the_flags_that_settle_it():
+    ambiguous = table([["1", "decline", "01/02/2024", "", "", ""]])
+    with pytest.raises(BadInput, match="line 2: .*--day-first or --month-first"):
+        imported(ambiguous)
+    assert imported(ambiguous, LogOptions(day_first=True))[0][2].date() == date(2024, 2, 1)
+    assert imported(ambiguous, LogOptions(day_first=False))[0][2].date() == date(2024, 1, 2)
+
+
+def test_times_without_a_zone_are_utc_unless_told(set_zone):
+    set_zone("Asia/Tokyo")
+    assert imported(table())[0][2].hour == 9
+    assert imported(table(), LogOptions(zone="Europe/Rome"))[0][2].hour == 8
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (table() + ",decline,2024-04-01,,,\n", "line 6: the case is empty"),
+        (table() + "9,,2024-04-01,,,\n", "line 6: the activity is empty"),
+        (table() + "9,decline,2024-02-30,,,\n", "line 6: .* not a date"),
+        (table() + "9,decline,,,,\n", "line 6: it has no time"),
+        (table() + "9,submit,2024-04-01,,,\n", 'line 6: .* needs the argument "amount"'),
+        (table() + "9,submit,2024-04-01,,ten,\n", "line 6: .* must be a decimal"),
+        (table() + "9,submit,2024-04-01,,1,a,b\n", "line 6: it has 7 cells"),
+        (table() + '9,submit,2024-04-01,,1,"open\n', "line 6: a quotation mark"),
+        (table() + "8,pay,13/01/2024,,,\n9,pay,01/13/2024,,,\n", "line 7: .* different orders"),
+        ("x,y\n1,2\n", "say which with --id"),
+        ("case,activity,case\n1,2,3\n", "twice"),
+        (JSON_LINES + "\n{oops", "line 5: not one JSON object"),
+        (JSON_LINES + '\n{"case": 1, "case": 2}', "line 5: .* given twice"),
+        (xes()[:-20], "not valid XML"),
+        ('<!DOCTYPE log [<!ENTITY a "b">]><log/>', "entities"),
+        ("<html></html>", "not XES"),
+        (gzip.compress(table().encode())[:-9], "cut short"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "not a CSV"),
+        ("\n \n", "empty"),
+    ],
+    ids=lambda value: value[:30] if len(value) < 50 and isinstance(value, str) else "",
+)
+def test_a_row_that_cannot_be_read_names_its_line_and_stores_nothing(expenses, content, message):
+    with pytest.raises(BadInput, match=message):
+        load(expenses, content, skip_refused=True)
+    assert expenses.instances("expense") == []
+
+
+def test_with_a_refused_row_nothing_is_stored_unless_it_is_skipped(expenses):
+    content = table() + "NA,pay,2024-04-01,,,\nNA,shred,2024-04-01,,,\n"
+    report = load(expenses, content)
+    assert (report.refused, report.stored, expenses.instances("expense")) == (2, False, [])
+    assert [(r.id, r.state, r.trigger, r.line) for r in report.refusals] == [
+        ("NA", "submitted", "pay", 6),
+        ("NA", "submitted", "shred", 7),
+    ]
+    assert load(expenses, content, skip_refused=True).applied == 4
+    assert expenses.counts("expense") == {"submitted": 1, "paid": 1}
+
+
+def test_a_dry_run_stores_nothing(expenses):
+    assert load(expenses, table(), dry_run=True).applied == 4
+    assert expenses.instances("expense") == []
+
+
+def test_importing_again_adds_only_new_rows_even_after_a_rebuild(expenses):
+    load(expenses, table(ROWS[:3]))
+    replay(expenses, rebuild=True)
+    grown = load(expenses, xes())
+    assert (grown.duplicates, grown.applied, grown.instances) == (3, 1, 1)
+    before = count_events(expenses)
+    assert load(expenses, table()).duplicates == 4
+    assert count_events(expenses) == before
+
+
+@pytest.mark.parametrize("time", [",2024-01-01", ""])
+def test_identical_rows_are_separate_events_and_a_row_that_had_its_turn_gets_no_other(
+    journal, time
+):
+    journal.define(make([step("open", "a", "b"), step("poke", "b", None)], ["a", "b"]))
+    rows = "".join(f"1,{trigger}{time}\n" for trigger in ("poke", "open", "poke", "poke"))
+    content = f"case,activity{time and ',time'}\n{rows}"
+    first = load(journal, content, "m", skip_refused=True)
+    again = load(journal, content, "m", skip_refused=True)
+    assert (first.applied, first.refused) == (3, 1)
+    assert (again.applied, again.refused, again.duplicates) == (0, 1, 3)
+    assert "already stored" in again.refusals[0].reasons[0]
+
+
+def test_a_row_that_needs_approval_becomes_one_proposal(expenses):
+    content = table(
+        [["1", "submit", "2024-01-01", "", "900", ""], ["1", "accept", "2024-01-02", "", "", ""]]
+    )
+    assert load(expenses, content).proposed == 1
+    (proposal,) = expenses.pending()
+    expenses.reject(proposal.id, actor="bo")
+    assert load(expenses, content).duplicates == 2
+    assert (proposal.proposer, expenses.pending()) == ("importer", [])
+
+
+def test_the_real_help_desk_log_gives_the_published_figures(journal):
+    journal.define(shared("examples/ticket.yaml"))
+    log = shared("data/helpdesk.xes.gz")
+    report = import_log(journal, "ticket", log, skip_refused=True)
+    assert (report.rows, report.applied, report.refused) == (21_348, 20_238, 1_110)
+    assert (report.instances, len({row.id for row in report.refusals})) == (4_502, 449)
+    counts = {"closed": 4189, "triaged": 288, "resolved": 10, "registered": 7, "waiting": 7}
+    assert journal.counts("ticket") == counts | {"working": 1}
+    assert journal.state("ticket/Case 1", as_of="2012-10-20").state == "working"
+    again = import_log(journal, "ticket", log, skip_refused=True)
+    assert (again.applied, again.duplicates) == (0, 20_238)
+    assert replay(journal).differences == []
+    assert verify(journal).ok

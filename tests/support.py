@@ -1,0 +1,103 @@
+"""What the tests share, beside the fixtures in conftest.py."""
+
+import json
+import os
+import pty
+import select
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from inner_os.machine.files import parse_machine
+
+ROOT = Path(__file__).parent.parent
+EXPENSE = ROOT / "examples" / "expense.yaml"
+INNER_OS = [sys.executable, "-m", "inner_os"]
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def make(transitions, states=("a", "b", "c"), **more):
+    """A machine called "m", from the keys of a definition file."""
+    document = {"name": "m", "states": states, "initial": states[0], "transitions": transitions}
+    return parse_machine(json.dumps(document | more), "json")
+
+
+def step(trigger, source, dest, **more):
+    return {"trigger": trigger, "source": source, "dest": dest, **more}
+
+
+def count_events(journal):
+    return sum(1 for _ in journal.events())
+
+
+def sql(path, statement, *parameters):
+    """Reach past the journal, as someone with the file could."""
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement, parameters).fetchall()
+
+
+def shared(name):
+    """A file that is not ours to distribute. The test is skipped where it is absent."""
+    path = Path(os.environ.get("INNER_OS_SHARED", ROOT.parent / "shared")) / name
+    if not path.exists():
+        pytest.skip(f"the public data ({name}) is not beside the checkout")
+    return path
+
+
+class Terminal:
+    """`inner-os` on a real pseudo-terminal."""
+
+    def __init__(self, *args):
+        self.master, slave = pty.openpty()
+        # The shell's redirection makes the terminal the controlling one, so Ctrl-C works.
+        wrapper = ["sh", "-c", 'exec "$@" <"$0" >"$0" 2>"$0"', os.ttyname(slave)]
+        self.process = subprocess.Popen(
+            [*wrapper, *INNER_OS, *map(str, args)],
+            start_new_session=True,
+            pass_fds=[slave],
+            env=os.environ | {"TERM": "xterm"},
+        )
+        os.close(slave)
+        self.screen = ""
+        self._read_to = 0
+
+    def _read(self):
+        if not select.select([self.master], [], [], 60)[0]:
+            self.process.kill()
+            raise AssertionError(f"the terminal went quiet after:\n{self.screen}")
+        try:
+            chunk = os.read(self.master, 65536)
+        except OSError:
+            return False
+        self.screen += chunk.decode(errors="replace")
+        return bool(chunk)
+
+    def expect(self, text):
+        while text not in self.screen[self._read_to :]:
+            assert self._read(), f"{text!r} never came:\n{self.screen}"
+        self._read_to = self.screen.index(text, self._read_to) + len(text)
+        return self
+
+    def send(self, keys):
+        os.write(self.master, keys.encode())
+        return self
+
+    def finish(self):
+        while self._read():
+            pass
+        os.close(self.master)
+        return self.process.wait()
