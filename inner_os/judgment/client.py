@@ -1,0 +1,139 @@
+"""Requests to an OpenAI-compatible server. It never retries: the ladder counts every request."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any, NamedTuple
+
+import httpx
+
+from inner_os.judgment.faults import Denied, Failed, Unreadable
+from inner_os.judgment.server import Server
+from inner_os.machine.values import Fields
+from inner_os.text import show
+
+MAX_REPLY_BYTES = 256 * 1024
+MAX_TOKENS = 2048
+PAUSE = 0.25
+MAX_PAUSE = 5
+# A shorter key is a local server's placeholder ("none"), and may well be a word in an answer.
+_SHORTEST_SECRET = 8
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_TRANSIENT = (408, 409, 429)
+_NOT_UNDERSTOOD = (400, 422)
+
+
+class Reply(NamedTuple):
+    text: str
+    finish_reason: object
+
+
+class Client:
+    """The requests of one judgment."""
+
+    def __init__(self, server: Server, schema: Fields) -> None:
+        self._server = server
+        wanted: Fields = {"max_tokens": MAX_TOKENS}
+        if server.takes_schema:
+            named = {"name": "answer", "schema": schema}
+            wanted["response_format"] = {"type": "json_schema", "json_schema": named}
+        # Not every model takes these, so each has its own to drop.
+        self._options = {model: dict(wanted) for model in server.models}
+
+    def ask(self, model: str, messages: list[Fields]) -> Reply:
+        request = {"model": model, "messages": messages, **self._options[model]}
+        response, body = self._post(request)
+        if response.is_success:
+            return _reply(body)
+        status = response.status_code
+        message = f"the server answered {status}{_complaint(body)}"
+        if self._dropped_options(model, status, body):
+            raise Failed(message)
+        wait = _retry_after(response)
+        if (status in _TRANSIENT or response.is_server_error) and wait <= MAX_PAUSE:
+            raise Failed(message, wait)
+        raise Denied(message)
+
+    def _dropped_options(self, model: str, status: int, body: str) -> bool:
+        """Leave out what an error names, or all that is optional if it does not say."""
+        options = self._options[model]
+        body = body.replace("json_schema", "response_format")
+        blamed = [name for name in options if name in body]
+        if not blamed and status in _NOT_UNDERSTOOD:
+            blamed = list(options)
+        for name in blamed:
+            del options[name]
+        return bool(blamed)
+
+    def _post(self, request: Fields) -> tuple[httpx.Response, str]:
+        server = self._server
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+        if server.key:
+            headers["Authorization"] = f"Bearer {server.key}"
+        deadline = time.monotonic() + server.timeout
+        body = bytearray()
+        try:
+            url = httpx.URL(f"{server.url}/chat/completions")
+            with httpx.stream(
+                "POST",
+                url,
+                content=json.dumps(request),
+                headers=headers,
+                timeout=server.timeout,
+                # A proxy has no way to this machine's own server.
+                trust_env=url.host not in _LOOPBACK,
+                # Loading the certificates is slow, and plain HTTP has no use for them.
+                verify=url.scheme == "https",
+            ) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise Unreadable(f"it is over the limit of {MAX_REPLY_BYTES // 1024} KiB")
+                    # The library's limit is on each read, which a trickle would never reach.
+                    if time.monotonic() > deadline:
+                        raise httpx.ReadTimeout("")
+        except httpx.TimeoutException:
+            raise Failed(f"no reply came in {server.timeout:g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
+            # The last three come from proxy and certificate settings.
+            why = show(self._without_key(str(error)), limit=200)
+            raise Failed(f"the request failed: {why}", PAUSE) from None
+        text = body.decode("utf-8-sig", errors="replace")
+        if response.is_success and len(server.key) < _SHORTEST_SECRET:
+            return response, text
+        return response, self._without_key(text)
+
+    def _without_key(self, text: str) -> str:
+        if key := self._server.key:
+            in_json = json.dumps(key)[1:-1]
+            for spelling in (in_json.replace("/", "\\/"), in_json, key):
+                text = text.replace(spelling, "***")
+        return text
+
+
+def _reply(body: str) -> Reply:
+    try:
+        choice = json.loads(body)["choices"][0]
+        content: Any = choice["message"].get("content") or ""
+        if not isinstance(content, str):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        return Reply(content, choice.get("finish_reason"))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise Failed(f"the server's answer is not a chat completion{_complaint(body)}") from None
+
+
+def _complaint(body: str) -> str:
+    try:
+        error = json.loads(body)["error"]
+        message = error["message"] if isinstance(error, dict) else error
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+    return f": {show(message, limit=200)}"
+
+
+def _retry_after(response: httpx.Response) -> float:
+    try:
+        return max(0.0, float(response.headers["Retry-After"]))
+    except (KeyError, ValueError):
+        return PAUSE

@@ -1,0 +1,123 @@
+"""An attrs class as the JSON Schema that a model is shown, and a reply's object as that class."""
+
+from __future__ import annotations
+
+import types
+import typing
+from collections.abc import Iterator, Mapping, Sequence, Set
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import attrs
+
+from inner_os.errors import BadInput
+from inner_os.judgment.faults import Invalid
+from inner_os.machine.values import Fields, storable
+from inner_os.text import listed, show
+
+A = TypeVar("A")
+
+_SCALARS: dict[Any, Fields] = {
+    Any: {},
+    type(None): {"type": "null"},
+    bool: {"type": "boolean"},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    str: {"type": "string"},
+    Decimal: {"type": "string"},
+    date: {"type": "string", "format": "date"},
+    datetime: {"type": "string", "format": "date-time"},
+}
+_JSON_TYPES: dict[str, tuple[type, ...]] = {
+    "null": (type(None),),
+    "boolean": (bool,),
+    "integer": (int,),
+    "number": (int, float),
+    "string": (str,),
+    "array": (list,),
+    "object": (dict,),
+}
+
+
+def schema_of(answer: type) -> Fields:
+    """A field's `metadata={"schema": {...}}` adds keywords of its own, such as a description."""
+    if not (isinstance(answer, type) and attrs.has(answer)):
+        raise BadInput(f"an answer's schema must be an attrs class, not {show(repr(answer))}")
+    schema = _described(answer)
+    confidence = schema["properties"].get("confidence", {})
+    if confidence.get("type") != "number":
+        raise BadInput(f"{answer.__name__} needs the field `confidence: float`")
+    confidence.update(minimum=0, maximum=1)
+    # A default in the class is not the model's own word on how sure it is.
+    schema["required"] = list(dict.fromkeys([*schema["required"], "confidence"]))
+    return schema
+
+
+def _described(kind: Any) -> Fields:
+    origin, members = get_origin(kind) or kind, get_args(kind)
+    if origin in _SCALARS:
+        return dict(_SCALARS[origin])
+    if origin in (typing.Union, types.UnionType):
+        return {"anyOf": [_described(member) for member in members]}
+    if origin is Literal:
+        return {"enum": list(members)}
+    if isinstance(origin, type):
+        if issubclass(origin, Enum):
+            return {"enum": [member.value for member in origin]}
+        if attrs.has(origin):
+            return _described_class(origin)
+        if issubclass(origin, Mapping):
+            values = _described(members[1]) if members else {}
+            return {"type": "object", "additionalProperties": values or True}
+        if issubclass(origin, Sequence | Set) and members[1:] in ((), (...,)):
+            return {"type": "array", "items": _described(members[0] if members else Any)}
+    raise BadInput(f"an answer cannot have a field of type {show(repr(kind))}")
+
+
+def _described_class(kind: Any) -> Fields:
+    fields = [field for field in attrs.fields(attrs.resolve_types(kind)) if field.init]
+    return {
+        "type": "object",
+        "properties": {f.name: _described(f.type) | f.metadata.get("schema", {}) for f in fields},
+        "required": [f.name for f in fields if f.default is attrs.NOTHING],
+        "additionalProperties": False,
+    }
+
+
+def answer_from(found: Fields, answer: type[A], schema: Fields) -> A:
+    from inner_os.machine.conversion import from_fields
+
+    try:
+        storable(found, "the answer")
+        # The conversion alone would take a text for a list of its letters.
+        if misfits := list(_misfits(found, schema, "")):
+            raise Invalid("; ".join(misfits[:5]))
+        return from_fields(found, answer, "the answer")
+    except BadInput as error:
+        raise Invalid(str(error)) from None
+
+
+def _misfits(value: Any, schema: Fields, path: str) -> Iterator[str]:
+    if "anyOf" in schema:
+        each = [list(_misfits(value, member, path)) for member in schema["anyOf"]]
+        yield from each[0] if all(each) else ()
+    elif "enum" in schema:
+        if not any(type(value) is type(one) and value == one for one in schema["enum"]):
+            choices = listed(map(show, schema["enum"]), "or")
+            yield f"{show(path)} must be {choices}, not {show(value)}"
+    elif "type" in schema and type(value) not in _JSON_TYPES[schema["type"]]:
+        yield f"{show(path)} must be of type {schema['type']}, not {show(value)}"
+    elif path == "confidence" and not 0 <= value <= 1:
+        yield f'"confidence" must be from 0 to 1, not {show(value)}'
+    elif "items" in schema:
+        for number, item in enumerate(value):
+            yield from _misfits(item, schema["items"], f"{path}[{number}]")
+    elif "properties" in schema:
+        for name, member in schema["properties"].items():
+            inner = f"{path}.{name}" if path else name
+            if name in value:
+                yield from _misfits(value[name], member, inner)
+            elif name in schema["required"]:
+                yield f"{show(inner)} is missing"

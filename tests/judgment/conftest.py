@@ -1,0 +1,3 @@
+from model_server import model
+
+__all__ = ["model"]
