@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from inner_os.journal.handle import Handle
     from inner_os.journal.journal import Journal
     from inner_os.journal.outcomes import Applied, Proposed, Refused, Rejected
-    from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness
+    from inner_os.journal.signing import SigningKey
+    from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness, WitnessKey
 else:
     # Loaded on first use, so that `inner-os --help` does not wait for a database library.
     _HOMES = {
@@ -31,7 +32,8 @@ else:
         "handle": ["Handle"],
         "journal": ["Journal"],
         "outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
-        "views": ["Event", "Instance", "Proposal", "Summary", "Witness"],
+        "signing": ["SigningKey"],
+        "views": ["Event", "Instance", "Proposal", "Summary", "Witness", "WitnessKey"],
     }
 
     def __getattr__(name: str) -> object:
@@ -60,8 +62,10 @@ __all__ = [
     "Refused",
     "Rejected",
     "RolledBack",
+    "SigningKey",
     "StoreError",
     "Summary",
     "Witness",
+    "WitnessKey",
     "load_machine",
 ]

@@ -10,10 +10,13 @@ from inner_os.machine.values import Fields
 from inner_os.projections.entry import (
     APPLIED,
     APPROVED,
+    CREATED,
     DEFINED,
     PROPOSED,
     REJECTED,
     RENAMED,
+    WITNESS_ADDED,
+    WITNESS_REVOKED,
     Entry,
 )
 
@@ -31,7 +34,14 @@ def fold(before: Snapshot | None, entry: Entry) -> Snapshot | None:
     if kind in (PROPOSED, APPROVED, REJECTED):
         return Snapshot(body["status"], last.version + 1, last.data | body["ballot"], entry.at)
     if kind == DEFINED:
-        return Snapshot(DEFINED, body["version"], {})
+        personal = body["definition"].get("personal", False)
+        return Snapshot(DEFINED, body["version"], {"personal": personal})
+    if kind == CREATED:
+        return Snapshot(CREATED, 1, {"journal": body["journal"]})
+    if kind in (WITNESS_ADDED, WITNESS_REVOKED):
+        keys = {key: name for key, name in last.data.items() if key != body["public_key"]}
+        added = {body["public_key"]: body["name"]} if kind == WITNESS_ADDED else {}
+        return Snapshot("signed", last.version + 1, keys | added)
     if kind == RENAMED:
         return last._replace(state=body["to"])
     return before

@@ -16,9 +16,15 @@ PROPOSED = "proposed"
 REPROPOSED = "reproposed"
 APPROVED = "approved"
 REJECTED = "rejected"
+WITNESS_ADDED = "witness-added"
+WITNESS_REVOKED = "witness-revoked"
+SEALED = "sealed"
+ERASED = "erased"
 
 # An instance's stream is "machine/id". No other stream has a slash before its colon.
 JOURNAL_STREAM = "journal"
+WITNESSES = "witnesses"
+PERSON_PREFIX = "person:"
 DEFINITION_PREFIX = "definition:"
 NOTES_PREFIX = "notes:"
 PROPOSAL_PREFIX = "proposal/"
@@ -33,6 +39,12 @@ class Entry(NamedTuple):
     @property
     def at(self) -> datetime:
         return datetime.fromisoformat(self.body["at"])
+
+
+def is_instance(stream: str) -> bool:
+    """Whether a stream is an instance's, a proposal's aside."""
+    machine, slash, _ = stream.partition("/")
+    return bool(slash) and ":" not in machine and not stream.startswith(PROPOSAL_PREFIX)
 
 
 def machine_of(stream: str) -> str:

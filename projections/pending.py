@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from inner_os.projections.entry import APPROVED, PROPOSED, REJECTED, Entry
+from inner_os.projections.entry import APPLIED, APPROVED, PROPOSAL_PREFIX, PROPOSED, REJECTED, Entry
 
 PENDING = "pending"
+REVERTED = "reverted"
 
 
 class ProposalRow(NamedTuple):
@@ -23,4 +24,7 @@ def fold(known: Callable[[str], ProposalRow | None], entry: Entry) -> ProposalRo
         return ProposalRow(entry.stream, entry.position, entry.body["target"], PENDING)
     if entry.kind in (APPROVED, REJECTED) and (row := known(entry.stream)):
         return row._replace(status=entry.body["status"])
+    if entry.kind == APPLIED and "reverts" in entry.body:
+        row = known(PROPOSAL_PREFIX + entry.body["reverts"])
+        return row and row._replace(status=REVERTED)
     return None

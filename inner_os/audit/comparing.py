@@ -9,6 +9,7 @@ from attrs import frozen
 
 from inner_os.errors import StoreError
 from inner_os.journal.derived import Derived, head_of
+from inner_os.journal.people import People
 from inner_os.journal.tables import KEYS, PROJECTIONS, STREAMS, Record, Table, Tables
 from inner_os.text import listed, show
 
@@ -55,7 +56,7 @@ def _difference(
     if table is KEYS:
         event = tables.event(position)
         stream, subject = str(event[1]) if event else "", f"the key {show(either[0])}"
-    left, right = _readable(table, stored), _readable(table, replayed)
+    left, right = _readable(tables, table, stored), _readable(tables, table, replayed)
     if left is None or right is None:
         lack = "is missing from the projections" if left is None else "has no event behind it"
         return Difference(stream, position, f"{subject} {lack}", left, right)
@@ -65,15 +66,15 @@ def _difference(
     return Difference(stream, position, problem, left, right)
 
 
-def _readable(table: Table, record: Record | None) -> dict[str, Any] | None:
+def _readable(tables: Tables, table: Table, record: Record | None) -> dict[str, Any] | None:
     if record is None:
         return None
     values = dict(zip(table.columns[1:], record[1:], strict=True))
     if table is STREAMS:
         try:
-            if snapshot := head_of(record).snapshot:
+            if snapshot := head_of(record, People(tables)).snapshot:
                 del values["detail"]
-                values |= {"data": snapshot.data, "at": snapshot.at, "day": snapshot.day}
+                values |= snapshot._asdict()
         except StoreError:
             values["detail"] = "unreadable"
     return {name: v.hex() if isinstance(v, bytes) else v for name, v in values.items()}

@@ -10,10 +10,11 @@ from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_type
 from inner_os.audit.comparing import Difference, differences
 from inner_os.errors import NotFound
 from inner_os.journal.derived import Derived
-from inner_os.journal.format import MALFORMED, damaged, entry_of
+from inner_os.journal.format import MALFORMED, damaged
 from inner_os.journal.journal import Journal
+from inner_os.journal.people import People
 from inner_os.journal.tables import Tables
-from inner_os.projections.entry import DEFINITION_PREFIX, NOTES_PREFIX, PROPOSAL_PREFIX
+from inner_os.projections.entry import DEFINITION_PREFIX, is_instance
 from inner_os.text import show
 
 
@@ -40,34 +41,37 @@ def replay(
         # A rebuild checks the chain, or it would turn an edited event into live state.
         derived = _fold(tables, progress, check_chain=rebuild)
         in_scope = _scope(journal, derived, scope)
-        found = [d for d in differences(tables, derived) if not d.stream or in_scope(d.stream)]
+        plain = {h.person.stored_name(s): s for s, h in derived.heads.items() if h.person}
+        found = [
+            each
+            for each in differences(tables, derived)
+            if not each.stream or in_scope(plain.get(each.stream, each.stream))
+        ]
         if rebuild:
             tables.recreate_projections()
             for table, records in derived.records().items():
                 tables.save(table, records)
     heads = {stream: head for stream, head in derived.heads.items() if in_scope(stream)}
-    others = (DEFINITION_PREFIX, NOTES_PREFIX, PROPOSAL_PREFIX)
     return Replay(
         events=sum(head.sequence for head in heads.values()),
-        instances=sum(
-            h.snapshot is not None and not s.startswith(others) for s, h in heads.items()
-        ),
+        instances=sum(h.snapshot is not None and is_instance(s) for s, h in heads.items()),
         differences=[] if rebuild else found,
         repaired=found if rebuild else [],
     )
 
 
 def _fold(tables: Tables, progress: Progress | None, *, check_chain: bool) -> Derived:
-    derived, last = Derived(), 0
+    derived, people, last = Derived(), People(tables), 0
     for row in scan(tables, progress):
-        position, stream = row[:2]
-        before = derived.heads.get(stream)
+        position = row[0]
         try:
             if not is_well_typed(row):
                 raise TypeError(row)
+            entry, person = people.opened(row)
+            before = derived.heads.get(entry.stream)
             if check_chain and (fault := gap_before(position, last) or broken_link(row, before)):
                 raise damaged(f"at event {position}, {fault}")
-            derived.absorb(entry_of(row), before, before.sequence + 1 if before else 1, row[5])
+            derived.absorb(entry, before, before.sequence + 1 if before else 1, row[5], person)
         except MALFORMED:
             raise damaged(f"event {position} cannot be read") from None
         last = position

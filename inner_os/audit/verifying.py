@@ -8,11 +8,18 @@ from attrs import frozen
 
 from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_typed, scan
 from inner_os.audit.comparing import differences
-from inner_os.audit.conformance import Conformance, Forged
+from inner_os.audit.conformance import Conformance
+from inner_os.audit.forgery import Forged
+from inner_os.audit.sealing import Sealing
 from inner_os.errors import StoreError
 from inner_os.journal.derived import Derived, Head
-from inner_os.journal.format import MALFORMED, Row, entry_of
+from inner_os.journal.format import MALFORMED, Row
 from inner_os.journal.journal import Journal
+from inner_os.journal.people import People
+from inner_os.projections.entry import SEALED
+
+_UNREADABLE = "its content is not that of an event of its kind"
+_UNOPENED = "it does not open with its person's key"
 
 
 @frozen
@@ -35,13 +42,15 @@ def verify(journal: Journal, *, progress: Progress | None = None) -> Verificatio
 
     Faults of the events come first, earliest first, since the others follow from them.
     """
-    verifier = _Verifier()
     problems: list[Problem] = []
     with journal._sessions.read() as session:
+        verifier = _Verifier(session.people)
         try:
             for row in scan(session.tables, progress):
                 problems += verifier.check(row)
             problems += [Problem(verifier.last, fault) for fault in verifier.rules.unfinished()]
+            problems += [Problem(*fault) for fault in verifier.sealing.unfinished()]
+            problems.sort(key=lambda problem: problem.position)
             found = sorted(differences(session.tables, verifier.derived), key=lambda d: d.position)
             problems += [Problem(d.position, d.problem) for d in found]
             problems += [Problem(0, fault) for fault in session.tables.structural_faults()]
@@ -51,8 +60,10 @@ def verify(journal: Journal, *, progress: Progress | None = None) -> Verificatio
 
 
 class _Verifier:
-    def __init__(self) -> None:
+    def __init__(self, people: People) -> None:
+        self.people = people
         self.derived = Derived()
+        self.sealing = Sealing(self.derived, people)
         self.rules = Conformance(self.derived)
         self.count = 0
         self.last = 0
@@ -66,17 +77,25 @@ class _Verifier:
         if not is_well_typed(row):
             yield Problem(position, "a column holds a value of the wrong type")
             return
+        try:
+            entry, person = self.people.opened(row)
+        except StoreError:
+            entry, person = None, self.people.named_in(stream)
+        stream = person.plain_name(stream) if person else stream
         before = self.derived.heads.get(stream)
         fault = broken_link(row, before)
         try:
-            entry = entry_of(row)
+            if entry is None:
+                raise ValueError(row)
             try:
                 self.rules.check(entry, before, digest)
             except Forged as forged:
                 fault = fault or str(forged)
-            self.derived.absorb(entry, before, sequence, digest)
-        except (StoreError, *MALFORMED):
-            fault = fault or "its content is not that of an event of its kind"
+            fault = self.sealing.fault(entry, person) or fault
+            self.derived.absorb(entry, before, sequence, digest, person)
+        except MALFORMED:
+            unopened = entry is None and row[3] == SEALED
+            fault = fault or (_UNOPENED if unopened else _UNREADABLE)
             # The chain goes on from here, so that one bad event is one problem.
             self.derived.heads[stream] = Head(
                 position, sequence, digest, before and before.snapshot

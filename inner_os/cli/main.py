@@ -22,12 +22,14 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Machines": {"machines": ("check", "define", "diagram")},
     "Commands and proposals": {
         "commands": ("submit", "propose"),
-        "proposals": ("pending", "approve", "reject"),
+        "proposals": ("pending", "approve", "reject", "revert"),
         "importing": ("import",),
     },
     "Reading and audit": {
         "reading": ("state", "list", "log"),
         "audit": ("verify", "replay"),
+        "witness": ("witness",),
+        "erase": ("erase",),
     },
 }
 _MODULES = {

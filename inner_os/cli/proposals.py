@@ -1,4 +1,4 @@
-"""`pending`, `approve` and `reject`."""
+"""`pending`, `approve`, `reject` and `revert`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import click
 
 from inner_os import Journal, Proposal
 from inner_os.cli import completing
+from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled, value_text
 from inner_os.cli.settings import Settings, command
@@ -40,6 +41,7 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
     asked = f"  {proposal.stream}  {proposal.trigger} {args}".rstrip()
     say(styled(proposal.id, "yellow", bold=True), asked, stale)
     lines = [("by", f"{proposal.proposer}, {local_time(proposal.at)}"), ("why", proposal.why or "")]
+    lines.append(("undoes", proposal.reverts or ""))
     lines.append(("evidence", fields_text(proposal.evidence, limit=None)))
     if redefines:
         new = proposal.args["definition"]
@@ -79,10 +81,11 @@ _AT = click.option("--at", metavar="TIME", help="When it was decided. Default: n
 @_ID
 @_NOTE
 @_AT
-def approve(settings: Settings, **given: Any) -> int:
+@key_file_option
+def approve(settings: Settings, key_file: str | None, **given: Any) -> int:
     """Approve a proposal. The last approval due makes the change."""
-    journal = settings.journal()
-    return report(settings, journal, journal.approve(actor=settings.actor, **given))
+    journal, key = settings.journal(), load_key(key_file)
+    return report(settings, journal, journal.approve(actor=settings.actor, key=key, **given))
 
 
 @command("reject", 'reject p7k2m9xq --note "no receipt"')
@@ -93,3 +96,13 @@ def reject(settings: Settings, **given: Any) -> int:
     """Close a proposal without making its change."""
     journal = settings.journal()
     return report(settings, journal, journal.reject(actor=settings.actor, **given))
+
+
+@command("revert", 'revert p7k2m9xq --why "closed too early"')
+@click.argument("proposal")
+@click.option("--why", help="The reason, for whoever decides.")
+@_AT
+def revert(settings: Settings, **given: Any) -> int:
+    """Propose to undo an approved change, if it is still the last."""
+    journal = settings.journal()
+    return report(settings, journal, journal.revert(actor=settings.actor, **given))

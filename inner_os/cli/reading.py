@@ -132,10 +132,14 @@ def _summary(event: Event) -> str:
         case "applied":
             return _step(details) + witnesses
         case "proposed":
-            what = _step(details) if "transition" in details else f"redefine {details['target']}"
+            what = _step(details) if "/" in details["target"] else f"redefine {details['target']}"
             return f"{proposal}: {what}" + _remark(details.get("why"))
         case "approved" | "rejected":
-            return proposal + _remark(details.get("note"))
+            return proposal + " (signed)" * ("signature" in details) + _remark(details.get("note"))
+        case "witness-added" | "witness-revoked":
+            return f"{details['name']} {details['public_key']}"
+        case "sealed":
+            return "its person's key is gone"
         case "defined":
             return f"revision {details['version']}{witnesses}"
         case "renamed":
@@ -146,7 +150,7 @@ def _summary(event: Event) -> str:
 
 
 def _step(details: dict[str, Any]) -> str:
-    call = f"{details['trigger']} {fields_text(details['args'])}".rstrip()
+    call = f"{details['trigger']} {details.get('reverts') or fields_text(details['args'])}".rstrip()
     return f"{call} ({details['from']} -> {details['to']})"
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import date, datetime
 
-from inner_os.journal import clock, commands, definitions, proposals
+from inner_os.journal import clock, commands, definitions, proposals, reverting, witnesses
 from inner_os.journal.catalog import Catalog, revision, same_definition
 from inner_os.journal.outcomes import Applied, Outcome, Refused, Rejected
 from inner_os.journal.session import Session
+from inner_os.journal.signing import SigningKey
 from inner_os.machine import Machine
 from inner_os.machine.compiling import compile_machine
 from inner_os.machine.days import Day
@@ -16,7 +17,14 @@ from inner_os.machine.decide import Change, Refusal, decide, same_but_for_time
 from inner_os.machine.model import Command, Snapshot
 from inner_os.machine.values import Fields
 from inner_os.projections.current_state import recorded_day
-from inner_os.projections.entry import APPROVED, DEFINITION_PREFIX, REJECTED, Entry, machine_of
+from inner_os.projections.entry import (
+    APPLIED,
+    APPROVED,
+    DEFINITION_PREFIX,
+    REJECTED,
+    Entry,
+    machine_of,
+)
 from inner_os.projections.pending import PENDING
 
 _WHAT_TO_DO = "reject it and propose again"
@@ -31,10 +39,12 @@ def approve(
     actor: str,
     note: str | None,
     at: datetime | None,
+    key: SigningKey | None,
 ) -> Outcome:
     case = _Case(session, catalog, proposal, at)
     ballot = case.vote("approve", actor)
     reasons = case.staleness() + (ballot.reasons if isinstance(ballot, Refusal) else [])
+    reasons += witnesses.why_not_signed(witnesses.registered(session), actor, key)
     if reasons or isinstance(ballot, Refusal):
         return case.refused(reasons)
     commit = case.redefinition() if case.redefines else case.change()
@@ -43,11 +53,11 @@ def approve(
 
     stream = case.request.stream
     witness = {"note": note, "subject": session.row(case.request.position)[5].hex()}
-    session.append(stream, APPROVED, actor, case.at, witness | ballot)
+    witnesses.append_signed(session, stream, APPROVED, actor, case.at, witness | ballot, key)
     if ballot["status"] == PENDING:
         return proposals.proposed(session, case.request)
-    witnesses = [proposals.witness_of(e) for e in session.entries(stream) if e.kind == APPROVED]
-    return commit({"proposal": proposals.id_of(stream), "witnesses": witnesses})
+    approvals = [proposals.witness_of(e) for e in session.entries(stream) if e.kind == APPROVED]
+    return commit({"proposal": proposals.id_of(stream), "witnesses": approvals})
 
 
 def reject(
@@ -89,10 +99,10 @@ class _Case:
         self.status = row.status
         self.request = session.entry(row.position)
         self.ballot = session.snapshot(row.stream)
-        self.target = row.target
-        self.redefines = row.target.startswith(DEFINITION_PREFIX)
-        self.machine: Machine = catalog.to_read(session, machine_of(row.target))
-        self.instance: Snapshot = session.snapshot(row.target) or self.machine.new_instance()
+        self.target: str = self.request.body["target"]
+        self.redefines = self.target.startswith(DEFINITION_PREFIX)
+        self.machine: Machine = catalog.to_read(session, machine_of(self.target))
+        self.instance: Snapshot = session.snapshot(self.target) or self.machine.new_instance()
         self.ahead_of_time = clock.too_far_ahead(at, session.now)
         last_vote = self.ballot.at if self.ballot else None
         self.at = at or clock.by_default(session.now, last_vote, self.instance.at)
@@ -120,6 +130,8 @@ class _Case:
 
     def change(self) -> _Commit | Refusal:
         asked = self.request.body
+        if "reverts" in asked:
+            return self._undo
         machine = self.catalog.to_decide(self.session, self.machine.name)
         command = Command(asked["trigger"], asked["args"], asked["actor"], self.at)
         change = decide(machine, self.target, self.instance, command)
@@ -131,6 +143,13 @@ class _Case:
         return lambda approval: commands.apply(
             self.session, self.target, self.instance, command, change, approval
         )
+
+    def _undo(self, approval: Fields) -> Applied:
+        # There is nothing to decide again: the proposal is not stale, so it still fits.
+        asked, version = self.request.body, self.instance.version + 1
+        body = reverting.undoing_in(asked) | {"version": version} | approval
+        self.session.append(self.target, APPLIED, asked["actor"], self.at, body)
+        return Applied(self.target, asked["to"], version)
 
     def redefinition(self) -> _Commit | Refusal:
         asked = self.request.body

@@ -9,7 +9,7 @@ from typing import Any
 from inner_os.aggregates import BUILT_IN, RESERVED, built_in
 from inner_os.errors import BadInput, InvalidDefinition, NotFound
 from inner_os.journal.format import MALFORMED, damaged
-from inner_os.journal.session import Session
+from inner_os.journal.session import SYSTEM, Session
 from inner_os.machine import Aggregate, Machine
 from inner_os.machine.compiling import compile_machine
 from inner_os.machine.values import MAX_BYTES, canonical
@@ -143,17 +143,8 @@ def revision(session: Session, name: str) -> int:
     return snapshot.version if snapshot else 0
 
 
-def record_on_first_use(session: Session, machine: Machine, actor: str) -> None:
+def record_on_first_use(session: Session, machine: Machine) -> None:
     """A machine that only the code knows is stored with its first event, for readers without it."""
     if machine.typed and not revision(session, machine.name):
-        refuse_personal(machine)
         body = {"definition": machine.definition, "version": 1}
-        session.append(DEFINITION_PREFIX + machine.name, DEFINED, actor, session.now, body)
-
-
-def refuse_personal(machine: Machine) -> None:
-    if machine.definition.get("personal"):
-        raise BadInput(
-            f"{machine.name} is personal, and this version cannot encrypt; it will not store "
-            "personal data in the clear"
-        )
+        session.append(DEFINITION_PREFIX + machine.name, DEFINED, SYSTEM, session.now, body)

@@ -47,7 +47,7 @@ def execute(
     if reasons:
         return refusal(machine, stream, instance, reasons)
 
-    record_on_first_use(session, machine, actor)
+    record_on_first_use(session, machine)
     rule = decision.transition.approval
     if rule is None and grounds is None:
         return apply(session, stream, instance, command, decision, marks)

@@ -8,7 +8,6 @@ from inner_os.errors import BadInput
 from inner_os.journal import proposals
 from inner_os.journal.catalog import (
     Catalog,
-    refuse_personal,
     revision,
     same_definition,
     takes_reserved_name,
@@ -35,7 +34,6 @@ def define(session: Session, catalog: Catalog, new: Machine, actor: str) -> Outc
         reasons = reasons_against(session, old, new) if old else []
     if reasons:
         return Refused(stream, DEFINED if old else "undefined", version, reasons, [])
-    refuse_personal(new)
     if old is None or not (rules := old.approval_rules()):
         return record(session, old, new, actor, session.now, {})
     request = {
@@ -59,7 +57,7 @@ def record(
     session.append(stream, DEFINED, actor, at, body)
     # An event on each instance, so that a stream's own history explains its state.
     for before, after in (renames(old, new) if old else {}).items():
-        for instance, _, _ in session.tables.instances(new.name, before):
+        for instance, _, _ in session.instances(new.name, before):
             session.append(instance, RENAMED, actor, at, {"from": before, "to": after})
     return Applied(stream, DEFINED, version)
 
@@ -67,8 +65,8 @@ def record(
 def reasons_against(session: Session, old: Machine, new: Machine) -> list[str]:
     reasons = list(objections(old, new))
     kept = {*new.states, *renames(old, new)}
-    for state in () if old.states_from else session.tables.counts(old.name).keys() - kept:
-        stranded = [stream for stream, _, _ in session.tables.instances(old.name, state)]
+    for state in () if old.states_from else session.counts(old.name).keys() - kept:
+        stranded = [stream for stream, _, _ in session.instances(old.name, state)]
         reasons.append(
             f"the state {show(state)} is gone, which would strand "
             f"{counted(len(stranded), 'instance')}: {listed(stranded)}; "
@@ -81,7 +79,7 @@ def _data_that_no_longer_fits(session: Session, new: Machine) -> list[str]:
     if new.classes is None:
         return []
     faults = {}
-    for stream, _, _ in session.tables.instances(new.name, None):
+    for stream, _, _ in session.instances(new.name):
         snapshot = session.snapshot(stream)
         try:
             new.classes.data(new.data | (snapshot.data if snapshot else {}))

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from inner_os.journal.format import MALFORMED, needs_rebuild
+from inner_os.journal.format import MALFORMED, damaged, needs_rebuild
+from inner_os.journal.people import People, Person, disguised
 from inner_os.journal.tables import KEYS, PROPOSALS, STREAMS, Record, Table
 from inner_os.machine.model import Snapshot
 from inner_os.machine.values import dumps, loads
 from inner_os.projections import current_state, idempotency, pending
-from inner_os.projections.entry import Entry
+from inner_os.projections.entry import DEFINITION_PREFIX, PROPOSED, Entry, is_instance, machine_of
 from inner_os.projections.pending import ProposalRow
 from inner_os.text import show
 
@@ -23,9 +24,12 @@ class Head(NamedTuple):
     sequence: int
     hash: bytes
     snapshot: Snapshot | None
+    person: Person | None = None
 
 
 class Derived:
+    """Streams go by their plain names here. Only the records have pseudonyms."""
+
     def __init__(self) -> None:
         self.heads: dict[str, Head] = {}
         self.proposals: dict[str, ProposalRow] = {}
@@ -41,13 +45,22 @@ class Derived:
         head = self.head(stream)
         return head.snapshot if head else None
 
-    def absorb(self, entry: Entry, before: Head | None, sequence: int, digest: bytes) -> None:
+    def is_personal(self, stream: str) -> bool:
+        """Whether a stream is that of a personal machine's instance."""
+        definition = is_instance(stream) and self.snapshot(DEFINITION_PREFIX + machine_of(stream))
+        return bool(definition and definition.data.get("personal"))
+
+    def absorb(
+        self, entry: Entry, before: Head | None, sequence: int, digest: bytes, person: Person | None
+    ) -> None:
         snapshot = current_state.fold(before.snapshot if before else None, entry)
-        self.heads[entry.stream] = Head(entry.position, sequence, digest, snapshot)
+        self.heads[entry.stream] = Head(entry.position, sequence, digest, snapshot, person)
         if row := pending.fold(self.proposal, entry):
-            self.proposals[entry.stream] = row
+            if person and entry.kind == PROPOSED:
+                row = row._replace(target=person.stored_name(row.target))
+            self.proposals[row.stream] = row
         if (key := idempotency.key_of(entry)) is not None:
-            self.keys.setdefault(key, entry.position)
+            self.keys.setdefault(disguised(key) if person else key, entry.position)
 
     def records(self) -> dict[Table, Iterable[Record]]:
         """The rows of each projection's table that has any."""
@@ -62,24 +75,48 @@ class Derived:
 
 
 def _stream_record(stream: str, head: Head) -> Record:
-    position, sequence, digest, snapshot = head
-    if snapshot is None:
-        return stream, position, sequence, digest, None, None, None
-    detail = {"data": snapshot.data, "at": snapshot.at and snapshot.at.isoformat()}
-    if snapshot.day:
-        detail |= current_state.day_fields(snapshot.day)
-    return stream, position, sequence, digest, snapshot.state, snapshot.version, dumps(detail)
+    position, sequence, digest, snapshot, person = head
+    state, version, detail = None, None, None
+    if snapshot is not None:
+        fields = {"data": snapshot.data, "at": snapshot.at and snapshot.at.isoformat()}
+        if snapshot.day:
+            fields |= current_state.day_fields(snapshot.day)
+        if person is None:
+            state, version, detail = snapshot.state, snapshot.version, dumps(fields)
+        else:
+            whole = dumps([snapshot.state, snapshot.version, fields])
+            detail = person.seal(whole, f"state {position}")
+    if person is None:
+        return stream, position, sequence, digest, state, version, detail, None
+    return (
+        person.stored_name(stream),
+        position,
+        sequence,
+        digest,
+        None,
+        None,
+        detail,
+        person.pseudonym,
+    )
 
 
-def head_of(record: Record) -> Head:
-    stream, position, sequence, digest, state, version, stored = record
+def head_of(record: Record, people: People) -> Head:
+    stream, position, sequence, digest, state, version, detail, pseudonym = record
+    person = None if pseudonym is None else people.with_pseudonym(pseudonym)
+    if pseudonym is not None and person is None:
+        raise damaged(f"the key for {show(stream)} is missing")
     try:
-        if state is None:
-            return Head(int(position), int(sequence), b"" + digest, None)
-        detail = loads(stored)
-        at = detail["at"] and datetime.fromisoformat(detail["at"])
-        day = current_state.recorded_day(detail) if "day" in detail else None
-        snapshot = Snapshot(state, int(version), {} | detail["data"], at, day)
-        return Head(int(position), int(sequence), b"" + digest, snapshot)
+        head = Head(int(position), int(sequence), b"" + digest, None, person)
+        if detail is None and state is None:
+            return head
+        if person is None:
+            fields = loads(detail)
+        else:
+            state, version, fields = loads(person.unseal(detail, f"state {position}"))
+        at = fields["at"] and datetime.fromisoformat(fields["at"])
+        day = current_state.recorded_day(fields) if "day" in fields else None
+        return Head(
+            *head[:3], Snapshot("" + state, int(version), {} | fields["data"], at, day), person
+        )
     except MALFORMED:
         raise needs_rebuild(f"the row of {show(stream)} cannot be read") from None

@@ -30,9 +30,9 @@ def open_store(location: str | os.PathLike[str], *, create: bool) -> SQLiteStore
     return SQLiteStore(Path(os.path.expanduser(name)), create=create)
 
 
-def actor_or_default(actor: str | None) -> str:
+def actor_or_default(actor: str | None, key_holder: str | None = None) -> str:
     if actor is None:
-        actor = os.environ.get("INNER_OS_ACTOR") or _login_name()
+        actor = os.environ.get("INNER_OS_ACTOR") or key_holder or _login_name()
     # Trimmed, or "ana " would count as a second person.
     return checked_name(actor, "the actor").strip()
 

@@ -9,21 +9,31 @@ from datetime import datetime
 from typing import Any, Self, TypeVar
 
 from inner_os.errors import BadInput, RolledBack
-from inner_os.journal import approvals, commands, definitions, proposals, reading
+from inner_os.journal import (
+    approvals,
+    commands,
+    definitions,
+    erasing,
+    proposals,
+    reading,
+    reverting,
+    signing,
+    witnesses,
+)
 from inner_os.journal.catalog import (
     Catalog,
     MachineSource,
     load_machine,
     machine_name,
-    refuse_personal,
+    record_on_first_use,
 )
 from inner_os.journal.clock import instant, too_far_ahead
-from inner_os.journal.format import entry_of
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import actor_or_default, open_store, optional_count, optional_text
-from inner_os.journal.outcomes import Outcome, Refused, Rejected
+from inner_os.journal.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.journal.session import Session, Sessions
-from inner_os.journal.views import Event, Instance, Proposal, Summary
+from inner_os.journal.signing import SigningKey
+from inner_os.journal.views import Event, Instance, Proposal, Summary, WitnessKey
 from inner_os.machine import Aggregate, Machine
 from inner_os.machine.values import Fields, storable
 from inner_os.projections.entry import NOTE, NOTES_PREFIX
@@ -113,12 +123,21 @@ class Journal:
         return self._execute(stream, trigger, args, actor, at, key, None, grounds)
 
     def approve(
-        self, proposal: str, *, actor: str | None = None, note: str | None = None, at: When = None
+        self,
+        proposal: str,
+        *,
+        actor: str | None = None,
+        note: str | None = None,
+        at: When = None,
+        key: SigningKey | None = None,
     ) -> Outcome:
         """Add one approval. The last one that is needed makes the change."""
-        given = actor_or_default(actor), optional_text(note, "the note"), instant(at)
+        given = optional_text(note, "the note"), instant(at), key
         with self._sessions.write() as session:
-            return _noted(session, approvals.approve(session, self._catalog, proposal, *given))
+            signer = _signer(session, actor, key)
+            return _noted(
+                session, approvals.approve(session, self._catalog, proposal, signer, *given)
+            )
 
     def reject(
         self, proposal: str, *, actor: str | None = None, note: str | None = None, at: When = None
@@ -126,6 +145,52 @@ class Journal:
         given = actor_or_default(actor), optional_text(note, "the note"), instant(at)
         with self._sessions.write() as session:
             return _noted(session, approvals.reject(session, self._catalog, proposal, *given))
+
+    def revert(
+        self, proposal: str, *, actor: str | None = None, why: str | None = None, at: When = None
+    ) -> Proposed | Refused:
+        """Propose to undo an approved change that is still its instance's last."""
+        given = actor_or_default(actor), optional_text(why, "why"), instant(at)
+        with self._sessions.write() as session:
+            return _noted(session, reverting.revert(session, self._catalog, proposal, *given))
+
+    def add_witness(
+        self, name: str, public_key: str, *, actor: str | None = None, key: SigningKey | None = None
+    ) -> Applied | Refused:
+        """Register the line of a .pub file. From the first on, `key` must sign for the actor."""
+        given = checked_name(name, "the name").strip(), signing.plain_public_key(str(public_key))
+        with self._sessions.write() as session:
+            return _noted(
+                session, witnesses.add(session, *given, _signer(session, actor, key), key)
+            )
+
+    def revoke_witness(
+        self,
+        name: str,
+        *,
+        fingerprint: str | None = None,
+        actor: str | None = None,
+        key: SigningKey | None = None,
+    ) -> Applied | Refused:
+        with self._sessions.write() as session:
+            signer = _signer(session, actor, key)
+            return _noted(session, witnesses.revoke(session, name, fingerprint, signer, key))
+
+    def witnesses(self) -> list[WitnessKey]:
+        with self._sessions.read() as session:
+            keys = witnesses.registered(session)
+        return [WitnessKey(name, key, signing.fingerprint(key)) for key, name in keys.items()]
+
+    def erase(self, person: str, *, actor: str | None = None) -> bool:
+        """Make all that personal machines hold about an id unreadable. False if there is none."""
+        return erasing.erase(
+            self._sessions, checked_name(person, "the id"), actor_or_default(actor)
+        )
+
+    def people(self) -> list[str]:
+        """The ids that `erase` would find."""
+        with self._sessions.read() as session:
+            return sorted(person.id for person in session.people.everyone())
 
     def note(
         self,
@@ -142,7 +207,7 @@ class Journal:
         with self._sessions.write() as session:
             machine = reading.check_stream(session, self._catalog, stream)
             if machine is not None:
-                refuse_personal(machine)
+                record_on_first_use(session, machine)
             elif not stream.startswith(NOTES_PREFIX):
                 raise BadInput(f"a note cannot go on {stream}")
             if reasons := too_far_ahead(when, session.now):
@@ -183,22 +248,24 @@ class Journal:
             if state is not None and not known.states_from and state not in known.rank:
                 raise BadInput(f"{machine}: {unknown('state', state, known.states)}")
             wanted = None if state is None else checked_name(state, "the state")
-            return [Summary(*found) for found in session.tables.instances(machine, wanted)]
+            return [Summary(*found) for found in session.instances(machine, wanted)]
 
     def counts(self, machine: str) -> dict[str, int]:
         """How many instances are in each state that has any, in the states' order."""
         with self._sessions.read() as session:
             known = self._catalog.to_read(session, checked_name(machine, "the machine's name"))
-            counts = session.tables.counts(machine)
+            counts = session.counts(machine)
         return {state: counts[state] for state in (*known.states, *counts) if state in counts}
 
     def pending(self, stream: str | None = None) -> list[Proposal]:
         """The undecided proposals, stale ones too, oldest first."""
         with self._sessions.read() as session:
-            if stream is not None:
-                reading.check_stream(session, self._catalog, stream)
-            rows = session.tables.proposals(stream, only_pending=True)
-            return [proposals.view(session, row) for row in rows]
+            return reading.list_proposals(session, self._catalog, stream, only_pending=True)
+
+    def proposals(self, stream: str | None = None) -> list[Proposal]:
+        """Every proposal, decided ones too, oldest first."""
+        with self._sessions.read() as session:
+            return reading.list_proposals(session, self._catalog, stream, only_pending=False)
 
     def proposal(self, proposal: str) -> Proposal:
         with self._sessions.read() as session:
@@ -209,11 +276,11 @@ class Journal:
         position = optional_count(after, '"after"') or 0
         while True:
             with self._sessions.read() as session:
-                page = session.tables.events_after(position)
+                page = [session.opened(row) for row in session.tables.events_after(position)]
             if not page:
                 return
-            yield from (reading.event_of(entry_of(row)) for row in page)
-            position = page[-1][0]
+            yield from map(reading.event_of, page)
+            position = page[-1].position
 
     def history(self, stream: str) -> list[Event]:
         """A stream's events, with those of the proposals on it."""
@@ -257,6 +324,14 @@ def _noted(session: Session, outcome: _Result) -> _Result:
     if isinstance(outcome, Refused):
         session.refusals.append(outcome)
     return outcome
+
+
+def _signer(session: Session, actor: str | None, key: SigningKey | None) -> str:
+    if not isinstance(key, SigningKey | None):
+        raise BadInput(f"the key must be a SigningKey, not {show(key)}")
+    return actor_or_default(
+        actor, witnesses.registered(session).get(key.public_key) if key else None
+    )
 
 
 def _typed(machine: object) -> Machine:

@@ -87,7 +87,7 @@ def _unused_stream(session: Session) -> str:
 def same_command(body: Fields, command: Fields, actor: str) -> bool:
     def identity(of: Fields) -> bytes:
         given = {name: value for name, value in of["args"].items() if value is not None}
-        return canonical([of["trigger"], given])
+        return canonical([of["trigger"], given, of.get("reverts")])
 
     return bool(body["actor"] == actor and identity(body) == identity(command))
 
@@ -138,7 +138,7 @@ def view(session: Session, row: ProposalRow) -> Proposal:
     body = request.body
     return Proposal(
         id=id_of(row.stream),
-        stream=row.target,
+        stream=body["target"],
         trigger=body["trigger"],
         args=body["args"],
         proposer=body["actor"],
@@ -151,9 +151,12 @@ def view(session: Session, row: ProposalRow) -> Proposal:
         changes=body["changes"],
         evidence=body.get("evidence", {}),
         witnesses=[
-            Witness(entry.body["actor"], entry.at, entry.body.get("note"))
+            Witness(
+                entry.body["actor"], entry.at, entry.body.get("note"), "signature" in entry.body
+            )
             for entry in later
             if entry.kind == APPROVED
         ],
         needs=needs(session, row.stream),
+        reverts=body.get("reverts"),
     )

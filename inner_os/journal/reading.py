@@ -6,10 +6,11 @@ from copy import deepcopy
 from datetime import datetime
 
 from inner_os.errors import NotFound
+from inner_os.journal import proposals
 from inner_os.journal.catalog import Catalog, machine_name
 from inner_os.journal.format import MALFORMED, damaged
 from inner_os.journal.session import Session
-from inner_os.journal.views import Event, Instance
+from inner_os.journal.views import Event, Instance, Proposal
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
 from inner_os.machine.values import Fields
@@ -19,6 +20,7 @@ from inner_os.projections.entry import (
     JOURNAL_STREAM,
     NOTES_PREFIX,
     RENAMED,
+    WITNESSES,
     Entry,
 )
 from inner_os.text import checked_name, counted
@@ -65,7 +67,9 @@ def past(
 
 def check_stream(session: Session, catalog: Catalog, stream: str) -> Machine | None:
     """The machine if this names an instance, None if it names another kind of stream."""
-    if stream == JOURNAL_STREAM or str(stream).startswith((DEFINITION_PREFIX, NOTES_PREFIX)):
+    if stream in (JOURNAL_STREAM, WITNESSES) or str(stream).startswith(
+        (DEFINITION_PREFIX, NOTES_PREFIX)
+    ):
         checked_name(stream, "the stream")
         return None
     return catalog.to_read(session, machine_name(stream))
@@ -78,6 +82,17 @@ def history(session: Session, catalog: Catalog, stream: str) -> list[Event]:
     if not entries:
         raise _no_instance(stream)
     return [event_of(entry) for entry in entries]
+
+
+def list_proposals(
+    session: Session, catalog: Catalog, stream: str | None, *, only_pending: bool
+) -> list[Proposal]:
+    if stream is None:
+        rows = session.tables.proposals(None, only_pending=only_pending)
+    else:
+        check_stream(session, catalog, stream)
+        rows = session.proposals_on(stream, only_pending=only_pending)
+    return [proposals.view(session, row) for row in rows]
 
 
 def event_of(entry: Entry) -> Event:

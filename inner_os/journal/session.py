@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,16 +16,19 @@ from inner_os.journal.format import (
     FORMAT_VERSION,
     NO_HASH,
     Row,
-    entry_of,
     event_hash,
     needs_rebuild,
 )
 from inner_os.journal.outcomes import Refused
+from inner_os.journal.people import People, Person, disguised
 from inner_os.journal.sqlite import SQLiteStore
 from inner_os.journal.tables import KEYS, PAGE, PROPOSALS, STREAMS, Tables
 from inner_os.machine.values import Fields, dumps
-from inner_os.projections.entry import CREATED, JOURNAL_STREAM, Entry
+from inner_os.projections.entry import CREATED, JOURNAL_STREAM, PROPOSED, SEALED, Entry
 from inner_os.projections.pending import ProposalRow
+
+# The actor of what the journal records by itself. The caller might be a person to erase one day.
+SYSTEM = "inner-os"
 
 
 class Session(Derived):
@@ -36,6 +40,7 @@ class Session(Derived):
     def __init__(self, tables: Tables) -> None:
         super().__init__()
         self._tables = tables
+        self.people = People(tables)
         self._rows: list[Row] = []
         self._read: dict[str, Head | None] = {}
         self._position: int | None = None
@@ -57,9 +62,37 @@ class Session(Derived):
         if head := self.heads.get(stream):
             return head
         if stream not in self._read:
-            record = self._tables.find(STREAMS, stream)
-            self._read[stream] = head_of(record) if record else None
+            stored = self._stored_name(stream)
+            record = self._tables.find(STREAMS, stored) if stored else None
+            self._read[stream] = head_of(record, self.people) if record else None
         return self._read[stream]
+
+    def _stored_name(self, stream: str) -> str | None:
+        """None for the stream of a person who has no key: nothing can be stored there."""
+        if not self.is_personal(stream):
+            return stream
+        person = self.people.with_id(stream.partition("/")[2])
+        return person and person.stored_name(stream)
+
+    def _person_of(self, stream: str) -> Person | None:
+        if not self.is_personal(stream):
+            return None
+        identity = stream.partition("/")[2]
+        return self.people.with_id(identity) or self.people.enrol(identity)
+
+    def instances(self, machine: str, state: str | None = None) -> list[tuple[str, str, int]]:
+        if not self.is_personal(f"{machine}/"):
+            return self.tables.instances(machine, state)
+        streams = sorted(f"{machine}/{person.id}" for person in self.people.everyone())
+        found = ((stream, self.snapshot(stream)) for stream in streams)
+        return [
+            (s, its.state, its.version) for s, its in found if its and state in (None, its.state)
+        ]
+
+    def counts(self, machine: str) -> dict[str, int]:
+        if not self.is_personal(f"{machine}/"):
+            return self.tables.counts(machine)
+        return Counter(state for _, state, _ in self.instances(machine))
 
     def proposal(self, stream: str) -> ProposalRow | None:
         record = self.proposals.get(stream) or self._tables.find(PROPOSALS, stream)
@@ -68,10 +101,14 @@ class Session(Derived):
     def proposals_on(self, target: str, *, only_pending: bool = False) -> list[ProposalRow]:
         # An import asks this of every case, and writing only when it must keeps its batches whole.
         tables = self.tables if self.proposals else self._tables
-        return tables.proposals(target, only_pending=only_pending)
+        stored = self._stored_name(target)
+        return tables.proposals(stored, only_pending=only_pending) if stored else []
+
+    def opened(self, row: Row) -> Entry:
+        return self.people.opened(row)[0]
 
     def entry(self, position: int) -> Entry:
-        return entry_of(self.row(position))
+        return self.opened(self.row(position))
 
     def row(self, position: int) -> Row:
         if row := self.tables.event(position):
@@ -79,10 +116,11 @@ class Session(Derived):
         raise needs_rebuild(f"they refer to event {position}, which is not there")
 
     def entries(self, stream: str) -> Iterator[Entry]:
-        return map(entry_of, self.tables.stream_events(stream))
+        stored = self._stored_name(stream)
+        return map(self.opened, self.tables.stream_events(stored) if stored else ())
 
     def keyed(self, key: str) -> Entry | None:
-        record = self.tables.find(KEYS, key)
+        record = self.tables.find(KEYS, key) or self.tables.find(KEYS, disguised(key))
         return self.entry(record[1]) if record else None
 
     def append(self, stream: str, kind: str, actor: str, at: datetime, body: Fields) -> Entry:
@@ -90,14 +128,22 @@ class Session(Derived):
             self._position = self._tables.last_position()
         if not self._position and kind != CREATED:
             identity = {"format": FORMAT_VERSION, "journal": os.urandom(16).hex()}
-            self.append(JOURNAL_STREAM, CREATED, actor, self.now, identity)
+            self.append(JOURNAL_STREAM, CREATED, SYSTEM, self.now, identity)
         body = {"actor": actor, "at": at.isoformat(), "recorded": self._recorded, **body}
         entry = Entry(self._position + 1, stream, kind, body)
         before = self.head(stream)
         sequence, previous = (before.sequence + 1, before.hash) if before else (1, NO_HASH)
-        stored = dumps(body)
+        person = (
+            before.person
+            if before
+            else self._person_of(body["target"] if kind == PROPOSED else stream)
+        )
+        if person is None:
+            stored = dumps(body)
+        else:
+            stream, kind, stored = person.stored_name(stream), SEALED, person.sealed_body(entry)
         digest = event_hash(previous, entry.position, stream, sequence, kind, stored)
-        self.absorb(entry, before, sequence, digest)
+        self.absorb(entry, before, sequence, digest, person)
         self._rows.append((entry.position, stream, sequence, kind, stored, digest))
         self._position = entry.position
         if len(self._rows) >= PAGE:
@@ -128,6 +174,7 @@ class Session(Derived):
         except BaseException:
             self._forget()
             self._position = None
+            self.people = People(self._tables)
             try:
                 self._tables.run("ROLLBACK TO part")
                 self._tables.run("RELEASE part")
@@ -143,6 +190,9 @@ class Sessions:
     def __init__(self, store: SQLiteStore) -> None:
         self.store = store
         self._local = threading.local()
+
+    def in_transaction(self) -> bool:
+        return getattr(self._local, "session", None) is not None
 
     @contextmanager
     def read(self) -> Iterator[Session]:

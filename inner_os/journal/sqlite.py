@@ -20,12 +20,13 @@ from eventsourcing.sqlite import (
 from inner_os.errors import StoreError
 from inner_os.journal.format import FORMAT_VERSION, Row, needs_rebuild
 from inner_os.journal.lock import WAIT_SECONDS, WriteLock
-from inner_os.journal.tables import PROJECTIONS, Table, Tables
+from inner_os.journal.tables import PERSON_KEYS, PROJECTIONS, Table, Tables
 
 _PROJECTION_SCHEMA = (
     "CREATE TABLE streams (stream TEXT PRIMARY KEY, position INTEGER NOT NULL, "
-    "sequence INTEGER NOT NULL, hash BLOB NOT NULL, state TEXT, version INTEGER, detail BLOB) "
-    "WITHOUT ROWID",
+    "sequence INTEGER NOT NULL, hash BLOB NOT NULL, state TEXT, version INTEGER, detail BLOB, "
+    "person TEXT) WITHOUT ROWID",
+    "CREATE INDEX streams_by_person ON streams (person) WHERE person IS NOT NULL",
     "CREATE TABLE proposals (stream TEXT PRIMARY KEY, position INTEGER NOT NULL, "
     "target TEXT NOT NULL, status TEXT NOT NULL) WITHOUT ROWID",
     "CREATE INDEX proposals_by_target ON proposals (target, status)",
@@ -33,6 +34,7 @@ _PROJECTION_SCHEMA = (
     "CREATE TABLE idempotency_keys (key TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
 )
 _SMALLEST_DATABASE = 512
+READER_WAIT_SECONDS = 20
 
 
 def _connect(uri: str) -> sqlite3.Connection:
@@ -81,6 +83,8 @@ class _Recorder(SQLiteApplicationRecorder):
             # A table, not a pragma, so that it survives a dump and restore.
             "CREATE TABLE inner_os_format (version INTEGER NOT NULL)",
             f"INSERT INTO inner_os_format VALUES ({FORMAT_VERSION})",
+            "CREATE TABLE person_keys (pseudonym TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, "
+            "key BLOB NOT NULL) WITHOUT ROWID",
             *_PROJECTION_SCHEMA,
         ]
 
@@ -121,6 +125,22 @@ class SQLiteStore:
                 if not connection.closed:
                     connection.rollback()
                     self._datastore.pool.put_connection(connection)
+
+    def scrub(self) -> None:
+        """Leave no copy of deleted rows in the files. The log still has the pages as they were."""
+        if self._path is None:
+            return
+        try:
+            with self._lock, closing(_connect(self._uri("rw"))) as connection:
+                connection.execute(f"PRAGMA busy_timeout = {int(READER_WAIT_SECONDS * 1000)}")
+                busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        except sqlite3.Error as error:
+            raise self.fault(error) from error
+        if busy:
+            raise StoreError(
+                "the erasure is not complete: the key is deleted, but another process is still "
+                "reading an older copy of it; run erase again when that has finished"
+            )
 
     def fault(self, error: sqlite3.Error) -> StoreError:
         text, code = str(error), getattr(error, "sqlite_errorname", "")
@@ -240,6 +260,14 @@ class _SQLiteTables(Tables):
             self.run(f"DROP TABLE IF EXISTS {table.name}")
         for statement in _PROJECTION_SCHEMA:
             self.run(statement)
+
+    def forget(self, pseudonym: str) -> None:
+        super().forget(pseudonym)
+        # secure_delete zeroes a deleted row, but not the copies that moving rows between pages
+        # left in their unused parts. Emptying the table zeroes its pages whole.
+        others = list(self.records(PERSON_KEYS))
+        self.run(f"DELETE FROM {PERSON_KEYS.name}")
+        self.save(PERSON_KEYS, others)
 
     def structural_faults(self) -> list[str]:
         return [found for (found,) in self.run("PRAGMA integrity_check(10)") if found != "ok"]

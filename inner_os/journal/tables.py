@@ -15,24 +15,29 @@ Record = tuple[Any, ...]
 
 
 class Table(NamedTuple):
-    """A projection's table. Its first column is its key."""
+    """A table beside the events. Its first column is its key."""
 
     name: str
     columns: tuple[str, ...]
 
 
-STREAMS = Table("streams", ("stream", "position", "sequence", "hash", "state", "version", "detail"))
+STREAMS = Table(
+    "streams", ("stream", "position", "sequence", "hash", "state", "version", "detail", "person")
+)
 PROPOSALS = Table("proposals", ProposalRow._fields)
 KEYS = Table("idempotency_keys", ("key", "position"))
 PROJECTIONS = (STREAMS, PROPOSALS, KEYS)
+# The one table that the events cannot rebuild.
+PERSON_KEYS = Table("person_keys", ("pseudonym", "id", "key"))
+_TABLES = (*PROJECTIONS, PERSON_KEYS)
 
-_SELECT = {t: f"SELECT {', '.join(t.columns)} FROM {t.name}" for t in PROJECTIONS}
-_FIND = {t: f"{_SELECT[t]} WHERE {t.columns[0]} = ?" for t in PROJECTIONS}
+_SELECT = {t: f"SELECT {', '.join(t.columns)} FROM {t.name}" for t in _TABLES}
+_FIND = {t: f"{_SELECT[t]} WHERE {t.columns[0]} = ?" for t in _TABLES}
 _SAVE = {
     t: f"INSERT INTO {t.name} ({', '.join(t.columns)}) VALUES ({', '.join('?' * len(t.columns))}) "
     f"ON CONFLICT ({t.columns[0]}) DO UPDATE SET "
     + ", ".join(f"{column} = excluded.{column}" for column in t.columns[1:])
-    for t in PROJECTIONS
+    for t in _TABLES
 }
 # A range of the key, so it needs no index of its own: "0" is the character after "/".
 _OF_MACHINE = "FROM streams WHERE stream > ? AND stream < ? AND state IS NOT NULL"
@@ -101,6 +106,21 @@ class Tables(ABC):
                 break
             following = f"{_SELECT[table]} WHERE {key} > ? ORDER BY {key} LIMIT ?"
             page = self.run(following, [page[-1][0], PAGE])
+
+    def person(self, identity: str) -> Record | None:
+        return next(iter(self.run(f"{_SELECT[PERSON_KEYS]} WHERE id = ?", [identity])), None)
+
+    def forget(self, pseudonym: str) -> None:
+        """Delete a person's key, and all that was derived from their events."""
+        theirs = "SELECT stream FROM streams WHERE person = ?"
+        events = f"SELECT position FROM stored_events WHERE originator_id IN ({theirs})"
+        for statement in (
+            f"DELETE FROM idempotency_keys WHERE position IN ({events})",
+            f"DELETE FROM proposals WHERE stream IN ({theirs})",
+            "UPDATE streams SET detail = NULL, person = NULL WHERE person = ?",
+            "DELETE FROM person_keys WHERE pseudonym = ?",
+        ):
+            self.run(statement, [pseudonym])
 
     def instances(self, machine: str, state: str | None) -> list[tuple[str, str, int]]:
         in_state, extra = ("", []) if state is None else ("AND state = ?", [state])

@@ -34,6 +34,14 @@ class Witness:
     actor: str
     at: datetime
     note: str | None
+    signed: bool
+
+
+@frozen
+class WitnessKey:
+    name: str
+    public_key: str
+    fingerprint: str
 
 
 @frozen
@@ -55,6 +63,8 @@ class Proposal:
     evidence: dict[str, Any]
     witnesses: list[Witness]
     needs: list[str]
+    # The id of the proposal whose change this one would undo.
+    reverts: str | None
 
 
 @frozen

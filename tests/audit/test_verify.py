@@ -64,7 +64,7 @@ def test_reordered_events_are_found(books, db):
         "UPDATE streams SET detail = CAST(replace(detail, '120', '1') AS BLOB) WHERE version = 2",
         "UPDATE streams SET detail = 'junk' WHERE stream = 'expense/2'",
         "DELETE FROM streams WHERE stream = 'expense/2'",
-        "INSERT INTO streams VALUES ('expense/9', 1, 1, x'00', 'paid', 1, NULL)",
+        "INSERT INTO streams VALUES ('expense/9', 1, 1, x'00', 'paid', 1, NULL, NULL)",
         "UPDATE proposals SET status = 'pending'",
         "DELETE FROM idempotency_keys",
     ],

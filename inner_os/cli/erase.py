@@ -1,0 +1,31 @@
+"""`erase`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from inner_os import BadInput
+from inner_os.cli.output import hint, print_json, say, styled
+from inner_os.cli.settings import Settings, command
+from inner_os.text import show
+
+
+@command("erase", "erase user_42 --yes")
+@click.argument("user")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def erase(settings: Settings, user: str, yes: bool) -> None:
+    """Erase a person from every personal machine, for good."""
+    journal = settings.journal()
+    if not yes and not sys.stdin.isatty():
+        raise BadInput("erasing cannot be undone, and there is no terminal to ask on; pass --yes")
+    agreed = yes or click.confirm(f"Erase {show(user)}? This cannot be undone.", err=True)
+    erased = agreed and journal.erase(user, actor=settings.actor)
+    if settings.as_json:
+        print_json({"erased": erased})
+    elif erased:
+        say(styled("erased: ", "green", bold=True), f"nothing about {user} can be read any more")
+        hint("backups and exports made before now still hold their key")
+    else:
+        say(f"nothing is stored about {user}" if agreed else "nothing was erased")
