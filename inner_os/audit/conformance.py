@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 
+from inner_os.aggregates import built_in
 from inner_os.audit.forgery import Forged, check_key_change, check_signature, demand, transition_of
 from inner_os.journal import proposals
 from inner_os.journal.approvals import is_as_asked
+from inner_os.journal.catalog import same_definition
 from inner_os.journal.derived import Derived, Head
 from inner_os.journal.reverting import restoration, undoing_in
 from inner_os.machine import Approval, Machine
@@ -90,6 +92,9 @@ class Conformance:
         new = compile_machine(entry.body["definition"])
         demand(entry.stream == DEFINITION_PREFIX + new.name, "it is on another machine's stream")
         old, self._machines[new.name] = self._machines.get(new.name), new
+        # A release that changes a built-in machine must accept its earlier forms here.
+        if (shipped := built_in(new.name)) and not same_definition(shipped, new):
+            raise Forged(f"it is not the definition of the built-in {new.name}")
         version = before.version if before else 0
         if request := self._approval_of(
             entry, version, demanded=bool(old and old.approval_rules())

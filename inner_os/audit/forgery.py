@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
+
 from inner_os.errors import BadInput
 from inner_os.journal import witnesses
 from inner_os.journal.derived import Derived
@@ -9,9 +11,12 @@ from inner_os.journal.signing import is_signed_by
 from inner_os.machine import Machine
 from inner_os.machine.decide import Change, decide, destination, too_soon_to_go_back
 from inner_os.machine.model import Command, Snapshot, Transition
+from inner_os.machine.values import canonical
 from inner_os.projections.current_state import recorded_day
 from inner_os.projections.entry import WITNESS_ADDED, WITNESSES, Entry
 from inner_os.text import show
+
+_LONGEST_DAY = timedelta(hours=27)
 
 
 class Forged(Exception):
@@ -40,7 +45,16 @@ def transition_of(entry: Entry, machine: Machine, instance: Snapshot) -> Transit
         ) from None
     demand(instance.at is None or at >= instance.at, "its time is before the instance's last")
     day = recorded_day(body) if machine.per_day else None
+    if not machine.typed:
+        settable = machine.definition["transitions"][step.number - 1].get("set", {})
+        for name in body["changes"].keys() - settable.keys():
+            first = name in machine.data and name not in instance.data
+            if not first or canonical(body["changes"][name]) != canonical(machine.data[name]):
+                raise Forged(f"it changes {show(name)}, which its transition does not set")
     if day:
+        # The zone may have been the writer's own, so only the bounds can be checked.
+        near = at < day.ends <= at + _LONGEST_DAY and abs((day.date - at.date()).days) <= 2
+        demand(near, "its time is not in the day that it records")
         demand(body.get("dest_named", True) == (step.dest is not None), "it misstates its day")
         if wait := too_soon_to_go_back(machine, instance, step, at, day):
             raise Forged(wait)

@@ -51,6 +51,9 @@ def verify(journal: Journal, *, progress: Progress | None = None) -> Verificatio
             problems += [Problem(verifier.last, fault) for fault in verifier.rules.unfinished()]
             problems += [Problem(*fault) for fault in verifier.sealing.unfinished()]
             problems.sort(key=lambda problem: problem.position)
+            if (newest := session.tables.newest_known_position()) > verifier.last:
+                cut = f"the events end at {verifier.last}, but the projections have seen {newest}"
+                problems.append(Problem(verifier.last + 1, cut))
             found = sorted(differences(session.tables, verifier.derived), key=lambda d: d.position)
             problems += [Problem(d.position, d.problem) for d in found]
             problems += [Problem(0, fault) for fault in session.tables.structural_faults()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
@@ -75,7 +76,11 @@ def diagram(settings: Settings, source: str, form: str) -> None:
     """Draw a machine, as Mermaid or Graphviz text."""
     path = Path(source)
     is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json")
-    if is_path or path.is_file() or source in (each.name for each in settings.app_machines()):
+    if (
+        is_path
+        or os.path.isfile(source)
+        or source in (each.name for each in settings.app_machines())
+    ):
         machine = _declared(settings, source)
     elif not settings.journal_is_missing():
         machine = settings.journal().machine(source)

@@ -22,12 +22,13 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Machines": {"machines": ("check", "define", "diagram")},
     "Commands and proposals": {
         "commands": ("submit", "propose"),
-        "proposals": ("pending", "approve", "reject", "revert"),
+        "proposals": ("pending", "approve", "reject"),
         "importing": ("import",),
     },
     "Reading and audit": {
         "reading": ("state", "list", "log"),
         "audit": ("verify", "replay"),
+        "revert": ("revert",),
         "witness": ("witness",),
         "erase": ("erase",),
     },
@@ -112,6 +113,9 @@ def run(args: list[str]) -> int:
     except InnerOSError as error:
         status = next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1)
         return _fail(settings, error.code, str(error), status)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(settings, "system", f"{where}{error.strerror or error}", 4)
     except Exception as error:
         if os.environ.get("INNER_OS_DEBUG"):
             raise

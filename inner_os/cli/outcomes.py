@@ -32,12 +32,15 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
             say(f"     and {reason}")
     elif isinstance(outcome, Rejected):
         say(label, f"proposal {outcome.proposal} is closed, and {machine or stream} is unchanged")
+    elif isinstance(outcome, Proposed) and not outcome.needs:
+        status = journal.proposal(outcome.proposal).status
+        say(label, f"this was proposal {outcome.proposal}, which has been {status}")
+        return
     elif isinstance(outcome, Proposed):
         waits = "keeps its definition" if machine else f"stays {state}"
         again = " (it was already proposed)" if outcome.repeat else ""
         say(label, f"{machine or stream} {waits} until {outcome.proposal} is approved{again}")
-        if outcome.needs:
-            hint(f"it needs {', and '.join(outcome.needs)}: inner-os approve {outcome.proposal}")
+        hint(f"it needs {', and '.join(outcome.needs)}: inner-os approve {outcome.proposal}")
         return
     elif machine:
         again = "already defined so" if outcome.repeat else "defined"

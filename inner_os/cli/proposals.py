@@ -1,4 +1,4 @@
-"""`pending`, `approve`, `reject` and `revert`."""
+"""`pending`, `approve` and `reject`."""
 
 from __future__ import annotations
 
@@ -96,13 +96,3 @@ def reject(settings: Settings, **given: Any) -> int:
     """Close a proposal without making its change."""
     journal = settings.journal()
     return report(settings, journal, journal.reject(actor=settings.actor, **given))
-
-
-@command("revert", 'revert p7k2m9xq --why "closed too early"')
-@click.argument("proposal")
-@click.option("--why", help="The reason, for whoever decides.")
-@_AT
-def revert(settings: Settings, **given: Any) -> int:
-    """Propose to undo an approved change, if it is still the last."""
-    journal = settings.journal()
-    return report(settings, journal, journal.revert(actor=settings.actor, **given))

@@ -66,7 +66,11 @@ class Settings:
 
     def journal_is_missing(self) -> bool:
         location = self.location()
-        return bool(location) and "://" not in location and not Path(location).expanduser().exists()
+        return (
+            bool(location)
+            and "://" not in location
+            and not os.path.exists(os.path.expanduser(location))
+        )
 
     def write(self, action: Callable[[Journal], _Result]) -> _Result:
         """Run an action that may be the journal's first. If it stores nothing, no file is made."""

@@ -97,7 +97,7 @@ class _Case:
         self.catalog = catalog
         row = proposals.find(session, proposal)
         self.status = row.status
-        self.request = session.entry(row.position)
+        self.request = session.request(row)
         self.ballot = session.snapshot(row.stream)
         self.target: str = self.request.body["target"]
         self.redefines = self.target.startswith(DEFINITION_PREFIX)

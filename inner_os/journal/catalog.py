@@ -117,12 +117,12 @@ class Catalog:
         machine = self.to_read(session, name)
         if name == "proposal":
             raise BadInput("a proposal changes only by `approve` or `reject`")
-        if machine.typed and machine.classes is None:
-            if self.code(name):
-                raise BadInput(
-                    f"the code of {name} differs from its definition in the journal; define it "
-                    "again, and have that approved if the machine has approval rules"
-                )
+        if machine.classes is None and self.code(name):
+            raise BadInput(
+                f"the code of {name} differs from its definition in the journal; define it "
+                "again, and have that approved if the machine has approval rules"
+            )
+        if machine.classes is None and machine.typed:
             raise BadInput(
                 f"{name} is declared in Python, and deciding needs its code: pass "
                 "--app module:name, or machines=[...] to Journal"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from inner_os.errors import BadInput
 from inner_os.text import show
@@ -20,6 +20,8 @@ def instant(given: datetime | str | None) -> datetime | None:
         return None
     try:
         value = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+        if type(value) is date:
+            value = datetime.combine(value, time())
         # The margin leaves room to work out the days on either side.
         if not 1 < value.year < 9999:
             raise ValueError(value)

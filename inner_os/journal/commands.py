@@ -33,7 +33,7 @@ def execute(
     grounds: Fields | None = None,
 ) -> Outcome:
     """Decide a command whose arguments are checked. With `grounds`, only propose it."""
-    if "key" in marks and (first := _first_outcome(session, marks, stream, trigger, args, actor)):
+    if "key" in marks and (first := first_outcome(session, marks, stream, trigger, args, actor)):
         return first
     instance = session.snapshot(stream) or machine.new_instance()
     if expect_version is not None and expect_version != instance.version:
@@ -99,7 +99,7 @@ def _recorded(instance: Snapshot, command: Command, change: Change) -> Fields:
     return body
 
 
-def _first_outcome(
+def first_outcome(
     session: Session, marks: Fields, stream: str, trigger: str, args: Fields, actor: str
 ) -> Applied | Proposed | None:
     entry = session.keyed(marks["key"])

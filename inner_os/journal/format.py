@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from inner_os.errors import StoreError
 from inner_os.machine.values import loads
+from inner_os.projections import entry as kinds
 from inner_os.projections.entry import Entry
 
 FORMAT_VERSION = 1
@@ -13,6 +14,21 @@ NO_HASH = bytes(32)
 
 # Position, stream, number in the stream, kind, body, hash.
 Row = tuple[int, str, int, str, bytes, bytes]
+
+_COMMON = {"actor", "at", "recorded"}
+_STEP = {*_COMMON, "trigger", "args", "from", "to", "changes", "version"}
+_VOTE = {*_COMMON, "status", "ballot"}
+REQUIRED_KEYS = {
+    kinds.DEFINED: {*_COMMON, "definition", "version"},
+    kinds.APPLIED: _STEP,
+    kinds.RENAMED: {*_COMMON, "from", "to"},
+    kinds.NOTE: {*_COMMON, "type", "data"},
+    kinds.PROPOSED: {*_STEP, *_VOTE, "target", "revision"},
+    kinds.APPROVED: {*_VOTE, "subject"},
+    kinds.REJECTED: _VOTE,
+    kinds.WITNESS_ADDED: {*_COMMON, "name", "public_key"},
+    kinds.WITNESS_REVOKED: {*_COMMON, "name", "public_key"},
+}
 
 # What reading bytes that are not the JSON they should be can raise.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from datetime import datetime
 from typing import Any, Self, TypeVar
 
-from inner_os.errors import BadInput, RolledBack
+from inner_os.errors import BadInput, Conflict, RolledBack
 from inner_os.journal import (
     approvals,
     commands,
@@ -290,7 +291,8 @@ class Journal:
     def machine(self, name: str) -> Machine:
         """The definition in force."""
         with self._sessions.read() as session:
-            return self._catalog.to_read(session, checked_name(name, "the machine's name"))
+            known = self._catalog.to_read(session, checked_name(name, "the machine's name"))
+        return Machine(deepcopy(known.definition), known.transitions, known.classes)
 
     def machines(self) -> list[str]:
         with self._sessions.read() as session:
@@ -311,7 +313,15 @@ class Journal:
         marks = {} if key is None else {"key": checked_name(key, "the key")}
         with self._sessions.write() as session:
             machine = self._catalog.to_decide(session, name)
-            checked = machine.arguments(trigger, {} if args is None else args)
+            try:
+                checked = machine.arguments(trigger, {} if args is None else args)
+            except BadInput:
+                # A retry is answered even if a redefinition has since dropped its trigger.
+                with suppress(BadInput, Conflict):
+                    given = stream, trigger, _fields(args or {}, "the arguments"), actor
+                    if marks and (first := commands.first_outcome(session, marks, *given)):
+                        return first
+                raise
             outcome = commands.execute(
                 *(session, machine, stream, str.__str__(trigger), checked, actor, when, marks),
                 expect_version=expect_version,

@@ -67,7 +67,7 @@ def open_proposal(
     `marks` is an idempotency key or an imported row's fingerprint, to recognise a retry by.
     """
     for row in session.proposals_on(request["target"], only_pending=True):
-        earlier = session.entry(row.position)
+        earlier = session.request(row)
         if not is_stale(session, earlier.body) and same_command(earlier.body, request, actor):
             if marks:
                 session.append(earlier.stream, REPROPOSED, actor, at, marks)
@@ -134,7 +134,7 @@ def witness_of(approval: Entry) -> Fields:
 
 
 def view(session: Session, row: ProposalRow) -> Proposal:
-    request, *later = session.entries(row.stream)
+    request = session.request(row)
     body = request.body
     return Proposal(
         id=id_of(row.stream),
@@ -154,7 +154,7 @@ def view(session: Session, row: ProposalRow) -> Proposal:
             Witness(
                 entry.body["actor"], entry.at, entry.body.get("note"), "signature" in entry.body
             )
-            for entry in later
+            for entry in session.entries(row.stream)
             if entry.kind == APPROVED
         ],
         needs=needs(session, row.stream),

@@ -26,7 +26,7 @@ def revert(
     at: datetime | None,
 ) -> Proposed | Refused:
     row = proposals.find(session, proposal)
-    original, name = session.entry(row.position).body, proposals.id_of(row.stream)
+    original, name = session.request(row).body, proposals.id_of(row.stream)
     target = original["target"]
     machine = catalog.to_read(session, machine_of(target))
     instance = session.snapshot(target) or machine.new_instance()

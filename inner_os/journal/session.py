@@ -7,15 +7,18 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 
-from inner_os.errors import StoreError
+from inner_os.errors import Conflict, StoreError
 from inner_os.journal import clock
 from inner_os.journal.derived import Derived, Head, head_of
 from inner_os.journal.format import (
     FORMAT_VERSION,
     NO_HASH,
+    REQUIRED_KEYS,
     Row,
+    damaged,
     event_hash,
     needs_rebuild,
 )
@@ -105,7 +108,17 @@ class Session(Derived):
         return tables.proposals(stored, only_pending=only_pending) if stored else []
 
     def opened(self, row: Row) -> Entry:
-        return self.people.opened(row)[0]
+        entry = self.people.opened(row)[0]
+        if not entry.body.keys() >= REQUIRED_KEYS.get(entry.kind, set()):
+            raise damaged(f"event {entry.position} lacks a key that its kind has")
+        return entry
+
+    def request(self, row: ProposalRow) -> Entry:
+        """The event that opened a proposal."""
+        entry = self.entry(row.position)
+        if (entry.stream, entry.kind) != (row.stream, PROPOSED):
+            raise needs_rebuild(f"event {row.position} is not the one that opened {row.stream}")
+        return entry
 
     def entry(self, position: int) -> Entry:
         return self.opened(self.row(position))
@@ -184,6 +197,9 @@ class Session(Derived):
             raise
 
 
+_OPENED_HERE: ContextVar[tuple[Session, ...]] = ContextVar("sessions", default=())
+
+
 class Sessions:
     """Opens sessions on a store. Within a write, the same thread's reads and writes join it."""
 
@@ -192,11 +208,19 @@ class Sessions:
         self._local = threading.local()
 
     def in_transaction(self) -> bool:
-        return getattr(self._local, "session", None) is not None
+        return self._joined() is not None
+
+    def _joined(self) -> Session | None:
+        session: Session | None = getattr(self._local, "session", None)
+        # Tasks share a thread. Joining would tie this one's writes to the other's rollback, and
+        # waiting would block the loop that the other needs to finish.
+        if session is not None and session not in _OPENED_HERE.get():
+            raise Conflict("another task has a transaction open on this journal, across an await")
+        return session
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        if session := getattr(self._local, "session", None):
+        if session := self._joined():
             yield session
             return
         with self.store.transaction(write=False) as tables:
@@ -204,14 +228,17 @@ class Sessions:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        if outer := getattr(self._local, "session", None):
+        if outer := self._joined():
             with outer.savepoint():
                 yield outer
             return
         with self.store.transaction(write=True) as tables:
             session = self._local.session = Session(tables)
+            before = _OPENED_HERE.get()
+            _OPENED_HERE.set((*before, session))
             try:
                 yield session
                 session.flush()
             finally:
                 self._local.session = None
+                _OPENED_HERE.set(before)

@@ -33,6 +33,8 @@ _PROJECTION_SCHEMA = (
     "CREATE INDEX proposals_pending ON proposals (position) WHERE status = 'pending'",
     "CREATE TABLE idempotency_keys (key TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID",
 )
+# An error message that quotes a damaged schema may not decode.
+_FAULTS = (sqlite3.Error, UnicodeDecodeError)
 _SMALLEST_DATABASE = 512
 READER_WAIT_SECONDS = 20
 
@@ -102,7 +104,7 @@ class SQLiteStore:
             self._open(create=create)
         except OSError as error:
             raise StoreError(f"cannot open {self.name}: {error.strerror}") from error
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self.fault(error) from error
 
     def close(self) -> None:
@@ -142,7 +144,7 @@ class SQLiteStore:
                 "reading an older copy of it; run erase again when that has finished"
             )
 
-    def fault(self, error: sqlite3.Error) -> StoreError:
+    def fault(self, error: Exception) -> StoreError:
         text, code = str(error), getattr(error, "sqlite_errorname", "")
         if any(text == f"no such table: {table.name}" for table in PROJECTIONS):
             return needs_rebuild(text)
@@ -150,7 +152,11 @@ class SQLiteStore:
             return needs_rebuild("a stream has events that they do not know of")
         if code == "SQLITE_NOTADB":
             return self._foreign()
-        if code.startswith("SQLITE_CORRUPT") or text.startswith("no such "):
+        if (
+            isinstance(error, UnicodeDecodeError)
+            or code.startswith("SQLITE_CORRUPT")
+            or text.startswith("no such ")
+        ):
             return StoreError(f"the journal {self.name} is damaged: {text}")
         return StoreError(f"cannot use the journal {self.name}: {text}")
 
@@ -161,7 +167,7 @@ class SQLiteStore:
             raise StoreError("the journal is closed") from None
         except ConnectionUnavailableError as error:
             raise StoreError(f"the journal {self.name} is busy") from error
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self.fault(error) from error
 
     def _uri(self, mode: str) -> str:
@@ -228,7 +234,7 @@ class _SQLiteTables(Tables):
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
             return self._cursor.execute(statement, parameters).fetchall()
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             connection = self._cursor.connection
             if "decode to UTF-8" not in str(error):
                 raise self._store.fault(error) from error

@@ -107,6 +107,13 @@ class Tables(ABC):
             following = f"{_SELECT[table]} WHERE {key} > ? ORDER BY {key} LIMIT ?"
             page = self.run(following, [page[-1][0], PAGE])
 
+    def newest_known_position(self) -> int:
+        """The last event that the projections have taken in, or 0."""
+        newest = (
+            self.run("SELECT MAX(position) FROM streams")[0][0] if self.has_table(STREAMS) else 0
+        )
+        return newest if type(newest) is int else 0
+
     def person(self, identity: str) -> Record | None:
         return next(iter(self.run(f"{_SELECT[PERSON_KEYS]} WHERE id = ?", [identity])), None)
 

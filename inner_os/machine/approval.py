@@ -14,7 +14,7 @@ from inner_os.text import checked_name, listed, show
 def _people(names: Iterable[str]) -> tuple[str, ...]:
     if isinstance(names, str):
         names = [names]
-    return tuple(sorted({checked_name(name, "an approver's name") for name in names}))
+    return tuple(sorted({checked_name(name, "an approver's name").strip() for name in names}))
 
 
 @frozen(kw_only=True)
@@ -44,6 +44,8 @@ class Approval:
         else:
             who = "one person" if self.count == 1 else f"{self.count} people"
         barred = not self.allow_self and (not self.by or proposer in self.by)
+        if barred and len(self.by) == self.count:
+            return f"{who}, but {proposer} proposed it, so someone else must propose it instead"
         return f"{who} other than {proposer}" if barred else who
 
 

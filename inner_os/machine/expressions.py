@@ -161,8 +161,7 @@ class _Builder(ast.NodeVisitor):
             fixed = isinstance(right, ast.Constant) and isinstance(right.value, bool | None)
             if isinstance(op, ast.Is | ast.IsNot) and not fixed:
                 raise BadInput('"is" goes with null, true or false; use == for other values')
-        membership = any(isinstance(op, ast.In | ast.NotIn) for op in node.ops)
-        if not membership and sum(not _needs_no_rounding(side) for side in sides) > 1:
+        if sum(not _needs_no_rounding(side) for side in sides) > 1:
             sides = [_call("exact", side) for side in sides]
         return ast.Compare(sides[0], node.ops, sides[1:])
 

@@ -151,7 +151,7 @@ class _DefinitionReader(ShapeReader):
         return EVERY_STATE if names == [EVERY_STATE] else [self.state(name) for name in names]
 
     def dest(self, node: Any) -> str | None:
-        if is_null(node):
+        if is_null(node) and (node == "null" or node not in self.states):
             return None
         return SAME_STATE if node == SAME_STATE else self.state(node)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import decimal
 import operator
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import reduce
 from typing import Any
@@ -27,6 +27,8 @@ _SEQUENCES = (str, list, tuple)
 
 def exact(value: Any) -> Any:
     """A float as the decimal that it is written as, so that 19.99 equals Decimal("19.99")."""
+    if type(value) is list or type(value) is tuple:
+        return type(value)(Decimal(repr(item)) if type(item) is float else item for item in value)
     return Decimal(repr(value)) if type(value) is float else value
 
 
@@ -91,13 +93,18 @@ def _date(value: Any) -> date:
     return date.fromisoformat(value)
 
 
+def _datetime(text: str) -> datetime:
+    value = datetime.fromisoformat(text)
+    return value if value.tzinfo else value.replace(tzinfo=UTC)
+
+
 FUNCTIONS: dict[str, Operation] = {
     "abs": lambda value: value.copy_abs() if type(value) is Decimal else abs(value),
     "all": all,
     "any": any,
     "bool": bool,
     "date": _date,
-    "datetime": datetime.fromisoformat,
+    "datetime": _datetime,
     "days": lambda count: timedelta(days=count),
     "decimal": _decimal,
     "float": float,

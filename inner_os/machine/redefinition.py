@@ -30,9 +30,10 @@ def objections(old: Machine, new: Machine) -> Iterator[str]:
             continue
         for other in (state for state in old.states if now[state] in new.rank):
             was, is_now = old.rank[before] - old.rank[other], new.rank[after] - new.rank[now[other]]
-            if was * is_now < 0:
+            merged_down = other == after and was > 0
+            if was * is_now < 0 or merged_down:
                 yield (
-                    f"renaming {show(before)} to {show(after)} would move it past "
+                    f"renaming {show(before)} to {show(after)} would change its place beside "
                     f"{show(now[other])}; a monotonic machine keeps the order of its states"
                 )
                 break

@@ -67,7 +67,8 @@ class ShapeReader:
         # None is a missing key, which `mapping` reports.
         if node is not None:
             with self.noting(node):
-                return checked_name(node, what)
+                # Only YAML, which has line numbers, can spell a name and a null alike.
+                return checked_name(None if is_null(node) and not node.line else node, what)
         return ""
 
     def choice(self, node: Any, what: str, choices: Collection[str]) -> str:

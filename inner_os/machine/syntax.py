@@ -6,6 +6,7 @@ import json
 import re
 import tomllib
 import warnings
+from contextlib import suppress
 from datetime import date
 from typing import Any, Self
 
@@ -51,7 +52,7 @@ def parse(text: str, syntax: str) -> Any:
         return _spelt(json.loads(text, parse_float=_fraction, object_pairs_hook=hook))
     except BadInput:
         raise
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise BadInput(f"not valid {syntax.upper()}: {error}") from None
     except RecursionError:
         raise _too_deep() from None
@@ -153,5 +154,6 @@ def _yaml_value(text: str) -> Any:
     if re.fullmatch(r"[-+]?\.(inf|nan)", text.lower()):
         return float(text.replace(".", ""))
     if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
-        return date.fromisoformat(text)
+        with suppress(ValueError):
+            return date.fromisoformat(text)
     return text

@@ -8,6 +8,7 @@ from inner_os.audit import replay, verify
 
 COLUMNS = ["position", "originator_id", "originator_version", "topic", "state", "hash"]
 ACCEPT = {"trigger": "accept", "args": {}, "from": "submitted", "to": "accepted", "changes": {}}
+DECLINE = ACCEPT | {"trigger": "decline", "transition": 6, "to": "declined"}
 
 
 @pytest.fixture
@@ -105,6 +106,7 @@ def test_replay_can_be_narrowed(books, db):
         (ACCEPT | {"transition": 3}, "lacks the approval"),
         (ACCEPT | {"transition": 4, "proposal": "p1", "witnesses": []}, "claims an approval"),
         (ACCEPT | {"transition": 5, "trigger": "pay", "to": "paid"}, "has no transition"),
+        (DECLINE | {"changes": {"amount": 1}}, "does not set"),
         (ACCEPT | {"transition": 6, "trigger": "decline"}, "has no transition"),
         (ACCEPT | {"transition": 5, "trigger": "pay", "from": "accepted"}, "the state was"),
     ],
@@ -139,7 +141,8 @@ def test_a_forged_approval_by_the_proposer_is_found(books):
 @pytest.mark.parametrize(
     ("more", "why"),
     [
-        ({"changes": {"amount": 9}}, "not the change that was approved"),
+        ({"changes": {"amount": 9}}, "does not set"),
+        ({"args": {"amount": 9}}, "not the change that was approved"),
         ({"witnesses": []}, "witnesses"),
     ],
 )
@@ -165,3 +168,36 @@ def test_a_kind_of_event_from_a_later_version_is_kept(books):
     replay(books, rebuild=True)
     assert books.history("expense/2")[-1].details == {"text": "new"}
     assert books.state("expense/2").version == 1
+
+
+def test_a_cut_tail_is_called_that(books, db):
+    sql(db, "DELETE FROM stored_events WHERE position = 8")
+    assert "end at 7" in verify(books).problems[0].problem
+
+
+def test_a_false_day_is_found(journal):
+    journal.define(make([step("go", "a", "b")], ["a", "b"], monotonic={"per": "day"}))
+    body = {"trigger": "go", "args": {}, "transition": 1, "from": "a", "to": "b", "changes": {}}
+    day = {"day": "2001-01-01", "day_ends": "2001-01-02T00:00:00+00:00", "version": 1}
+    forge(journal, "m/1", "applied", body | day)
+    assert "not in the day" in only_problem(journal)[1]
+
+
+def test_a_false_built_in_is_found(journal):
+    lax = make([step("close", "open", "done")], ["open", "done"], name="backlog")
+    forge(journal, "definition:backlog", "defined", {"definition": lax.definition, "version": 1})
+    assert "built-in" in only_problem(journal)[1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE stored_events SET state = replace(state, '\"args\"', '\"argz\"')",
+        "UPDATE proposals SET position = 1",
+        "DELETE FROM stored_events",
+    ],
+)
+def test_reading_a_damaged_journal_is_a_store_error(books, db, change):
+    sql(db, change)
+    with pytest.raises(StoreError, match="damaged"):
+        books.pending()

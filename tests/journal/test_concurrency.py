@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import make, step
 
-from inner_os import Journal, StoreError
+from inner_os import Applied, Conflict, Journal, StoreError
 from inner_os.audit import verify
 from inner_os.journal import lock
 
@@ -97,3 +98,18 @@ def test_a_writer_that_never_finishes_gives_others_an_error_not_a_hang(db, monke
             with pytest.raises(StoreError, match="busy"):
                 second.note("notes:n", "blocked")
         assert second.note("notes:n", "free").position == 2
+
+
+def test_a_task_is_never_drawn_into_anothers_transaction(expenses):
+    async def holder():
+        with expenses.transaction():
+            await asyncio.sleep(0)
+            return expenses.submit("expense/1", "decline")
+
+    async def bystander():
+        return expenses.submit("expense/2", "decline")
+
+    async def both():
+        return await asyncio.gather(holder(), bystander(), return_exceptions=True)
+
+    assert [type(result) for result in asyncio.run(both())] == [Applied, Conflict]

@@ -109,3 +109,22 @@ def test_a_file_cannot_take_a_built_in_name(journal, name):
 
 def test_personal_never_changes(started):
     assert "personal" in started.define(chain("a", "b", "c", "d", personal=True)).reasons[0]
+
+
+def test_a_rename_may_merge_a_state_upward_but_not_downward(started):
+    assert "order" in started.define(chain("a", "c", "d", renamed={"b": "a"})).reasons[0]
+    assert started.define(chain("a", "c", "d", renamed={"b": "c"}))
+
+
+def test_a_key_is_answered_after_its_trigger_is_gone(journal):
+    journal.define(guarded(False, False))
+    journal.submit("m/1", "go1", key="k")
+    journal.define(guarded(False))
+    assert journal.submit("m/1", "go1", key="k").repeat
+
+
+def test_editing_the_machine_that_was_handed_out_changes_no_decision(journal):
+    journal.define(chain("a", "b", data={"n": 0}))
+    journal.machine("m").data["n"] = 7
+    journal.submit("m/1", "next")
+    assert journal.state("m/1").data == {"n": 0}

@@ -141,3 +141,12 @@ def test_limits_are_named(tmp_path):
             parse_machine("[" * 5000 + "]" * 5000, syntax)
     with pytest.raises(InvalidDefinition, match="32 levels"):
         parse_machine("data: &loop [*loop]")
+
+
+def test_null_is_a_name_only_where_yaml_could_mean_one():
+    machine = parse_machine(
+        "name: m\nstates: [a, Null]\ninitial: a\ntransitions: [[2024-13-01, a, Null]]"
+    )
+    assert machine.transitions[0][1:4] == ("2024-13-01", ("a",), "Null")
+    with pytest.raises(InvalidDefinition, match="must be text"):
+        make([step(None, "a", "b")], ["a", "b"])

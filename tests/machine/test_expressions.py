@@ -31,6 +31,7 @@ def evaluate(source):
         ("data['two words']", "x"),
         ("'big' if data.n > 2 else 'small'", "big"),
         ("data.price <= 19.99", True),
+        ("data.price in [5, 19.99] and at > datetime('2026-01-31T09:00')", True),
         ("data.price * 1.1", Decimal("21.989")),
         ("round(data.price / 3, 2)", Decimal("6.66")),
         ("sum([1, data.price]) + max(1, 2) + len(data.tags)", Decimal("23.99")),

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import pytest
 from attrs import evolve, field, frozen, validators
-from support import ROOT, count_events
+from support import ROOT, count_events, make, step
 
 from inner_os import BadInput, InvalidDefinition, Journal, Refused
 from inner_os.audit import replay, verify
@@ -245,3 +245,13 @@ def test_a_wrong_command_state_or_guard_is_a_type_error(tmp_path):
     faulty = {int(line.split(":")[1]) for line in printed.splitlines() if ": error:" in line}
     first = source.count("\n") + 1
     assert faulty == set(range(first, first + len(mistakes))), printed
+
+
+def test_a_file_cannot_stand_in_for_code_of_the_same_name(journal, location):
+    lax = make([step("place_order", "new", "done")], ["new", "done"], name="order")
+    handle = journal.open(placing(approval=True), "1")
+    assert "declared in Python" in journal.define(lax).reasons[0]
+    with Journal(location) as without_the_code:
+        without_the_code.define(lax)
+    with pytest.raises(BadInput, match="differs from its definition"):
+        handle.submit(PlaceOrder())
