@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from inner_os.errors import BadInput
 
@@ -12,6 +13,9 @@ MAX_NAME_BYTES = 512
 
 # Controls, line breaks, lone surrogates, and the marks that reorder text on a screen.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _BYTE_ORDER_MARKS = (
@@ -25,16 +29,23 @@ _BYTE_ORDER_MARKS = (
 
 def detect_encoding(chunks: Iterable[bytes]) -> str:
     """The encoding of a whole file: by its mark, else UTF-8 if it is that, else Windows-1252."""
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for number, chunk in enumerate(chunks):
-            if number == 0 and (marked := _marked_encoding(chunk)):
-                return marked
-            decoder.decode(chunk)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    lines, has_utf8, stray_line = 1, False, None
+    for number, chunk in enumerate(chain(chunks, [b""])):
+        if number == 0 and (marked := _marked_encoding(chunk)):
+            return marked
+        text = decoder.decode(chunk, final=not chunk)
+        if not text.isascii():
+            has_utf8 = has_utf8 or bool(_BEYOND_ASCII.search(text))
+            if stray_line is None and (stray := _NOT_UTF8.search(text)):
+                stray_line = lines + text.count("\n", 0, stray.start())
+        # A zero byte means that it is not text at all, which the caller will say.
+        if has_utf8 and stray_line and "\0" not in text:
+            raise BadInput(
+                f"line {stray_line}: it is not UTF-8, though other parts of the file are"
+            )
+        lines += text.count("\n")
+    return "cp1252" if stray_line else "utf-8"
 
 
 def _marked_encoding(start: bytes) -> str | None:

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -32,6 +37,8 @@ _GROUPS_SHOWN = 15
 @click.option("--zone", default="UTC", help="The zone of times that have none. Default: UTC.")
 @click.option("--day-first", is_flag=True, help="Read 01/02/2024 as 1 February.")
 @click.option("--month-first", is_flag=True, help="Read 01/02/2024 as 2 January.")
+@click.option("--decimal-comma", is_flag=True, help="Read 1,234 as a little over one.")
+@click.option("--decimal-point", is_flag=True, help="Read 1,234 as over a thousand.")
 def import_(
     settings: Settings,
     machine: str,
@@ -40,6 +47,8 @@ def import_(
     dry_run: bool,
     day_first: bool,
     month_first: bool,
+    decimal_comma: bool,
+    decimal_point: bool,
     **columns: Any,
 ) -> int:
     """Import an event log, each row as a command.
@@ -47,21 +56,19 @@ def import_(
     FILE is CSV, TSV, JSON Lines or XES, gzipped or not, or - for standard input. If any row is
     refused, nothing is stored. Importing a file again adds only its new rows.
     """
-    if day_first and month_first:
-        raise BadInput("give --day-first or --month-first, not both")
-    options = LogOptions(day_first=day_first if day_first or month_first else None, **columns)
-    if settings.journal_is_missing():
-        # Standard input can be read only once, so the trial run only looks for the machine.
-        settings.write(lambda trial: trial.machine(machine))
-    scratch = dry_run and settings.journal_is_missing()
-    journal = settings.scratch_journal() if scratch else settings.journal(create=True)
-    with progress_bar() as progress:
-        result = import_log(
-            *(journal, machine, file, options),
-            actor=settings.actor,
-            skip_refused=skip_refused,
-            dry_run=dry_run,
-            progress=progress,
+    options = LogOptions(
+        day_first=_either(day_first, month_first, "--day-first or --month-first"),
+        decimal_comma=_either(decimal_comma, decimal_point, "--decimal-comma or --decimal-point"),
+        **columns,
+    )
+    flags: dict[str, Any] = {
+        "actor": settings.actor,
+        "skip_refused": skip_refused,
+        "dry_run": dry_run,
+    }
+    with progress_bar() as progress, _rereadable(file, settings.journal_is_missing()) as path:
+        result = settings.write(
+            lambda journal: import_log(journal, machine, path, options, progress=progress, **flags)
         )
     failed = bool(result.refused) and not skip_refused
     if settings.as_json:
@@ -69,6 +76,24 @@ def import_(
     else:
         _describe(machine, result, failed=failed)
     return 1 if failed else 0
+
+
+def _either(one: bool, other: bool, flags: str) -> bool | None:
+    if one and other:
+        raise BadInput(f"give {flags}, not both")
+    return one if one or other else None
+
+
+@contextmanager
+def _rereadable(file: str, needed: bool) -> Iterator[str]:
+    """The first write to a journal is tried before the file is made, and a pipe reads only once."""
+    if not needed or (file != "-" and not Path(file).is_fifo()):
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder, click.open_file(file, "rb") as piped:
+        with open(copy := Path(folder, "input"), "wb") as kept:
+            shutil.copyfileobj(piped, kept)
+        yield str(copy)
 
 
 def _describe(machine: str, result: ImportReport, *, failed: bool) -> None:

@@ -53,6 +53,20 @@ class Columns:
         }
         self.found: dict[str, str] = {}
         self.seen: dict[str, None] = {}
+        self.other_half_of_time: str | None = None
+        self.separator: str | None = None
+
+    def used(self) -> dict[str, str]:
+        half = self.other_half_of_time
+        return self.found | ({TIME: f"{self.found[TIME]} + {half}"} if half else {})
+
+    def unclaimed(self, names: Iterable[str]) -> list[str]:
+        """Those that no option names and that are not an argument's."""
+        return [
+            name
+            for name in names
+            if name not in self._asked.values() and simplified(name) not in self._arguments
+        ]
 
     def is_header(self, cells: Collection[str]) -> bool:
         return all(self._find(role, cells) for role in (CASE, ACTIVITY))
@@ -82,7 +96,7 @@ class Columns:
     def _find(self, role: str, names: Collection[str]) -> str | None:
         if (asked := self._asked[role]) is not None:
             return column_named(asked, names)
-        free = [name for name in names if name not in self._asked.values()]
+        free = self.unclaimed(names)
         usual = _USUAL[role].format(machine=self._machine).split()
         return next(filter(None, (column_named(name, free) for name in usual)), None)
 
@@ -90,10 +104,9 @@ class Columns:
         # Passing over a time column would date every row today, so one that looks like it counts.
         likely = [
             name
-            for name in names
+            for name in self.unclaimed(names)
             if re.search(r"(^|[\W_])(time|date|datetime|timestamp|at)($|[\W_])", _spaced(name))
-            and simplified(name) not in self._arguments
-            and not name.startswith("case:")
+            and not name.startswith(("case:", "args:"))
             and name not in self.found.values()
         ]
         if len(likely) > 1:

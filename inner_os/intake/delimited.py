@@ -23,8 +23,9 @@ _LONGEST_HEADER = 100_000
 def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     above, separator, padded = _find_header(source, columns)
+    columns.separator = separator
     lines = islice(source.lines(), above, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=not padded)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     line = above + 1
     try:
         header = next(reader)
@@ -54,7 +55,8 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
             )
             cells = [cell.strip() for cell in next(reader, [])]
             if len(cells) > 1 and columns.is_header(cells):
-                return above, separator, separator != "\t" and f"{separator} " in line
+                unquoted = "".join(line.split('"')[::2])
+                return above, separator, f"{separator} " in unquoted
             if len(cells) > len(widest):
                 widest = cells
     columns.learn(widest)

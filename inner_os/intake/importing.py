@@ -20,7 +20,10 @@ from inner_os.journal.outcomes import Applied, Outcome, Proposed
 from inner_os.journal.session import Session
 from inner_os.machine import Machine
 from inner_os.machine.values import canonical
+from inner_os.projections.entry import DEFINED, DEFINITION_PREFIX
 from inner_os.text import checked_name
+
+Signatures = dict[str, dict[str, str]]
 
 OUT_OF_ORDER = "it comes before a row of its case that is already stored"
 
@@ -77,10 +80,10 @@ def import_log(
     with suppress(_Undo), journal._sessions.write() as session:
         if not same_definition(rules, journal._catalog.to_decide(session, machine)):
             raise Conflict(f"{machine} was redefined while the file was read; import it again")
-        done = 0
+        done, earlier = 0, _earlier_signatures(session, rules)
         for case in list(log.cases):
             rows = log.cases.pop(case)
-            _import_case(session, rules, case, rows, actor, report)
+            _import_case(session, rules, earlier, case, rows, actor, report)
             progress("deciding", done := done + len(rows), report.rows)
         if dry_run or (report.refused and not skip_refused):
             raise _Undo
@@ -89,15 +92,25 @@ def import_log(
 
 
 def _import_case(
-    session: Session, machine: Machine, case: str, rows: list[Row], actor: str, report: ImportReport
+    session: Session,
+    machine: Machine,
+    earlier: list[Signatures],
+    case: str,
+    rows: list[Row],
+    actor: str,
+    report: ImportReport,
 ) -> None:
     stream = f"{machine.name}/{case}"
     prints = list(_fingerprints(rows))
-    stored = _stored_fingerprints(session, stream)
-    last_stored = max((n for n, mark in enumerate(prints) if mark in stored), default=-1)
+    known: set[int] = set()
+    if stored := _stored_fingerprints(session, stream):
+        # A row stored before an argument was declared was fingerprinted without it.
+        for marks in (prints, *(_fingerprints(rows, signatures) for signatures in earlier)):
+            known |= {number for number, mark in enumerate(marks) if mark in stored}
+    last_stored = max(known, default=-1)
     applied = 0
     for number, (row, mark) in enumerate(zip(rows, prints, strict=True)):
-        if mark in stored:
+        if number in known:
             report.duplicates += 1
             continue
         outcome: Outcome
@@ -120,11 +133,24 @@ def _import_case(
     report.instances += bool(applied)
 
 
-def _fingerprints(rows: list[Row]) -> Iterator[str]:
+def _earlier_signatures(session: Session, machine: Machine) -> list[Signatures]:
+    found = [machine.definition.get("commands", {})]
+    for entry in session.entries(DEFINITION_PREFIX + machine.name):
+        if (
+            entry.kind == DEFINED
+            and (old := entry.body["definition"].get("commands", {})) not in found
+        ):
+            found.append(old)
+    return found[1:]
+
+
+def _fingerprints(rows: list[Row], only: Signatures | None = None) -> Iterator[str]:
     """What the file says in each row, and how often it has said so (docs/format.md, "Rows")."""
     seen: dict[bytes, int] = {}
     for row in rows:
         args = {name: value for name, value in row.args.items() if value is not None}
+        if only is not None:
+            args = {name: args[name] for name in only.get(row.trigger, ()) if name in args}
         content = canonical([row.trigger, args, row.at and row.at.isoformat(), row.actor])
         seen[content] = seen.get(content, 0) + 1
         yield sha256(b"%b%d" % (content, seen[content])).hexdigest()[:16]

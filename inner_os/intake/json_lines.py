@@ -8,6 +8,7 @@ from typing import Self
 
 from inner_os.errors import BadInput
 from inner_os.intake.delimited import Record
+from inner_os.intake.layout import NESTED
 from inner_os.intake.source import Source
 from inner_os.machine.arguments import without_repeated_keys
 from inner_os.text import show
@@ -37,5 +38,5 @@ def json_records(source: Source) -> Iterator[Record]:
         if not isinstance(row, dict):
             raise BadInput(f"line {line}: JSON Lines has one object a line, not {show(row)}")
         if isinstance(row.get("args"), dict):
-            row |= {f"args:{name}": value for name, value in row["args"].items()}
+            row |= {NESTED + name: value for name, value in row["args"].items()}
         yield line, row

@@ -17,3 +17,5 @@ class LogOptions:
     zone: str = "UTC"
     # How to read 01/02/2024. With None, the file must show it.
     day_first: bool | None = None
+    # How to read 1,234. With None, the file must show it.
+    decimal_comma: bool | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
-from decimal import Decimal
+from operator import attrgetter
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -13,17 +13,20 @@ from inner_os.errors import BadInput
 from inner_os.intake.columns import ACTIVITY, ACTOR, CASE, TIME, Columns, column_named
 from inner_os.intake.delimited import Record, delimited_records
 from inner_os.intake.json_lines import SpeltFloat, json_records
+from inner_os.intake.layout import Layout
+from inner_os.intake.numbers import NumberReader
 from inner_os.intake.options import LogOptions
 from inner_os.intake.source import CHUNK, Source, open_source
-from inner_os.intake.times import CLOCK_ONLY, TimeReader
+from inner_os.intake.times import TimeReader
 from inner_os.intake.xes import xes_records
 from inner_os.machine import Machine
 from inner_os.machine.arguments import read_value
 from inner_os.machine.days import zone_named
 from inner_os.machine.values import Fields
-from inner_os.text import checked_name, show
+from inner_os.text import checked_name, show, unknown
 
 _TIME_TYPES = ("date", "datetime")
+_NUMBER_TYPES = ("int", "float", "decimal")
 
 
 class Row(NamedTuple):
@@ -54,7 +57,7 @@ def read_log(
             if not count % 1000:
                 progress(source.bytes_read(), source.size)
             reader.take(line, cells)
-        return Log(reader.finish(), reader.columns.found)
+        return Log(reader.finish(), reader.columns.used())
 
 
 def _records(source: Source, columns: Columns) -> Iterator[Record]:
@@ -72,7 +75,7 @@ def _records(source: Source, columns: Columns) -> Iterator[Record]:
 
 
 class _Cells(NamedTuple):
-    """A row before its dates are read: only the whole file can say how they are ordered."""
+    """A row before its dates and numbers are read: only the whole file says how they are spelt."""
 
     line: int
     trigger: str
@@ -87,28 +90,25 @@ class _RowReader:
         self.arguments = {name for args in machine.commands.values() for name in args}
         self.columns = Columns(options, machine.name, self.arguments)
         self.times = TimeReader(zone_named(options.zone), options.day_first)
+        self.numbers = NumberReader(options.decimal_comma)
         self.cases: dict[str, list[_Cells]] = {}
-        self.argument_columns: dict[str, str] = {}
-        # Some logs give the date and the time of day a column each.
-        self.date_column: str | None = None
-        self.clock_column: str | None = None
+        self.layouts: dict[tuple[str, ...], Layout] = {}
 
     def take(self, line: int, cells: Mapping[str, Any]) -> None:
         try:
-            if not cells.keys() <= self.columns.seen.keys():
-                self._learn(cells)
-            found = self.columns.found
-            case, trigger = _text(cells.get(found[CASE])), _text(cells.get(found[ACTIVITY]))
+            layout = self.layouts.get(tuple(cells)) or self._learn(cells)
+            case, trigger = layout.text(CASE, cells), layout.text(ACTIVITY, cells)
             if case not in self.cases:
                 self.cases[checked_name(case, "the case")] = []
             if trigger not in self.machine.commands:
                 checked_name(trigger, "the activity")
-            actor = _text(cells.get(found.get(ACTOR, "")))
+            self.times.observe(at := layout.time(cells))
+            actor = layout.text(ACTOR, cells)
             row = _Cells(
                 line,
                 intern(trigger),
-                self._argument_cells(trigger, cells),
-                self._time_text(cells) if TIME in found else "",
+                self._argument_cells(trigger, layout, cells),
+                at,
                 intern(checked_name(actor, "the actor")) if actor else None,
             )
         except BadInput as error:
@@ -118,6 +118,7 @@ class _RowReader:
     def finish(self) -> dict[str, list[Row]]:
         if self.cases:
             self.columns.demand()
+        self.numbers.may_have_decimal_commas = self.columns.separator == ";"
         timed = TIME in self.columns.found
         cases: dict[str, list[Row]] = {}
         faults = []
@@ -131,39 +132,31 @@ class _RowReader:
                     break
             if timed:
                 # Stable, so rows with the same time stay in file order.
-                rows.sort(key=lambda row: row.at or datetime.min.replace(tzinfo=UTC))
+                rows.sort(key=attrgetter("at"))
         if faults:
             raise BadInput("line {}: {}".format(*min(faults)))
         return cases
 
-    def _learn(self, cells: Mapping[str, Any]) -> None:
+    def _learn(self, cells: Mapping[str, Any]) -> Layout:
         self.columns.learn(cells)
         self.columns.demand(CASE, ACTIVITY)
-        for name in self.arguments - self.argument_columns.keys():
-            for spelling in (f"args:{name}", name, f"case:{name}"):
-                if column := column_named(spelling, cells):
-                    self.argument_columns[name] = column
-                    break
-        self.date_column = self.date_column or column_named("date", cells)
-        self.clock_column = self.clock_column or column_named("time", cells)
+        layout = self.layouts[tuple(cells)] = Layout(self.columns, cells, self.arguments)
+        return layout
 
-    def _time_text(self, cells: Mapping[str, Any]) -> str:
-        column = self.columns.found[TIME]
-        text = _text(cells.get(column))
-        if self.date_column and column in (self.date_column, self.clock_column):
-            clock = _text(cells.get(self.clock_column or ""))
-            if CLOCK_ONLY.match(clock):
-                text = f"{_text(cells.get(self.date_column))} {clock}"
-        self.times.observe(text)
-        return text
-
-    def _argument_cells(self, trigger: str, cells: Mapping[str, Any]) -> tuple[Any, ...]:
+    def _argument_cells(
+        self, trigger: str, layout: Layout, cells: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        signature = self.machine.commands.get(trigger, {})
+        for name in layout.nested if signature else ():
+            if not column_named(name, signature):
+                raise BadInput(f"{show(trigger)}: {unknown('argument', name, signature)}")
         values = []
-        for name, kind in self.machine.commands.get(trigger, {}).items():
-            value = cells.get(self.argument_columns.get(name, ""))
-            if kind.startswith("date") and isinstance(value, str):
+        for name, kind in signature.items():
+            values.append(value := layout.argument(name, cells))
+            if isinstance(value, str) and kind.startswith(_TIME_TYPES):
                 self.times.observe(value)
-            values.append(value)
+            elif isinstance(value, str) and kind.startswith(_NUMBER_TYPES):
+                self.numbers.observe(value)
         return tuple(values)
 
     def _typed(self, cells: _Cells, *, timed: bool) -> Row:
@@ -173,23 +166,17 @@ class _RowReader:
         args: Fields = {}
         if (signature := self.machine.commands.get(cells.trigger)) is not None:
             for (name, kind), value in zip(signature.items(), cells.args, strict=True):
-                if value is not None and not (isinstance(value, str) and not value.strip()):
+                if value is not None:
                     args[name] = self._argument(name, kind.removesuffix("?"), value)
             args = self.machine.arguments(cells.trigger, args)
         return Row(cells.line, cells.trigger, args, at, cells.actor)
 
     def _argument(self, name: str, kind: str, value: Any) -> Any:
+        if type(value) is SpeltFloat and kind in _NUMBER_TYPES:
+            return read_value(name, kind, value.text)
         if not isinstance(value, str):
-            return Decimal(value.text) if kind == "decimal" and type(value) is SpeltFloat else value
-        if kind not in _TIME_TYPES:
-            return read_value(name, kind, value)
-        moment = self.times.read(value.strip())
-        return moment.date() if kind == "date" else moment
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, list | dict | bool):
-        raise BadInput(f"{show(value)} stands where a case, activity, time or actor should")
-    return "" if value is None else getattr(value, "text", str(value))
+            return value
+        if kind in _TIME_TYPES:
+            moment = self.times.read(value.strip())
+            return moment.date() if kind == "date" else moment
+        return read_value(name, kind, self.numbers.plain(value) if kind in _NUMBER_TYPES else value)

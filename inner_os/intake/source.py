@@ -80,13 +80,15 @@ def _encoding_of(content: IO[bytes]) -> str:
     start = _start_of(content)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise BadInput("it is a spreadsheet or an archive; save the log as CSV")
-    encoding = detect_encoding(iter(lambda: content.read(CHUNK), b""))
-    content.seek(0)
     declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", start)
-    if encoding == "cp1252" and declared and not declared[1].lower().startswith(b"utf"):
+    if declared and not declared[1].lower().startswith(b"utf"):
         try:
             b"a".decode(name := declared[1].decode())
         except LookupError:
             raise BadInput(f"the encoding {name} is unknown") from None
-        return codecs.lookup(name).name
+        # Files that claim Latin-1 or ASCII are often UTF-8 or Windows-1252.
+        if codecs.lookup(name).name not in ("iso8859-1", "ascii", "cp1252"):
+            return name
+    encoding = detect_encoding(iter(lambda: content.read(CHUNK), b""))
+    content.seek(0)
     return encoding

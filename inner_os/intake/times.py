@@ -33,8 +33,9 @@ _EITHER_ORDER, *_ONE_ORDER = (
     )
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|(?:19|20)\d{6}(?:T|$)")
-_EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{12,13}")
-CLOCK_ONLY = re.compile(r"\d\d?:\d\d(?!\d)")
+_EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{13}")
+_COMPACT = re.compile(r"((?:19|20)[0-9]{6}) ?([0-9]{4}|[0-9]{6})")
+_YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 
 
 class TimeReader:
@@ -80,6 +81,13 @@ class TimeReader:
             except ValueError:
                 pass
         text = _tidy(text)
+        if found := _COMPACT.fullmatch(text):
+            return datetime.fromisoformat("T".join(found.groups()))
+        if _YEAR_AT_EITHER_END.match(text) and not self._told:
+            raise BadInput(
+                f"{show(text)} could have the year first or last; write it with four digits, or "
+                "if it is last pass --day-first or --month-first"
+            )
         if _EPOCH.fullmatch(text):
             seconds = int(text) / 1000 if text.isdigit() and len(text) > 10 else float(text)
             return datetime.fromtimestamp(seconds, UTC)
@@ -99,7 +107,11 @@ class TimeReader:
                 f"{show(found[0])} could have the day or the month first, and no other date in "
                 "the file settles it; pass --day-first or --month-first"
             )
-        return (other, first) if self._day_first else (first, other)
+        month, day = (other, first) if self._day_first else (first, other)
+        if self._told and month > 12 >= day:
+            flag = "--day-first" if self._day_first else "--month-first"
+            raise BadInput(f"{show(found[0])} is not a date with {flag}")
+        return month, day
 
 
 def _tidy(text: str) -> str:

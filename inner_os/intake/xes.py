@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NoReturn
 from xml.parsers import expat
@@ -14,7 +15,8 @@ from inner_os.intake.source import CHUNK, MAX_LINE, Source
 def xes_records(source: Source) -> Iterator[Record]:
     reader = _Reader()
     source.text.seek(0)
-    chunk = source.text.read(CHUNK).lstrip()
+    # Space before the XML declaration is an error, so it goes after it: lines keep their numbers.
+    chunk = re.sub(r"\A(\s+)(<\?xml.*?\?>)", r"\2\1", source.text.read(CHUNK))
     try:
         while chunk:
             reader.feed(chunk)

@@ -42,7 +42,8 @@ _EXPECTED = {
     "dict": 'a dict such as {"a": 1}',
     ANY_TYPE: "a value",
 }
-_WHOLE = re.compile(r"([+-]?[0-9]+)(\.0+)?")
+# Not 1.000, which is a thousand in much of the world.
+_WHOLE = re.compile(r"([+-]?[0-9]+)(\.00?)?")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,6})?")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 

@@ -127,7 +127,7 @@ def test_an_error_has_its_exit_code_and_message_in_both_forms(claim, line, code,
 @pytest.mark.parametrize(
     "line",
     ["pending", "log", "verify", "replay", "list x", "state x/1", "submit x/1 go", "approve p",
-     "submit backlog/1 start", "define none.yaml", "import x none.csv", "diagram x"],
+     "submit backlog/1 start", "define none.yaml", "import backlog none.csv", "diagram x"],
 )  # fmt: skip
 def test_a_command_that_stores_nothing_makes_no_journal(cli, db, tmp_path, line):
     assert cli(*line.split(), "--db", db).code in (1, 2, 4)
@@ -255,3 +255,9 @@ def test_bash_completes_commands_and_names_from_the_journal(claim, words, offere
         ["bash", "-c", script], env=os.environ | {"PATH": path}, capture_output=True
     )
     assert shell.stdout.decode().split() == offered
+
+
+def test_a_piped_log_can_be_a_journals_first_write(cli):
+    command = [*INNER_OS, "import", "backlog", "-"]
+    assert subprocess.run(command, input=b"case,activity\n1,add\n").returncode == 0
+    assert cli("state", "backlog/1", "--json").json["state"] == "open"

@@ -99,6 +99,15 @@ AS_PEOPLE_SAVE_IT = {
     "slashes": respelt("%Y/%m/%d %H:%M:%S.000"),
     "month names": respelt("%a, %d %b %Y %H:%M:%S GMT"),
     "long month names": respelt("%B %d, %Y %H:%M"),
+    "compact": respelt("%Y%m%d%H%M"),
+    "date and start time": table(
+        [[*r[:2], *r[2].split(), *r[3:]] for r in ROWS],
+        [*HEADER[:2], "Event Date", "Start Time", *HEADER[3:]],
+    ),
+    "decimal comma": table(separator=";").replace("12.50", "12,50"),
+    "keys respelt": JSON_LINES.replace('"actor": "cy"', '"Actor": "cy"').replace(
+        '"amount": "40"', '"args": {"amount": 40}'
+    ),
     "gzip": gzip.compress(table().encode()),
     "json lines": JSON_LINES.replace('"12.50"', "12.50"),
     "xes": xes(),
@@ -145,6 +154,17 @@ def test_times_without_a_zone_are_utc_unless_told(set_zone):
         (table() + "9,submit,2024-04-01,,1,a,b\n", "line 6: it has 7 cells"),
         (table() + '9,submit,2024-04-01,,1,"open\n', "line 6: a quotation mark"),
         (table() + "8,pay,13/01/2024,,,\n9,pay,01/13/2024,,,\n", "line 7: .* different orders"),
+        (
+            table(separator=", ") + '9, submit, 2024-04-01, , 1, "open\n9, pay\n',
+            "line 6: a quotation",
+        ),
+        (table() + "9,decline,24-03-14,,,\n", "line 6: .* year first or last"),
+        (table().encode() + b"B\xe9,decline,2024-04-01,,,\n", "line 6: it is not UTF-8"),
+        (table() + '9,submit,2024-04-01,,"1,5",\n', "line 6: .* different decimal marks"),
+        (
+            JSON_LINES.replace('"purpose": "a, b; c"', '"args": {"porpose": "a"}'),
+            "line 1: .*porpose",
+        ),
         ("x,y\n1,2\n", "say which with --id"),
         ("case,activity,case\n1,2,3\n", "twice"),
         (JSON_LINES + "\n{oops", "line 5: not one JSON object"),
@@ -229,3 +249,67 @@ def test_the_real_help_desk_log_gives_the_published_figures(journal):
     assert (again.applied, again.duplicates) == (0, 20_238)
     assert replay(journal).differences == []
     assert verify(journal).ok
+
+
+def keeping(**arguments):
+    return make([step("go", "a", None)], ["a"], commands={"go": arguments})
+
+
+def stored_arguments(journal):
+    return [event.details["args"] for event in journal.history("m/1")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "numbers"),
+    [
+        (["1.234", "2,5"], {}, ["1234", "2.5"]),
+        (["1,234", "2.5"], {}, ["1234", "2.5"]),
+        (["1.234,50", "-1 000"], {}, ["1234.50", "-1000"]),
+        (["1,234"], {"decimal_comma": True}, ["1.234"]),
+        (["1,234"], {"decimal_comma": False}, ["1234"]),
+    ],
+)
+def test_the_file_or_a_flag_settles_the_decimal_mark(journal, cells, options, numbers):
+    journal.define(keeping(n="decimal"))
+    load(
+        journal,
+        "case;activity;n\n" + "".join(f"1;go;{n}\n" for n in cells),
+        "m",
+        LogOptions(**options),
+    )
+    assert [str(args["n"]) for args in stored_arguments(journal)] == numbers
+
+
+@pytest.mark.parametrize(
+    "content", ["case;activity;n\n1;go;1.000", 'case,activity,n\n1,go,"1,234"']
+)
+def test_an_ambiguous_number_names_the_flags(journal, content):
+    journal.define(keeping(n="int"))
+    with pytest.raises(BadInput, match="--decimal-comma or --decimal-point"):
+        load(journal, content, "m")
+
+
+def test_an_events_own_value_comes_before_its_traces(journal):
+    journal.define(keeping(n="int"))
+    go, n = '<string key="concept:name" value="go"/>', '<int key="n" value="{}"/>'.format
+    trace = (
+        f'<string key="concept:name" value="1"/>{n(9)}<event>{go}</event><event>{go}{n(1)}</event>'
+    )
+    load(journal, f"<log><trace>{trace}</trace></log>", "m")
+    assert stored_arguments(journal) == [{"n": 9}, {"n": 1}]
+
+
+def test_a_declared_argument_is_not_taken_for_the_time_or_the_case(journal):
+    journal.define(keeping(id="str", date="date"))
+    content = "order,activity,id,date,logged_at\n1,go,sku,2020-01-01,2024-05-05\n"
+    with pytest.raises(BadInput, match="--id"):
+        load(journal, content, "m")
+    assert load(journal, content, "m", LogOptions(id_column="order")).columns["time"] == "logged_at"
+
+
+def test_a_row_is_still_known_after_a_redefinition_declares_another_of_its_columns(journal):
+    content = "case,activity,time,n,extra\n1,go,2024-03-14,1,q\n"
+    journal.define(keeping(n="int"))
+    load(journal, content, "m")
+    journal.define(keeping(n="int", extra="str?"))
+    assert load(journal, content, "m").duplicates == 1
