@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -12,11 +13,16 @@ from inner_os.aggregates import BUILT_IN
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import print_json, say, styled
 from inner_os.cli.settings import Settings, command
-from inner_os.machine import Machine, to_dot, to_mermaid
+from inner_os.machine import Machine, to_dot, to_mermaid, to_svg
 from inner_os.machine.checks import warnings_about
 from inner_os.text import counted, listed
 
 _FILE = click.Path(readable=False)
+_DRAWERS: dict[str, Callable[[Machine], str]] = {
+    "mermaid": to_mermaid,
+    "dot": to_dot,
+    "svg": to_svg,
+}
 
 
 def _declared(settings: Settings, file: str | None) -> Machine:
@@ -67,13 +73,11 @@ def define(settings: Settings, file: str | None) -> int:
     return report(settings, journal, outcome, machine=machine.name)
 
 
-@command(
-    "diagram", "diagram expense.yaml", "diagram backlog --format dot | dot -Tpng > backlog.png"
-)
+@command("diagram", "diagram expense.yaml", "diagram backlog --format svg > backlog.svg")
 @click.argument("source", metavar="FILE|MACHINE", type=_FILE)
-@click.option("--format", "form", type=click.Choice(["mermaid", "dot"]), default="mermaid")
+@click.option("--format", "form", type=click.Choice(list(_DRAWERS)), default="mermaid")
 def diagram(settings: Settings, source: str, form: str) -> None:
-    """Draw a machine, as Mermaid or Graphviz text."""
+    """Draw a machine, as Mermaid or Graphviz text or as an SVG picture."""
     path = Path(source)
     is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json")
     if (
@@ -88,7 +92,7 @@ def diagram(settings: Settings, source: str, form: str) -> None:
         machine = settings.scratch_journal().machine(source)
     else:
         raise NotFound(f"{source} is no file, and there is no journal at {settings.location()}")
-    text = to_mermaid(machine) if form == "mermaid" else to_dot(machine)
+    text = _DRAWERS[form](machine)
     if settings.as_json:
         print_json({"machine": machine.name, "format": form, "diagram": text})
     else:

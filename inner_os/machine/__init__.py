@@ -4,6 +4,7 @@ from inner_os.machine.approval import Approval
 from inner_os.machine.days import PerDay
 from inner_os.machine.diagram import to_dot, to_mermaid
 from inner_os.machine.model import Context, Machine, Note
+from inner_os.machine.svg import to_svg
 from inner_os.machine.typed import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "machine",
     "to_dot",
     "to_mermaid",
+    "to_svg",
 ]
