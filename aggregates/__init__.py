@@ -9,6 +9,7 @@ from inner_os.machine import Machine
 # Each is the `Aggregate` of the same name in the module of the same name.
 BUILT_IN = (
     "backlog",
+    "fatigue",
     "proposal",
 )
 # Users' machines may not take these names, so that adding a built-in one breaks no journal.
