@@ -17,6 +17,7 @@ from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreE
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Start": {
         "demo": ("demo",),
+        "focus": ("focus",),
         "setup": ("init", "completion"),
     },
     "Machines": {"machines": ("check", "define", "diagram")},

@@ -1,0 +1,176 @@
+"""One person's day in a journal. The rules are the aggregate's; this feeds and reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from attrs import evolve, frozen
+
+from inner_os.aggregates.fatigue import denial, fatigue, is_started
+from inner_os.aggregates.fatigue_data import (
+    Close,
+    Length,
+    Open,
+    Preflight,
+    Reset,
+    SetDay,
+    SetTimer,
+    Tick,
+    Workday,
+)
+from inner_os.aggregates.fatigue_terms import (
+    Band,
+    Decision,
+    Mode,
+    OTest,
+    Pattern,
+    Phase,
+    Result,
+    Window,
+)
+from inner_os.errors import BadInput, NotFound, RolledBack
+from inner_os.focus.schedule import Schedule
+from inner_os.journal import clock
+from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import Journal, When
+from inner_os.journal.outcomes import Refused
+from inner_os.text import unknown
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+LOCAL = "local"
+
+
+@frozen
+class Status:
+    """Where a person stands. Unless `started`, the mode and the data are an earlier day's."""
+
+    stream: str
+    version: int
+    at: datetime
+    started: bool
+    mode: Mode
+    data: Workday
+
+
+@frozen
+class Denied:
+    """A CTX block that the policy forbids. The denial is noted in the journal. It is falsy."""
+
+    decision: Decision
+    refused: Refused
+    at: datetime
+
+    def __bool__(self) -> bool:
+        return False
+
+
+class Focus:
+    """Each command gives the status that it led to, or `Refused`."""
+
+    def __init__(self, journal: Journal, actor: str | None = None) -> None:
+        self.journal = journal
+        self.actor = actor_or_default(actor)
+        self._handle = journal.open(fatigue, self.actor)
+        self.stream = self._handle.stream
+
+    def status(self, at: When = None) -> Status:
+        return self._status(at, as_of=at)
+
+    def preflight(
+        self,
+        mode: str,
+        band: str = Band.OK,
+        *,
+        day_starts: str | None = None,
+        zone: str | None = None,
+        at: When = None,
+    ) -> Status | Refused:
+        """Start or resume the day. `day_starts` and `zone` are kept for later days too."""
+        command = Preflight(_member(Mode, mode), _member(Band, band))
+        if day_starts is None and zone is None:
+            return self._send(command, at=at)
+        data = self.status().data
+        zone = data.zone if zone is None else None if zone == LOCAL else zone
+        starts = data.day_starts if day_starts is None else day_starts
+        return self._send(SetDay(starts, zone), command, at=at)
+
+    def open(
+        self,
+        pattern_class: str,
+        exit_condition: str,
+        illegal_moves: Sequence[str],
+        *,
+        window: str | Schedule | None = None,
+        at: When = None,
+    ) -> Status | Denied | Refused:
+        """Open a block. `window` is one that is open now, or the schedule that says."""
+        moves = (illegal_moves,) if isinstance(illegal_moves, str) else tuple(illegal_moves)
+        command = Open(_member(Pattern, pattern_class), exit_condition, moves)
+        before = self._status(at)
+        if isinstance(window, str):
+            command = evolve(command, window=_member(Window, window))
+        elif window and (found := window.window_at(before.at, before.data.zone)):
+            command = evolve(command, window=found[0], window_ends=found[1])
+        outcome = self._send(command, at=at)
+        if not isinstance(outcome, Refused) or clock.too_far_ahead(before.at, clock.now()):
+            return outcome
+        now = self._status(at)
+        decision = denial(now.data, command, now.mode, now.at)
+        if decision is None or decision.why not in outcome.reasons:
+            return outcome
+        note = {
+            "decision": decision.decision.value,
+            "exit_condition": exit_condition,
+            "why": decision.why,
+        }
+        self.journal.note(self.stream, "denial", note, actor=self.actor, at=now.at)
+        return Denied(decision, outcome, now.at)
+
+    def tick(self, otests: Mapping[str, str] | None = None, *, at: When = None) -> Status | Refused:
+        """Decide on the O-tests' outcomes, by name. The decision is in `data.last_tick`."""
+        results = (OTest(name, _member(Result, told)) for name, told in (otests or {}).items())
+        return self._send(Tick(tuple(results)), at=at)
+
+    def reset(self, length: str, *, at: When = None) -> Status | Refused:
+        return self._send(Reset(_member(Length, length)), at=at)
+
+    def close(self, next: str | None = None, *, at: When = None) -> Status | Refused:
+        return self._send(Close((next or "").strip() or None), at=at)
+
+    def set_timer(
+        self, phase: str, seconds: float, *, paused: bool = False, at: When = None
+    ) -> Status | Refused:
+        return self._send(SetTimer(_member(Phase, phase), float(seconds), paused), at=at)
+
+    def _status(self, at: When, as_of: When = None) -> Status:
+        when = clock.instant(at) or clock.now()
+        try:
+            found = self._handle.state(as_of=as_of)
+        except NotFound:
+            return Status(self.stream, 0, when, False, Mode.GREEN, Workday())
+        started = is_started(found.data, when)
+        return Status(self.stream, found.version, when, started, found.state, found.data)
+
+    def _send(self, *commands: Any, at: When) -> Status | Refused:
+        # One transaction, so that the status is these commands' and not a later writer's.
+        with suppress(RolledBack), self.journal.transaction():
+            for command in commands:
+                outcome = self._handle.submit(command, actor=self.actor, at=at)
+                if isinstance(outcome, Refused):
+                    break
+            else:
+                return self._status(at)
+        assert isinstance(outcome, Refused)
+        return outcome
+
+
+def _member(kind: type[Choice], name: str) -> Choice:
+    for member in kind:
+        if member.casefold() == str(name).casefold():
+            return member
+    raise BadInput(unknown(kind.__name__.lower(), name, [member.value for member in kind]))

@@ -1,0 +1,164 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, count_events
+
+from inner_os import Journal
+from inner_os.aggregates.fatigue import fatigue
+from inner_os.aggregates.fatigue_policy import decide
+from inner_os.machine import to_mermaid
+
+PAGE = ROOT / "docs" / "focus.md"
+EXAMPLE = ROOT / "examples" / "schedule.yaml"
+SYL = "open --class SYL --exit bullet --illegal refactor"
+CTX = "open --class CTX --exit tidy --illegal refactor"
+
+
+@pytest.fixture
+def focus(cli):
+    """A command on Tuesday, 7 January 2025."""
+    return lambda line, at="09:00": cli("focus", *shlex.split(line), "--at", f"2025-01-07T{at}")
+
+
+def fenced(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def whole_day(cli):
+    """The manual's transcript: what each command printed, and what the manual shows."""
+    exchanges = [e.split("\n", 1) for e in "".join(fenced("console")).split("$ inner-os ")[1:]]
+    return [(cli(*shlex.split(line)).out, shown) for line, shown in exchanges]
+
+
+def test_the_manuals_transcript_is_what_is_printed(whole_day):
+    assert whole_day
+    for printed, shown in whole_day:
+        assert printed == shown
+
+
+def test_the_manuals_diagram_is_the_live_one():
+    assert fenced("mermaid") == [to_mermaid(fatigue.compile())]
+
+
+def test_a_whole_day_replays_to_the_same_decisions(whole_day, journal, cli):
+    again, verdicts = Journal(":memory:"), []
+    for event in journal.history("fatigue/ana"):
+        if event.kind == "applied":
+            again.submit(event.stream, event.details["trigger"], event.details["args"], at=event.at)
+            then = journal.open(fatigue, "ana").state(as_of=event.at)
+            assert again.open(fatigue, "ana").state() == then
+            if event.details["trigger"] == "tick":
+                assert decide(then.data.last_tick.inputs) == then.data.last_tick.output
+                verdicts.append(then.data.last_tick.output.decision)
+    printed = "".join(out for out, _ in whole_day)
+    assert verdicts == re.findall(r"Decision: (?!DENY)(\w+)", printed)
+    assert verdicts == re.findall(r"decision decision=(\w+)", cli("log", "fatigue/ana").out)
+    assert "DOWNGRADE" in verdicts
+    assert (cli("replay").code, cli("verify").code) == (0, 0)
+
+
+def test_the_week_counts_each_day(whole_day, cli):
+    days = cli("focus", "week", "--at", "2025-01-08T12:00", "--json").json["days"]
+    assert [(d["date"], d["mode"], d["ticks"], d["resets"]) for d in days[-3:]] == [
+        ("2025-01-06", "YELLOW", 4, 2),
+        ("2025-01-07", "GREEN", 0, 0),
+        ("2025-01-08", None, 0, 0),
+    ]
+
+
+def test_status_is_per_actor_and_can_look_back(focus):
+    focus("preflight --mode yellow")
+    focus(SYL, "10:00")
+    assert focus("status --json", "10:00").json["block"]["exit_condition"] == "bullet"
+    earlier = focus("status --json", "09:30").json
+    assert (earlier["mode"], earlier["band"], earlier["block"]) == ("YELLOW", "OK", None)
+    assert focus("--actor bo --json status").json["mode"] is None
+
+
+def test_a_denied_block_is_deferred_once_even_as_the_journals_first_event(focus, cli):
+    ran = focus(f"{CTX} --json")
+    assert (ran.code, ran.json["decision"], ran.json["outcome"]) == (1, "DENY_ILLEGAL", "refused")
+    assert Path("deferred.md").read_text() == "- [CTX] tidy (2025-01-07 09:00)\n"
+    assert "denial" in cli("log", "fatigue/ana").out
+    assert cli("verify").code == 0
+
+
+def test_a_denial_stands_when_the_notes_file_cannot_be_written(focus):
+    Path("deferred.md").mkdir()
+    ran = focus(CTX)
+    assert (ran.code, "DENY_ILLEGAL" in ran.out, "cannot write" in ran.err) == (1, True, True)
+
+
+def test_the_schedule_opens_a_window_and_shuts_it_again(focus):
+    Path("home/config/inner-os").mkdir(parents=True)
+    shutil.copy(EXAMPLE, "home/config/inner-os/schedule.yaml")
+    focus("preflight --mode green")
+    assert focus(CTX, "13:59").code == 1
+    assert focus(CTX, "14:00").code == 0
+    assert focus("tick --otest pass --json", "15:29").json["decision"] == "CONTINUE"
+    assert focus("tick --otest pass --json", "15:30").json["decision"] == "DENY_ILLEGAL"
+    focus("close", "15:31")
+    assert "reason=daily_limit" in focus(f"{CTX} --window deferred", "17:00").out
+
+
+def test_an_option_takes_several_values_or_is_repeated(focus):
+    focus("preflight --mode green")
+    moves = focus(f"{SYL} email --illegal chat --json").json["block"]["illegal_moves"]
+    assert moves == ["refactor", "email", "chat"]
+    assert focus("tick --otest pass unsure --otest pass --json").json["decision"] == "RESET_SHORT"
+
+
+def test_the_start_of_the_day_holds_from_the_preflight_that_sets_it(focus):
+    focus("preflight --mode red --day-starts 02:00", "03:00")
+    assert focus("preflight --mode green", "05:00").code == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("preflight --mode green --zone Asia/Tokyo", 1),
+        ("preflight --mode red --zone Mars/Olympus", 2),
+        ("preflight --mode red --day-starts 4", 2),
+        ("preflight", 2),
+        (SYL, 1),
+        ("open --class SYL --exit '' --illegal x", 2),
+        (f"{CTX} --schedule absent.yaml", 2),
+        ("tick --otest maybe", 2),
+        ("run", 2),
+    ],
+)
+def test_what_is_refused_or_wrong_stores_nothing(focus, journal, line, code):
+    focus("preflight --mode yellow")
+    focus(SYL)
+    before = count_events(journal)
+    ran = focus(f"{line} --json")
+    assert (ran.code, count_events(journal)) == (code, before)
+    assert ("error" if code == 2 else "reasons") in ran.json
+
+
+@pytest.mark.parametrize("at", ["2025-01-07T08:00", "2999-01-01"])
+def test_a_block_at_an_impossible_time_is_not_deferred(focus, cli, at):
+    focus("preflight --mode green")
+    assert cli("focus", *CTX.split(), "--at", at).code == 1
+    assert not Path("deferred.md").exists()
+
+
+def test_a_new_user_is_shown_the_way_and_no_journal_is_made(cli, monkeypatch):
+    assert cli("focus", "status").code == 4
+    monkeypatch.delenv("INNER_OS_DB")
+    for words in ([], ["week"], ["reset", "short"], ["close"]):
+        assert "next: inner-os focus preflight" in cli("focus", *words).out
+    assert list(Path().iterdir()) == []
+
+
+def test_a_blocks_text_cannot_steer_the_terminal(focus):
+    focus("preflight --mode green")
+    assert "until: \\x1b[2J" in focus("open --class SYL --exit \x1b[2J --illegal x").out
+
+
+def test_the_prompt_holds_the_policys_table(cli):
+    assert "YELLOW + NEAR_LIMIT: DOWNGRADE, mode RED" in cli("focus", "prompt").out
