@@ -71,6 +71,7 @@ _SCHEDULE = click.option(
     envvar="INNER_OS_SCHEDULE",
     help="Your windows, O-tests and timer. Default: schedule.yaml beside the journal.",
 )
+_NO_MODEL = click.option("--no-model", is_flag=True, help="Do not have a model word the step.")
 _STARTS = click.option("--day-starts", metavar="HH:MM", help=f"At first, {DAY_STARTS}.")
 _ZONE = click.option("--zone", help=f"The days' time zone. At first, {LOCAL}.")
 
@@ -85,8 +86,15 @@ def _minutes(name: str, what: str) -> Callable[[Any], Any]:
 @_minutes("--short", "a short reset")
 @_minutes("--long", "a long reset")
 @_SCHEDULE
+@_NO_MODEL
 @_AT
-def run(settings: Settings, schedule: Path | None, at: str | None, **minutes: float | None) -> int:
+def run(
+    settings: Settings,
+    schedule: Path | None,
+    no_model: bool,
+    at: str | None,
+    **minutes: float | None,
+) -> int:
     """Be led through work, O-tests and resets, by a timer.
 
     Ctrl-C pauses, and the same command resumes.
@@ -97,7 +105,8 @@ def run(settings: Settings, schedule: Path | None, at: str | None, **minutes: fl
         raise BadInput("`focus run` talks to a person on a terminal; a script can use `focus tick`")
     plan = find_schedule(settings, schedule)
     given = {name: value for name, value in minutes.items() if value is not None}
-    return Run(settings, evolve(plan, minutes={**plan.minutes, **given}), at).lead()
+    steps = Steps(settings, guided=True, use_model=not no_model)
+    return Run(steps, evolve(plan, minutes={**plan.minutes, **given}), at).lead()
 
 
 @command("preflight", "focus preflight --mode green", group=focus)
@@ -138,12 +147,17 @@ def open_(
 @command("tick", "focus tick", "focus tick --otest pass unsure", group=focus)
 @click.option("--otest", "results", type=_one_of(Result), multiple=True, help="How each one went.")
 @_SCHEDULE
+@_NO_MODEL
 @_AT
 def tick(
-    settings: Settings, results: tuple[str, ...], schedule: Path | None, at: str | None
+    settings: Settings,
+    results: tuple[str, ...],
+    schedule: Path | None,
+    no_model: bool,
+    at: str | None,
 ) -> int:
     """Get the next decision. On a terminal, the O-tests are asked."""
-    steps = Steps(settings)
+    steps = Steps(settings, use_model=not no_model)
     otests = {str(number): result for number, result in enumerate(results, 1)}
     if not otests and asking.on_terminal():
         now = steps.status(at)

@@ -7,7 +7,6 @@ import select
 import signal
 import sys
 from datetime import datetime
-from typing import NoReturn
 
 import click
 
@@ -19,28 +18,25 @@ from inner_os.cli import focus_asking as asking
 from inner_os.cli import focus_output as show
 from inner_os.cli.focus_steps import Steps
 from inner_os.cli.output import hint, say
-from inner_os.cli.settings import Settings
 from inner_os.focus import Schedule, Status
 from inner_os.journal import clock
 
 _RESETS = {Action.RESET_SHORT: Phase.RESET_SHORT, Action.RESET_LONG: Phase.RESET_LONG}
 _LENGTHS = {Phase.WORK: "work", Phase.RESET_SHORT: Length.SHORT, Phase.RESET_LONG: Length.LONG}
 _LABELS = {Phase.WORK: "Work", Phase.RESET_SHORT: "Short reset", Phase.RESET_LONG: "Long reset"}
+_STOPS = {signal.SIGHUP, signal.SIGTERM}
 _BAR = 12
 _INTERRUPTED = 130
 
 
 class Run:
-    def __init__(self, settings: Settings, plan: Schedule, at: str | None) -> None:
-        self.steps = Steps(settings, guided=True)
+    def __init__(self, steps: Steps, plan: Schedule, at: str | None) -> None:
+        self.steps = steps
         self.plan = plan
         start = clock.instant(at)
         self.offset = start - clock.now() if start else None
 
     def lead(self) -> int:
-        # A closed window or a shutdown pauses the timer, as Ctrl-C does.
-        for stop in (signal.SIGHUP, signal.SIGTERM):
-            signal.signal(stop, _interrupt)
         try:
             if (now := self.steps.status(self._at())).started:
                 show.status(now)
@@ -106,17 +102,22 @@ class Run:
             return None
         # The wall clock, since a monotonic one stands still while a laptop sleeps.
         ends, typed = clock.now().timestamp() + left, None
+        # A closed window or a shutdown waits until the time that is left has been stored.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
         if isinstance(refused := self._set_timer(phase, left, paused=False), Refused):
             show.refusal(refused, now)
             raise click.exceptions.Exit(1)
         try:
             while typed is None and (left := ends - clock.now().timestamp()) > 0:
+                if signal.sigpending() & _STOPS:
+                    raise KeyboardInterrupt
                 _draw(phase, left, max(whole, left))
                 if select.select([sys.stdin], [], [], min(left, 1))[0]:
                     typed, left = asking.line(""), 0
         finally:
             if (timer := self.steps.status(self._at()).data.timer) and timer.phase is phase:
                 self._set_timer(phase, max(left, 0), paused=True)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         if typed is None:
             click.echo(f"\r\x1b[K\a{_LABELS[phase]} is over.", err=True)
         return typed
@@ -136,7 +137,3 @@ def _draw(phase: Phase, left: float, whole: float) -> None:
     keys = "Enter: check in  d Enter: done" if phase is Phase.WORK else "Enter: back"
     text = f"{_LABELS[phase]} {minutes:02}:{seconds:02} {bar}  {keys}  Ctrl-C: pause "
     click.echo(f"\r{text}\x1b[K", nl=False, err=True)
-
-
-def _interrupt(*_: object) -> NoReturn:
-    raise KeyboardInterrupt

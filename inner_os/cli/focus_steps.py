@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from attrs import asdict, evolve
 
-from inner_os import Refused
-from inner_os.aggregates.fatigue_terms import Band
+from inner_os import BadInput, Refused
+from inner_os.aggregates.fatigue_terms import Band, Decision
 from inner_os.cli import focus_output as show
 from inner_os.cli.focus_asking import Boundary
 from inner_os.cli.output import print_json, say, say_error
@@ -47,9 +47,10 @@ def reader(settings: Settings) -> Focus:
 class Steps:
     """Each gives its exit code. With `guided`, a run says what comes next, so they do not."""
 
-    def __init__(self, settings: Settings, *, guided: bool = False) -> None:
+    def __init__(self, settings: Settings, *, guided: bool = False, use_model: bool = True) -> None:
         self.settings = settings
         self.guided = guided
+        self.use_model = use_model
         self._focus: Focus | None = None
 
     def preflight(self, mode: str, band: str = Band.OK, at: When = None, **days: Any) -> int:
@@ -70,9 +71,9 @@ class Steps:
         if isinstance(outcome, Refused):
             return self._refuse(outcome, at)
         assert outcome.data.last_tick is not None
-        decision = outcome.data.last_tick.output
+        decision, more = self._worded(outcome.data.last_tick.output, outcome)
         if self.settings.as_json:
-            print_json(decision)
+            print_json(asdict(decision) | more)
             return 0
         show.decision(decision)
         # What is piped is the five lines and no more.
@@ -101,6 +102,23 @@ class Steps:
 
     def status(self, at: When) -> Status:
         return self.do(lambda focus: focus.status(at))
+
+    def _worded(self, decision: Decision, now: Status) -> tuple[Decision, dict[str, str]]:
+        """The decision with a model's words for its step, and the rung that gave them."""
+        from inner_os.focus.wording import word_micro_step
+
+        try:
+            judgment = self.do(lambda f: word_micro_step(f, now)) if self.use_model else None
+        except BadInput as error:
+            # The tick is stored, and a model's faulty settings must not hide its decision.
+            say(f"note: the step is not worded by a model: {error}", err=True)
+            return decision, {}
+        if judgment is None:
+            return decision, {}
+        if judgment.reason:
+            say(f"note: the step is not worded by a model: {judgment.reason}", err=True)
+        step = judgment.answer.step.strip()
+        return evolve(decision, next_micro_step=step), {"wording": judgment.rung}
 
     def _report(
         self, outcome: Status | Refused, describe: Callable[[Status], None], at: When

@@ -1,3 +1,4 @@
+import os
 import signal
 from datetime import UTC, datetime
 from pathlib import Path
@@ -88,3 +89,13 @@ def test_a_run_stopped_at_the_o_tests_or_in_a_reset_goes_on_from_there(working):
     assert working.tick({"a": "pass"}).data.last_tick.inputs.timer_phase == "RESET_SHORT"
     third = Terminal("focus", "run").expect("Short reset 0").send("\n").expect("Work 2")
     assert (third.send("\x03").finish(), working.status().data.resets) == (130, 1)
+
+
+def test_closing_the_window_pauses_a_run_that_began_at_another_time(ana):
+    ana.preflight("green", at="2025-01-06T09:00")
+    ana.open("syl", "one bullet", ["refactor"], at="2025-01-06T09:00")
+    terminal = Terminal("focus", "run", "--at", "2025-01-06T09:01").expect("Ctrl-C: pause")
+    os.close(terminal.master)
+    terminal.process.wait()
+    timer = ana.status("2025-01-06T10:00").data.timer
+    assert (timer.since, timer.seconds > 0) == (None, True)
