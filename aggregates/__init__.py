@@ -8,6 +8,8 @@ from inner_os.machine import Machine
 
 # Each is the `Aggregate` of the same name in the module of the same name.
 BUILT_IN = (
+    "dimension",
+    "proof",
     "backlog",
     "fatigue",
     "proposal",

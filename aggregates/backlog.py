@@ -25,6 +25,11 @@ class Add:
 
 
 @frozen
+class Retitle:
+    title: str
+
+
+@frozen
 class Start:
     pass
 
@@ -54,5 +59,6 @@ backlog = (
     .on(Start, Status.OPEN, Status.IN_PROGRESS)
     .on(Close, ANY, Status.DONE, approval=A_PERSON)
     .on(Cancel, ANY, Status.CANCELLED, approval=A_PERSON)
+    .on(Retitle, list(Status), None, update=lambda item, cmd: evolve(item, title=cmd.title))
     .fold(Add, lambda item, cmd: evolve(item, title=cmd.title))
 )
