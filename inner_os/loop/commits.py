@@ -1,0 +1,99 @@
+"""Reading git: where a stretch of work began, its commits, and the items that they close."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from attrs import frozen
+
+# Git's own name for the head of a branch that has no commit yet.
+_UNBORN = "0" * 40
+_SECONDS = 30
+
+
+class GitFault(Exception):
+    """Git is missing, or could not answer."""
+
+
+@frozen
+class Commit:
+    id: str
+    at: datetime
+    author: str
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+def head(folder: Path) -> str | None:
+    """The commit that is checked out, or None outside a repository."""
+    try:
+        _git(folder, "rev-parse", "--git-dir")
+        return _resolved(folder, "HEAD") or _UNBORN
+    except GitFault:
+        return None
+
+
+def commits_between(folder: Path, start: str | None, end: str, since: datetime) -> list[Commit]:
+    """Oldest first. Where this repository does not know `start`, the time `since` stands in."""
+    _git(folder, "rev-parse", "--git-dir")
+    if (last := _resolved(folder, end)) is None:
+        return []
+    if start == _UNBORN:
+        bounds = []
+    elif start and (first := _resolved(folder, start)):
+        bounds = [f"^{first}"]
+    else:
+        bounds = [f"--max-age={int(since.timestamp())}"]
+    options = ("-z", "--reverse", "--no-show-signature", "--encoding=UTF-8")
+    log = _git(folder, "log", *options, "--format=%H%n%ct%n%an%n%B", last, *bounds, "--")
+    entries = (entry.split("\n", 3) for entry in log.split("\0") if entry)
+    return [
+        Commit(name, datetime.fromtimestamp(int(seconds), UTC), author, message.strip())
+        for name, seconds, author, message in entries
+    ]
+
+
+def closing(commits: Iterable[Commit], items: Collection[str]) -> dict[str, list[Commit]]:
+    """For each item's id, the commits that say "closes ID"."""
+    # Longest first, and whole: "closes logo-v2" says nothing of "logo".
+    ids = "|".join(map(re.escape, sorted(items, key=len, reverse=True)))
+    phrase = re.compile(rf"\bcloses:?\s+(?:#|backlog/)?({ids})(?![-./]*\w)", re.IGNORECASE)
+    by_folded = {item.casefold(): item for item in items}
+    found: dict[str, list[Commit]] = {}
+    for commit in commits:
+        typed = phrase.findall(commit.message)
+        for item in {name if name in items else by_folded.get(name.casefold()) for name in typed}:
+            if item is not None:
+                found.setdefault(item, []).append(commit)
+    return found
+
+
+def _resolved(folder: Path, name: str) -> str | None:
+    # The name may come from the journal, so it must never read as an option.
+    if not re.fullmatch(r"HEAD|[0-9a-f]{40,64}", name):
+        return None
+    verify = ("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+    return _git(folder, *verify, fine=(0, 1)).strip() or None
+
+
+def _git(folder: Path, *args: str, fine: Collection[int] = (0,)) -> str:
+    try:
+        done = subprocess.run(
+            ["git", *args],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise GitFault(f"git could not be run: {getattr(error, 'strerror', error)}") from None
+    if done.returncode not in fine:
+        raise GitFault(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,150 @@
+"""A mode is a stretch of work, kept as notes. The only way to end one runs the loop."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from inner_os.errors import BadInput
+from inner_os.journal.clock import instant, now, too_far_ahead
+from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import Journal, When
+from inner_os.journal.outcomes import Refused
+from inner_os.journal.views import Event
+from inner_os.loop.checks import Problem
+from inner_os.loop.commits import Commit, GitFault, commits_between, head
+from inner_os.loop.feedback import Feedback, run_loop
+from inner_os.loop.intent import default_file
+from inner_os.loop.record import MODE_NOTES, Proposer, notes
+from inner_os.text import checked_name, show
+
+_STARTED, _INSIGHT, _COMPLETED = "mode_started", "insight", "mode_completed"
+
+
+@frozen
+class Insight:
+    at: datetime
+    actor: str
+    text: str
+
+
+@frozen
+class Chronicle:
+    """The latest mode, if there has been one. `completed` is None while it is open."""
+
+    mode: str | None
+    started: datetime | None
+    completed: datetime | None
+    insights: list[Insight]
+    commits: list[Commit]
+    events: list[Event]
+    problems: list[Problem]
+
+
+@frozen
+class _Mode:
+    start: Event
+    end: Event | None
+
+    @property
+    def name(self) -> str:
+        return str(self.start.details["data"]["mode"])
+
+
+def start_mode(
+    journal: Journal, name: str, *, actor: str | None = None, at: When = None
+) -> Event | Refused:
+    """Begin a mode at the commit that is checked out. One mode is open at a time."""
+    data = {"mode": checked_name(name, "the mode's name"), "head": head(Path.cwd())}
+    with journal.transaction():
+        if (mode := _latest(journal)) and not mode.end:
+            reason = f"the mode {show(mode.name)} is open; end it with `inner-os mode complete`"
+            return Refused(MODE_NOTES, "open", 0, [reason], [])
+        return journal.note(MODE_NOTES, _STARTED, data, actor=actor, at=at)
+
+
+def add_insight(
+    journal: Journal, text: str, *, actor: str | None = None, at: When = None
+) -> Event | Refused:
+    if not text.strip():
+        raise BadInput("the note is empty")
+    with journal.transaction():
+        if (mode := _latest(journal)) is None or mode.end:
+            reason = "no mode is open; begin one with `inner-os mode start NAME`"
+            return Refused(MODE_NOTES, "closed", 0, [reason], [])
+        data = {"mode": mode.name, "text": text}
+        return journal.note(MODE_NOTES, _INSIGHT, data, actor=actor, at=at)
+
+
+def chronicle(journal: Journal) -> Chronicle:
+    """The latest mode's insights, with the commits and events of its time."""
+    if (mode := _latest(journal)) is None:
+        return Chronicle(None, None, None, [], [], [], [])
+    insights, events = [], []
+    for event in journal.events(after=mode.start.position):
+        if mode.end and event.position == mode.end.position:
+            break
+        if event.stream != MODE_NOTES:
+            events.append(event)
+        elif event.details.get("type") == _INSIGHT:
+            insights.append(Insight(event.at, event.actor, event.details["data"]["text"]))
+    last = mode.end.details["data"]["head"] if mode.end else None
+    commits, problems = _commits(mode, last or "HEAD")
+    completed = mode.end.at if mode.end else None
+    return Chronicle(mode.name, mode.start.at, completed, insights, commits, events, problems)
+
+
+def complete_mode(
+    journal: Journal,
+    file: str | os.PathLike[str] | None = None,
+    *,
+    actor: str | None = None,
+    at: When = None,
+    on_run: Callable[[str], None] = lambda command: None,
+) -> Feedback:
+    """Run the loop, then end the open mode if there is one. `on_run` hears of each command."""
+    actor, when = actor_or_default(actor), instant(at)
+    if reasons := too_far_ahead(when, now()):
+        raise BadInput(reasons[0])
+    mode, end = _latest(journal), head(Path.cwd())
+    commits, problems = _commits(mode, end or "HEAD") if mode else ([], [])
+    path = default_file() if file is None else Path(file).absolute()
+    feedback = run_loop(Proposer(journal, when), path, commits, _last_failed(journal), on_run)
+    data = {
+        "mode": mode.name if mode and not mode.end else None,
+        "head": end,
+        "proposals": [proposal.id for proposal in feedback.proposals],
+        "failed_commands": feedback.failed_commands,
+    }
+    journal.note(MODE_NOTES, _COMPLETED, data, actor=actor, at=when)
+    return evolve(feedback, problems=problems + feedback.problems)
+
+
+def _latest(journal: Journal) -> _Mode | None:
+    end = None
+    for note in reversed(notes(journal, MODE_NOTES)):
+        if note.details["type"] == _STARTED:
+            return _Mode(note, end)
+        if note.details["type"] == _COMPLETED:
+            end = note
+    return None
+
+
+def _last_failed(journal: Journal) -> dict[str, int]:
+    return {
+        command: note.position
+        for note in notes(journal, MODE_NOTES)
+        for command in note.details["data"].get("failed_commands", ())
+    }
+
+
+def _commits(mode: _Mode, end: str) -> tuple[list[Commit], list[Problem]]:
+    start = mode.start.details["data"]["head"]
+    try:
+        return commits_between(Path.cwd(), start, end, mode.start.at), []
+    except GitFault as fault:
+        return [], [Problem(None, f"no commits were read: {fault}")]
