@@ -24,6 +24,9 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Commands and proposals": {
         "commands": ("submit", "propose"),
         "proposals": ("pending", "approve", "reject"),
+        "review": ("review",),
+        "intent": ("declare", "backlog", "dimension"),
+        "mode": ("mode",),
         "importing": ("import",),
     },
     "Reading and audit": {

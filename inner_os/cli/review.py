@@ -1,0 +1,68 @@
+"""`review`: the pending proposals, one at a time, on a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+
+import click
+
+from inner_os import Proposal, Refused
+from inner_os.cli import completing
+from inner_os.cli.outcomes import report
+from inner_os.cli.output import hint, say, styled
+from inner_os.cli.proposals import show_proposal
+from inner_os.cli.settings import Settings, command
+from inner_os.errors import BadInput
+
+_ANSWERS = ("approve", "reject", "leave", "quit")
+
+
+@command("review", "review", "review --key-file ~/.ssh/id_ed25519")
+@click.argument("stream", required=False, shell_complete=completing.streams)
+@click.option("--at", metavar="TIME", help="When they were decided. Default: now.")
+def review(settings: Settings, stream: str | None, at: str | None) -> int:
+    """Go through the pending proposals: approve, reject or leave each."""
+    journal = settings.journal()
+    ids = [proposal.id for proposal in journal.pending(stream)]
+    if settings.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadInput(
+            "review asks questions, so it needs a terminal and prints no JSON; "
+            "in a script use `inner-os pending`, `approve` and `reject`"
+        )
+    if not ids:
+        say("nothing is pending")
+        return 0
+    hint("answer with a letter, and a note after it if you like. Enter alone leaves it pending")
+    tally: Counter[str] = Counter()
+    for number, proposal_id in enumerate(ids, 1):
+        # Read again: an earlier answer, or another person, may have decided it or made it stale.
+        proposal = journal.proposal(proposal_id)
+        if proposal.status != "pending":
+            continue
+        say()
+        say(styled(f"{number} of {len(ids)}", dim=True))
+        show_proposal(journal, proposal)
+        answer, note = _ask(proposal)
+        if answer == "quit":
+            break
+        if answer != "leave":
+            decide = journal.approve if answer == "approve" else journal.reject
+            outcome = decide(proposal_id, actor=settings.actor, note=note, at=at)
+            report(settings, journal, outcome)
+            tally["refused" if isinstance(outcome, Refused) else answer] += 1
+    left = len(journal.pending(stream))
+    say()
+    say(f"{tally['approve']} approved, {tally['reject']} rejected, {left} still pending")
+    return 1 if tally["refused"] else 0
+
+
+def _ask(proposal: Proposal) -> tuple[str, str | None]:
+    offered = [answer for answer in _ANSWERS if not (proposal.stale and answer == "approve")]
+    question = ", ".join(f"[{answer[0]}]{answer[1:]}" for answer in offered)
+    while True:
+        typed = click.prompt(question, "leave", show_default=False, prompt_suffix="? ")
+        word, _, note = (typed.strip() or "leave").partition(" ")
+        for answer in offered:
+            if word.lower() in (answer, answer[0]):
+                return answer, note.strip() or None

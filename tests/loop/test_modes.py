@@ -1,0 +1,93 @@
+import shutil
+
+import pytest
+from support import count_events
+
+
+@pytest.mark.parametrize(
+    ("message", "closed"),
+    [
+        ("CLOSES Logo.", ["logo"]),
+        ("Draw\n\nCloses: #logo, and closes backlog/c++", ["c++", "logo"]),
+        ("closes logo-v2", ["logo-v2"]),
+        ("closes logos, closes logo.svg, discloses logo, closes the logo", []),
+    ],
+)
+def test_a_commit_closes_the_items_that_it_names_whole(project, message, closed):
+    project.declare("backlog: {logo: {}, logo-v2: {}, c++: {}}")
+    project.commit("closes c++, before the mode")
+    project.ok("mode", "start", "coding")
+    commit = project.commit(message)
+    proposals = project.complete()["proposals"]
+    assert [proposal["stream"] for proposal in proposals] == [f"backlog/{id}" for id in closed]
+    for proposal in proposals:
+        assert [cited["commit"] for cited in proposal["evidence"]["commits"]] == [commit]
+
+
+def test_without_a_mode_the_loop_runs_and_no_commit_counts(project):
+    project.declare()
+    project.commit("closes tutorial")
+    project.write("LICENSE")
+    assert list(project.proposed()) == ["backlog/licence"]
+
+
+def test_when_the_starting_commit_is_gone_its_time_stands_in(project, monkeypatch):
+    project.declare()
+    project.commit("First")
+    project.ok("mode", "start", "coding")
+    shutil.rmtree(".git")
+    project.git("init", "-q")
+    with monkeypatch.context() as past:
+        past.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        project.commit("closes licence")
+    project.commit("closes tutorial")
+    assert list(project.proposed()) == ["backlog/tutorial"]
+
+
+def test_without_git_the_checks_still_run(project, monkeypatch):
+    project.declare()
+    project.write("LICENSE")
+    monkeypatch.setenv("PATH", "/nonexistent")
+    project.ok("mode", "start", "coding")
+    result = project.complete()
+    assert [proposal["stream"] for proposal in result["proposals"]] == ["backlog/licence"]
+    assert "no commits were read: git could not be run" in result["problems"][0]["problem"]
+
+
+def test_the_chronicle_folds_a_modes_insights_commits_and_events(project, cli):
+    project.declare()
+    assert project.ok("mode", "chronicle")["mode"] is None
+    project.commit("Before")
+    project.ok("mode", "start", "coding")
+    project.ok("mode", "note", "examples beat prose")
+    project.commit("During")
+    project.ok("submit", "backlog/tutorial", "start")
+    assert "still open" in cli("mode", "chronicle").out
+    project.complete()
+    project.commit("After")
+    project.ok("submit", "backlog/licence", "start")
+    found = project.ok("mode", "chronicle")
+    assert [insight["text"] for insight in found["insights"]] == ["examples beat prose"]
+    assert [commit["message"] for commit in found["commits"]] == ["During"]
+    assert [event["stream"] for event in found["events"]] == ["backlog/tutorial"]
+    printed = cli("mode", "chronicle").out
+    assert all(text in printed for text in ("examples beat prose", "During", "tutorial start"))
+
+
+@pytest.mark.parametrize(
+    ("args", "code"),
+    [
+        (["note", "no mode is open"], 1),
+        (["note", " "], 2),
+        (["start", ""], 2),
+        (["complete", "--at", "2999-01-01"], 2),
+        (["complete", "--actor", ""], 2),
+        (["complete", "--file", "missing.yaml"], 2),
+    ],
+)
+def test_what_is_refused_or_wrong_stores_nothing(project, cli, journal, args, code):
+    project.declare()
+    project.write("LICENSE")
+    before = count_events(journal)
+    assert cli("mode", *args).code == code
+    assert count_events(journal) == before
