@@ -50,7 +50,7 @@ def declare(settings: Settings, file: Path | None, at: str | None) -> int:
     return 0 if result else 1
 
 
-@click.group("backlog", epilog="Example: inner-os backlog list")
+@click.group("backlog", no_args_is_help=False, epilog="Example: inner-os backlog list")
 @shared_options
 def backlog() -> None:
     """Add and list backlog items."""
@@ -86,7 +86,7 @@ def list_items(settings: Settings) -> None:
         table(["id", "state", "title", "pending"], rows)
 
 
-@click.group("dimension", epilog="Example: inner-os dimension list")
+@click.group("dimension", no_args_is_help=False, epilog="Example: inner-os dimension list")
 @shared_options
 def dimension() -> None:
     """List the dimensions."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from inner_os.loop.checks import Problem
 
 
-@click.group("mode", epilog="Example: inner-os mode start coding")
+@click.group("mode", no_args_is_help=False, epilog="Example: inner-os mode start coding")
 @shared_options
 def mode() -> None:
     """Track a stretch of work, and run the feedback loop at its end."""

@@ -9,11 +9,13 @@ import click
 
 from inner_os import Proposal, Refused
 from inner_os.cli import completing
+from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import hint, say, styled
 from inner_os.cli.proposals import show_proposal
 from inner_os.cli.settings import Settings, command
 from inner_os.errors import BadInput
+from inner_os.journal.inputs import actor_or_default
 
 _ANSWERS = ("approve", "reject", "leave", "quit")
 
@@ -21,7 +23,8 @@ _ANSWERS = ("approve", "reject", "leave", "quit")
 @command("review", "review", "review --key-file ~/.ssh/id_ed25519")
 @click.argument("stream", required=False, shell_complete=completing.streams)
 @click.option("--at", metavar="TIME", help="When they were decided. Default: now.")
-def review(settings: Settings, stream: str | None, at: str | None) -> int:
+@key_file_option
+def review(settings: Settings, stream: str | None, at: str | None, key_file: str | None) -> int:
     """Go through the pending proposals: approve, reject or leave each."""
     journal = settings.journal()
     ids = [proposal.id for proposal in journal.pending(stream)]
@@ -33,6 +36,12 @@ def review(settings: Settings, stream: str | None, at: str | None) -> int:
     if not ids:
         say("nothing is pending")
         return 0
+    key = load_key(key_file)
+    holders = {witness.public_key: witness.name for witness in journal.witnesses()}
+    # One person for the whole sitting: a rejection is not signed, so it would go by the login name.
+    actor = actor_or_default(settings.actor, holders.get(key.public_key) if key else None)
+    if holders and not key:
+        say("this journal has witness keys, so approving needs: inner-os review --key-file KEY")
     hint("answer with a letter, and a note after it if you like. Enter alone leaves it pending")
     tally: Counter[str] = Counter()
     for number, proposal_id in enumerate(ids, 1):
@@ -47,8 +56,11 @@ def review(settings: Settings, stream: str | None, at: str | None) -> int:
         if answer == "quit":
             break
         if answer != "leave":
-            decide = journal.approve if answer == "approve" else journal.reject
-            outcome = decide(proposal_id, actor=settings.actor, note=note, at=at)
+            outcome = (
+                journal.approve(proposal_id, actor=actor, note=note, at=at, key=key)
+                if answer == "approve"
+                else journal.reject(proposal_id, actor=actor, note=note, at=at)
+            )
             report(settings, journal, outcome)
             tally["refused" if isinstance(outcome, Refused) else answer] += 1
     left = len(journal.pending(stream))

@@ -25,9 +25,10 @@ def test_one_that_an_answer_made_stale_cannot_be_approved_and_quitting_leaves_it
     assert [proposal.trigger for proposal in journal.pending()] == ["cancel"]
 
 
-def test_ctrl_c_decides_nothing(ripe, journal):
+def test_ctrl_c_ends_it_and_an_answer_typed_afterwards_decides_nothing(ripe, journal):
     ripe.complete()
-    assert Terminal("review").expect(ASKED).send("\x03").finish() == 130
+    # Python notices a signal that comes just before its read only when that read returns.
+    assert Terminal("review").expect(ASKED).send("\x03a\n").finish() == 130
     assert len(journal.pending()) == 3
 
 
