@@ -6,6 +6,11 @@ from attrs import evolve, frozen
 
 from inner_os.machine import Approval, Context, machine
 
+# The names under which the feedback loop, models and MCP agents propose.
+LOOP = "loop"
+MODEL_PREFIX = "model:"
+AGENT_PREFIX = "agent:"
+
 
 class Status(Enum):
     PENDING = "pending"
@@ -47,6 +52,8 @@ class Reject:
 
 
 def may_approve(ballot: Ballot, _: Approve, context: Context) -> str | None:
+    if context.actor == LOOP or context.actor.startswith((MODEL_PREFIX, AGENT_PREFIX)):
+        return f"{context.actor} is the name of a program, and only a person approves"
     if context.actor in ballot.approvers:
         return f"{context.actor} has already approved this proposal"
     if ballot.allows(context.actor):

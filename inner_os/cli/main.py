@@ -109,6 +109,11 @@ def run(args: list[str]) -> int:
     settings = Settings(as_json="--json" in args[: args.index("--") if "--" in args else None])
     try:
         return int(root.main(args, "inner-os", standalone_mode=False, obj=settings) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        if settings.as_json:
+            return _fail(settings, "usage", "no command was given", 2)
+        click.echo(error.ctx.get_help(), err=True)
+        return 2
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "inner-os"
         return _fail(settings, "usage", error.format_message(), 2, f"see `{path} --help`")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from datetime import datetime
 
+from inner_os.aggregates.proposal import LOOP
 from inner_os.errors import NotFound
 from inner_os.journal.journal import Journal
 from inner_os.journal.outcomes import Outcome
 from inner_os.journal.views import Event, Instance, Proposal
 from inner_os.machine.values import Fields
 
-LOOP = "loop"
 # Notes of type "declared" list the streams that an intent file has named.
 INTENT_NOTES = "notes:intent"
 MODE_NOTES = "notes:mode"
