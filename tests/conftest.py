@@ -2,6 +2,7 @@ import os
 import time
 
 import pytest
+from postgres import Cluster
 from support import EXPENSE, Ran
 
 from inner_os import Journal
@@ -11,7 +12,7 @@ from inner_os.cli.main import run
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch, set_zone):
     """No test sees the user's journal, settings or time zone."""
-    for name in [name for name in os.environ if name.startswith(("INNER_OS_", "CLERK_"))]:
+    for name in [name for name in os.environ if name.startswith(("INNER_OS_", "CLERK_", "PG"))]:
         if name != "INNER_OS_SHARED":
             monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
@@ -37,10 +38,31 @@ def db(tmp_path):
     return tmp_path / "journal.db"
 
 
+@pytest.fixture(scope="session")
+def cluster():
+    """One server for each process of the run, started when first needed."""
+    with Cluster() as started:
+        yield started
+
+
+def pytest_generate_tests(metafunc):
+    # A test that also takes `db` is about the SQLite file.
+    if "location" in metafunc.fixturenames and "db" not in metafunc.fixturenames:
+        metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
+
+
 @pytest.fixture
-def location(db):
-    """Where the journal is, for tests that hold on any store."""
-    return str(db)
+def store(request):
+    """The kind of store that `location` is on."""
+    return getattr(request, "param", "sqlite")
+
+
+@pytest.fixture
+def location(store, request):
+    """Where the journal is. A test that takes this runs once on each store."""
+    if store == "postgres":
+        return request.getfixturevalue("cluster").new_location()
+    return str(request.getfixturevalue("db"))
 
 
 @pytest.fixture

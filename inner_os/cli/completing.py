@@ -23,7 +23,7 @@ def _completer(names: Callable[[Journal, click.Context, str], Iterable[str]]) ->
 
         settings = ctx.ensure_object(Settings)
         try:
-            location = ":memory:" if settings.journal_is_missing() else settings.location()
+            location = ":memory:" if settings.journal_is_missing() else settings.address()
             with Journal(location, create=False) as journal:
                 return [name for name in names(journal, ctx, typed) if name.startswith(typed)][
                     :_MOST

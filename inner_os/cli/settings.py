@@ -37,6 +37,16 @@ class Settings:
         return named
 
     def location(self) -> str:
+        """Where the journal is, fit to print: a URL is without its password."""
+        address = self.address()
+        if not _is_url(address):
+            return address
+        from inner_os.journal.address import is_postgres, parse_address
+
+        return parse_address(address).name if is_postgres(address) else "an unknown kind of URL"
+
+    def address(self) -> str:
+        """Where the journal is, to open it. Never print this."""
         if (named := self.named_location()) is not None:
             return named
         here = Path.cwd()
@@ -58,22 +68,27 @@ class Settings:
         """The journal, closed when the command ends."""
         from inner_os.journal.journal import Journal
 
-        location, machines = self.location(), self.app_machines()
+        location, machines = self.address(), self.app_machines()
         if create and self.named_location() is None:
             Path(location).parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(location, machines=machines, create=create)
         return click.get_current_context().with_resource(journal)
 
     def journal_is_missing(self) -> bool:
-        location = self.location()
-        return (
-            bool(location)
-            and "://" not in location
-            and not os.path.exists(os.path.expanduser(location))
-        )
+        address = self.address()
+        if not _is_url(address):
+            return bool(address) and not os.path.exists(os.path.expanduser(address))
+        from inner_os.journal.inputs import open_store
+        from inner_os.journal.store import NoJournal
+
+        try:
+            open_store(address, create=False).close()
+        except NoJournal:
+            return True
+        return False
 
     def write(self, action: Callable[[Journal], _Result]) -> _Result:
-        """Run an action that may be the journal's first. If it stores nothing, no file is made."""
+        """Run an action that may be the journal's first. If it stores nothing, none is made."""
         if self.journal_is_missing():
             trial = self.scratch_journal()
             try:
@@ -92,6 +107,10 @@ class Settings:
         return click.get_current_context().with_resource(journal)
 
 
+def _is_url(address: str) -> bool:
+    return ":/" in address[2:] or "password=" in address
+
+
 def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
     settings = ctx.ensure_object(Settings)
     if option.name == "as_json":
@@ -107,7 +126,9 @@ def shared_options(function: _Function) -> _Function:
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object.", **shared),
         click.option("--app", metavar="MODULE:NAME", help="Machines declared in Python.", **shared),
         click.option("--actor", metavar="NAME", help="Who acts. Default: your login.", **shared),
-        click.option("--db", type=click.Path(readable=False), help="The journal's file.", **shared),
+        click.option(
+            "--db", type=click.Path(readable=False), help="File or postgresql:// URL.", **shared
+        ),
     ):
         function = option(function)
     return function

@@ -47,8 +47,8 @@ _Result = TypeVar("_Result")
 class Journal:
     """An append-only record of machines and of all that happened to their instances.
 
-    `location` is a file's path or ":memory:". `machines` are typed machines whose code this
-    process has. With `create=False`, a missing journal is an error.
+    `location` is a file's path, ":memory:" or a postgresql:// URL. `machines` are typed machines
+    whose code this process has. With `create=False`, a missing journal is an error.
     """
 
     def __init__(

@@ -25,7 +25,7 @@ class WriteLock:
 
     def __enter__(self) -> None:
         if not self._threads.acquire(timeout=WAIT_SECONDS):
-            raise _busy()
+            raise busy()
         try:
             self._held = _lock_file(self._path) if self._path else None
         except BaseException:
@@ -38,7 +38,7 @@ class WriteLock:
         self._threads.release()
 
 
-def _busy() -> StoreError:
+def busy() -> StoreError:
     return StoreError(f"the journal is busy: another writer has held it for {WAIT_SECONDS} seconds")
 
 
@@ -84,7 +84,7 @@ else:
             waiter.start()
             waiter.join(WAIT_SECONDS)
             if waiter.is_alive():
-                raise _busy()
+                raise busy()
         except BaseException:
             os.close(descriptor)
             raise

@@ -24,7 +24,7 @@ from inner_os.journal.format import (
 )
 from inner_os.journal.outcomes import Refused
 from inner_os.journal.people import People, Person, disguised
-from inner_os.journal.sqlite import SQLiteStore
+from inner_os.journal.store import Store
 from inner_os.journal.tables import KEYS, PAGE, PROPOSALS, STREAMS, Tables
 from inner_os.machine.values import Fields, dumps
 from inner_os.projections.entry import CREATED, JOURNAL_STREAM, PROPOSED, SEALED, Entry
@@ -203,7 +203,7 @@ _OPENED_HERE: ContextVar[tuple[Session, ...]] = ContextVar("sessions", default=(
 class Sessions:
     """Opens sessions on a store. Within a write, the same thread's reads and writes join it."""
 
-    def __init__(self, store: SQLiteStore) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         self._local = threading.local()
 

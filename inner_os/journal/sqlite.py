@@ -20,6 +20,7 @@ from eventsourcing.sqlite import (
 from inner_os.errors import StoreError
 from inner_os.journal.format import FORMAT_VERSION, Row, needs_rebuild
 from inner_os.journal.lock import WAIT_SECONDS, WriteLock
+from inner_os.journal.store import check_format, no_journal, still_being_read
 from inner_os.journal.tables import PERSON_KEYS, PROJECTIONS, Table, Tables
 
 _PROJECTION_SCHEMA = (
@@ -139,10 +140,7 @@ class SQLiteStore:
         except sqlite3.Error as error:
             raise self.fault(error) from error
         if busy:
-            raise StoreError(
-                "the erasure is not complete: the key is deleted, but another process is still "
-                "reading an older copy of it; run erase again when that has finished"
-            )
+            raise still_being_read()
 
     def fault(self, error: Exception) -> StoreError:
         text, code = str(error), getattr(error, "sqlite_errorname", "")
@@ -178,7 +176,7 @@ class SQLiteStore:
             self._recorder.create_table()
         elif not self._is_journal(self._path):
             if not create:
-                raise StoreError(f"there is no journal at {self.name}")
+                raise no_journal(self.name)
             if not self._path.parent.is_dir():
                 raise StoreError(f"cannot make {self.name}: its folder does not exist")
             # Of several processes that find no journal, one makes it and the rest wait.
@@ -212,13 +210,7 @@ class SQLiteStore:
             if "inner_os_format" not in names:
                 raise self._foreign()
             (version,) = connection.execute("SELECT MAX(version) FROM inner_os_format").fetchone()
-        if type(version) is not int or version < 1:
-            raise StoreError(f"the journal {self.name} is damaged: it has no format version")
-        if version > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.name} has the newer format {version}, and this version of Inner OS reads "
-                f"format {FORMAT_VERSION}; upgrade Inner OS"
-            )
+        check_format(self.name, version)
         return True
 
     def _foreign(self) -> StoreError:

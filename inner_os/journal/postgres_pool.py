@@ -1,0 +1,112 @@
+"""Connections to PostgreSQL: `eventsourcing`'s datastore, connecting in the caller's thread.
+
+The stock pool connects in the background, so a wrong password shows only as a time-out, and
+after a restart it backs off while callers wait.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from eventsourcing.postgres import PostgresDatastore
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.pq import TransactionStatus
+
+from inner_os.errors import StoreError
+from inner_os.journal import lock
+from inner_os.journal.address import Address, malformed
+
+MOST_CONNECTIONS = 8
+# Without keepalives, a host that vanished would hold the write lock, or its caller, for hours.
+_KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+_SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.items()) + (
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
+)
+
+
+class Datastore(PostgresDatastore):
+    def __init__(self, address: Address) -> None:
+        self._idle: list[psycopg.Connection[Any]] = []
+        self._guard = threading.RLock()
+        self._places = threading.Semaphore(MOST_CONNECTIONS)
+        self._closed = False
+        super().__init__("", "", "", "", "", originator_id_type="text")
+        self._name = address.name
+        defaults = _KEEPALIVES | {
+            "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
+            "fallback_application_name": "inner-os",
+        }
+        given: dict[str, Any] | None = None
+        # libpq's message quotes the URL, so it must not be in any traceback.
+        with suppress(psycopg.Error, UnicodeError):
+            given = conninfo_to_dict(address.url)
+        if given is None:
+            raise malformed()
+        self._conninfo = make_conninfo("", **defaults | given | {"client_encoding": "UTF8"})
+
+    def register_type_adapters(self) -> None:
+        """Rows are inserted as they are, so there is no composite type to look up."""
+
+    @contextmanager
+    def get_connection(self, first: str = "SELECT") -> Iterator[psycopg.Connection[Any]]:
+        """A connection that has just run `first`, which must be safe to repeat."""
+        if not self._places.acquire(timeout=lock.WAIT_SECONDS):
+            raise StoreError(f"the journal {self._name} is busy")
+        try:
+            while True:
+                kept = self._kept()
+                connection = kept or self._connect()
+                try:
+                    try:
+                        connection.execute(first, prepare=False)
+                    except psycopg.Error:
+                        # It died while idle, as all do in a restart. Nothing has been done yet.
+                        if kept and connection.closed:
+                            continue
+                        raise
+                    yield connection
+                    return
+                finally:
+                    self._keep(connection)
+        finally:
+            self._places.release()
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    def _kept(self) -> psycopg.Connection[Any] | None:
+        with self._guard:
+            if self._closed:
+                raise StoreError("the journal is closed")
+            return self._idle.pop() if self._idle else None
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        try:
+            connection = psycopg.connect(self._conninfo, autocommit=True)
+            connection.execute(_SET_UP, prepare=False)
+        except (psycopg.Error, UnicodeError) as error:
+            reason = " ".join(str(error).removeprefix("connection failed: ").split())
+        else:
+            return connection
+        # psycopg's error is not chained: it carries the connection's parameters.
+        raise StoreError(f"cannot reach the journal {self._name}: {reason}")
+
+    def _keep(self, connection: psycopg.Connection[Any]) -> None:
+        status = connection.pgconn.transaction_status
+        if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            with suppress(psycopg.Error):
+                connection.rollback()
+        with self._guard:
+            if self._closed or connection.pgconn.transaction_status != TransactionStatus.IDLE:
+                connection.close()
+            else:
+                self._idle.append(connection)
