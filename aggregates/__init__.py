@@ -13,6 +13,7 @@ BUILT_IN = (
     "backlog",
     "fatigue",
     "proposal",
+    "stage",
 )
 # Users' machines may not take these names, so that adding a built-in one breaks no journal.
 RESERVED = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
