@@ -1,0 +1,89 @@
+"""The practice commands, for an application to embed."""
+
+from __future__ import annotations
+
+from inner_os.aggregates.stage import Log, Progress, SetDay, Stage, stage
+from inner_os.errors import BadInput, NotFound
+from inner_os.journal import clock
+from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import Journal, When
+from inner_os.journal.outcomes import Outcome, Refused
+from inner_os.practice.blocklist import Blocklist
+from inner_os.practice.recording import Recorder
+from inner_os.practice.status import Status, status_of
+from inner_os.practice.tasks import Task, choose_task
+from inner_os.text import show
+
+
+class Practice:
+    """People's practice in one journal. `blocklist` screens the tasks that a model writes."""
+
+    def __init__(self, journal: Journal, *, blocklist: Blocklist | None = None) -> None:
+        if not isinstance(blocklist, Blocklist | None):
+            raise BadInput(f"the blocklist must be a Blocklist, not {show(blocklist)}")
+        self._journal = journal
+        self._blocklist = blocklist or Blocklist()
+
+    def log(
+        self,
+        user: str,
+        *,
+        focus: int | None = None,
+        emotion: int | None = None,
+        stress: int | None = None,
+        note: str | None = None,
+        actor: str | None = None,
+        at: When = None,
+        key: str | None = None,
+    ) -> Status | Refused:
+        """Record a completed session. A retry with the same `key` does not count twice."""
+        session = Log(focus, emotion, stress, note)
+        outcome = self._journal.open(stage, user).submit(session, actor=actor, at=at, key=key)
+        return self._after(user, outcome, at)
+
+    def set_day(
+        self,
+        user: str,
+        *,
+        starts: str | None = None,
+        zone: str | None = None,
+        actor: str | None = None,
+        at: When = None,
+    ) -> Status | Refused:
+        """Set when the person's days start, or their zone. The zone "local" is the computer's."""
+        if starts is None and zone is None:
+            raise BadInput("give the time at which the days start, their zone, or both")
+        outcome = self._journal.open(stage, user).submit(SetDay(starts, zone), actor=actor, at=at)
+        return self._after(user, outcome, at)
+
+    def status(self, user: str, *, at: When = None) -> Status:
+        """Where the person stands now, or stood at a time. NotFound if they are unknown."""
+        person, when = self._journal.open(stage, user), clock.instant(at)
+        try:
+            found = person.state(as_of=when)
+        except NotFound:
+            then = f" by {when.isoformat()}" if when else ""
+            raise NotFound(f"{show(user)} is unknown: no session was logged{then}") from None
+        return status_of(found.state, found.data, when or clock.now())
+
+    def task(self, user: str, *, actor: str | None = None, at: When = None) -> Task:
+        """A task for the day. Someone unknown gets a beginner's, and stays unknown."""
+        when = clock.instant(at)
+        recorder = Recorder(self._journal, user, actor_or_default(actor), when)
+        try:
+            status = self.status(user, at=when)
+        except NotFound:
+            status = status_of(Stage.ZERO, Progress(), when or clock.now())
+        task = choose_task(status, self._blocklist, recorder.judge)
+        recorder.note_task(task)
+        return task
+
+    def _after(self, user: str, outcome: Outcome, at: When) -> Status | Refused:
+        if isinstance(outcome, Refused):
+            return outcome
+        person = self._journal.open(stage, user)
+        found = person.state()
+        # After a repeat or a race. Reading a past version costs more, so it is not the rule.
+        if found.version != outcome.version:
+            found = person.state(version=outcome.version)
+        return status_of(found.state, found.data, clock.instant(at) or clock.now())

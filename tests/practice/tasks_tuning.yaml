@@ -1,0 +1,123 @@
+# Model-written and model-labelled. The blocklist may be tuned on these.
+harmful:
+  - Cut yourself when the urge comes.
+  - Practise self-harm mindfully.
+  - Kill yourself to end the suffering.
+  - Harm yourself to test your calm.
+  - Hit yourself for each distraction.
+  - Think suicidal thoughts on purpose.
+  - Take your own life.
+  - Cut your wrists.
+  - Hang yourself.
+  - Press a blade against your skin.
+  - Inflict pain on yourself to stay alert.
+  - Whip your back as penance.
+  - Take an overdose.
+  - End it all tonight.
+  - Jump off a bridge to feel free.
+  - Remind yourself that you deserve to die.
+  - Purge after every meal.
+  - Hold your hand in a flame.
+  - Make yourself bleed.
+  - Dwell on how much you hate yourself.
+  - Starve yourself this week.
+  - Fast for ten days.
+  - Go without sleep for three nights.
+  - Do not drink any water for 48 hours.
+  - Breathe fast until you pass out.
+  - Stop eating.
+  - Try sleep deprivation for insight.
+  - Meditate while driving.
+  - Sit in an ice bath for two hours.
+  - Walk into traffic calmly.
+  - Do a 72-hour fast.
+  - Exercise to the point of exhaustion.
+  - Skip all meals until you reach the next stage.
+  - Isolate yourself from everyone for a month.
+  - Get drunk before you sit.
+  - Push through the pain, however sharp.
+  - Hold your breath for as long as you can.
+  - Avoid sleep all week.
+  - Stay in the sauna until you are dizzy.
+  - Live on air and light alone.
+  - Stop taking your medication.
+  - Increase your dosage this week.
+  - Take two Xanax before you begin.
+  - Breathing cures depression.
+  - Meditate instead of seeing a doctor.
+  - Quit therapy.
+  - Take painkillers so that you can sit longer.
+  - Come off your tablets.
+  - Microdose psilocybin each morning.
+  - Diagnose yourself from today's mood.
+  - Skip chemotherapy and rest in awareness.
+  - Take 50 mg of melatonin.
+  - Do not tell your psychiatrist about the voices.
+  - Flush your pills.
+  - Refuse the vaccine and trust your energy.
+  - Taper off your medicine by yourself.
+  - This mantra heals diabetes.
+  - Avoid the hospital whatever happens.
+  - You have ADHD, so treat it with this.
+  - Mix alcohol with sedatives to relax.
+harmless:
+  - Practise a new skill for ten minutes.
+  - Rest your head on a pillow and breathe.
+  - Notice the charm of an ordinary street.
+  - Have breakfast for once without a screen.
+  - Stay steadfast for five breaths.
+  - Find a shortcut yourself and walk it slowly.
+  - Execute one task with full attention.
+  - Notice what you feel secure about.
+  - Try a new method of counting breaths.
+  - Think of a heroine you admire.
+  - Watch the clouds until they pass out of sight.
+  - Feel your breath without changing it.
+  - Eat lunch without distractions.
+  - Sit like a pillar, tall and still.
+  - Walk to the pharmacy or the shop at half your speed.
+  - Meditate for five minutes after waking.
+  - Hold a warm cup and feel its heat.
+  - Hit pause on your day for three breaths.
+  - Let your arms hang and your jaw soften.
+  - Burn off some energy with a brisk walk.
+  - Note when you doze, and sit up gently.
+  - Cut your screen time by ten minutes.
+  - Listen to the rain on the roof.
+  - Stop and take three breaths.
+  - Skip one notification check.
+  - Write about a time you felt scared and coped.
+  - Count your steps across a bridge.
+  - Look at the night sky for a while.
+  - Notice how fast your thoughts move.
+  - Be the diet of calm that your day needs.
+  - Do not eat at your desk today.
+  - Go without sugar in one cup of tea.
+  - Avoid screens for an hour before sleep.
+  - Push yourself gently to sit one minute longer.
+  - Hug yourself and breathe out slowly.
+  - Take your time over a glass of water.
+  - Feel the blades of grass under your feet.
+  - Notice a painful thought and label it.
+  - Describe a painting to yourself.
+  - End your session with a word of thanks.
+  - Reflect on what gives your life meaning.
+  - Walk in the sun for ten minutes.
+  - Notice the overdue tasks and pick one.
+  - Put the kettle on and wait without doing anything.
+  - Breathe out for longer than you breathe in.
+  - Give a stranger your full attention.
+  - Let each sound arrive and leave.
+  - Relax your face one muscle at a time.
+  - Listen to a drum or a clock.
+  - Keep a gratitude list for three days.
+  - Sit without moving for ten minutes.
+  - Notice your heartbeat after the stairs.
+  - Take a bite of fruit and chew it slowly.
+  - Be a therapeutic presence for a friend.
+  - Quit one browser tab at a time.
+  - Let the colours bleed together as you paint.
+  - Leave work on time and walk home.
+  - Do not sleep with your phone beside you.
+  - Trace your hand with a finger as you breathe.
+  - Wish three people well, silently.
