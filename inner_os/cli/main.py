@@ -35,6 +35,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "revert": ("revert",),
         "witness": ("witness",),
         "erase": ("erase",),
+        "practice": ("practice",),
     },
 }
 _MODULES = {

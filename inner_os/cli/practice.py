@@ -1,0 +1,223 @@
+"""`practice log`, `status`, `task` and `day`."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from inner_os import Refused
+from inner_os.cli.outcomes import report
+from inner_os.cli.output import bar, hint, print_json, say, styled
+from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.journal.clock import instant
+from inner_os.text import checked_name, counted
+
+if TYPE_CHECKING:
+    from inner_os.aggregates.stage import Reward
+    from inner_os.practice import Practice, Status
+
+_QUESTIONS = (
+    "How focused were you? 1 scattered, 5 absorbed",
+    "How emotionally balanced? 1 shaken, 5 steady",
+    "How stressed do you feel? 1 at ease, 5 very stressed",
+)
+_BAR_WIDTH = 30
+_AT = click.option("--at", metavar="TIME", help="When. Default: now.")
+
+
+@click.group("practice")
+@shared_options
+def practice() -> None:
+    """Log practice sessions, climb the stages, and get the day's task."""
+
+
+@command(
+    "log", "practice log ana", "practice log ana --focus 4 --emotion 5 --stress 2", group=practice
+)
+@click.argument("user")
+@click.option("--focus", type=int, metavar="1-5", help="How focused: 5 is absorbed.")
+@click.option("--emotion", type=int, metavar="1-5", help="How balanced: 5 is steady.")
+@click.option("--stress", type=int, metavar="1-5", help="How stressed: 5 is very.")
+@click.option("--note", metavar="TEXT", help="Anything to remember.")
+@_AT
+def log(
+    settings: Settings,
+    user: str,
+    focus: int | None,
+    emotion: int | None,
+    stress: int | None,
+    note: str | None,
+    at: str | None,
+) -> int:
+    """Record a completed session. Given no answer, it asks on a terminal."""
+    # Checked first, so that nobody answers the questions in vain.
+    user, when = checked_name(user, "the id"), instant(at)
+    if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin.isatty():
+        say(styled("Enter skips a question.", dim=True), err=True)
+        focus, emotion, stress = map(_ask_score, _QUESTIONS)
+        note = _ask("Anything to remember?") or None
+
+    def logged(status: Status) -> None:
+        say(styled("logged: ", "green", bold=True), f"session {status.sessions}, on {status.day}")
+        for reward in status.rewards:
+            if reward.session == status.sessions:
+                say(styled("reward: ", "yellow", bold=True), _reward_text(reward))
+        say()
+        _draw(user, status)
+
+    return _store(
+        settings,
+        lambda to: to.log(
+            user,
+            focus=focus,
+            emotion=emotion,
+            stress=stress,
+            note=note,
+            actor=settings.actor,
+            at=when,
+        ),
+        logged,
+    )
+
+
+@command("status", "practice status ana", group=practice)
+@click.argument("user")
+@_AT
+def status(settings: Settings, user: str, at: str | None) -> None:
+    """Show the stage, the last 30 days, and what the next stage needs."""
+    from inner_os.practice import Practice
+
+    found = Practice(settings.journal()).status(user, at=at)
+    if settings.as_json:
+        print_json(found)
+    else:
+        _draw(user, found)
+
+
+@command("task", "practice task ana", group=practice)
+@click.argument("user")
+@_AT
+def task(settings: Settings, user: str, at: str | None) -> None:
+    """Give a task that fits the person's stage and levels."""
+    from inner_os.practice import Practice
+
+    # Not `settings.write`: its trial run would ask the model twice.
+    user, when = checked_name(user, "the id"), instant(at)
+    given = Practice(settings.journal(create=True)).task(user, actor=settings.actor, at=when)
+    if settings.as_json:
+        print_json(given)
+        return
+    say(styled(given.text, bold=True))
+    source = f"a template, as {given.reason}" if given.reason else "written by a model"
+    hint(f"stage {given.stage}, {given.effort}; {source}")
+
+
+@command("day", "practice day ana --zone Europe/Berlin --day-starts 05:00", group=practice)
+@click.argument("user")
+@click.option("--day-starts", metavar="HH:MM", help="At first, 04:00.")
+@click.option("--zone", help="The days' time zone. At first, local.")
+@_AT
+def day(
+    settings: Settings, user: str, day_starts: str | None, zone: str | None, at: str | None
+) -> int:
+    """Set when a person's days start."""
+    return _store(
+        settings,
+        lambda to: to.set_day(user, starts=day_starts, zone=zone, actor=settings.actor, at=at),
+        lambda now: say(
+            styled("applied: ", "green", bold=True),
+            f"{user}'s days start at {now.day_starts}, {now.zone or 'local'} time",
+        ),
+    )
+
+
+def _store(
+    settings: Settings,
+    action: Callable[[Practice], Status | Refused],
+    describe: Callable[[Status], None],
+) -> int:
+    from inner_os.practice import Practice
+
+    journal, result = settings.write(lambda to: (to, action(Practice(to))))
+    if isinstance(result, Refused):
+        return report(settings, journal, result)
+    (print_json if settings.as_json else describe)(result)
+    return 0
+
+
+def _ask(question: str) -> str:
+    # Not click.prompt: it puts the end of its question on standard output.
+    click.echo(f"{question} ", nl=False, err=True)
+    if not (line := sys.stdin.readline()):
+        raise click.Abort
+    return line.strip()
+
+
+def _ask_score(question: str) -> int | None:
+    while (answer := _ask(f"{question}:")) not in ("", "1", "2", "3", "4", "5"):
+        say("  type a whole number from 1 to 5, or press Enter", err=True)
+    return int(answer) if answer else None
+
+
+def _draw(user: str, status: Status) -> None:
+    streak = f", {counted(status.streak, 'day')} in a row" if status.streak > 1 else ""
+    headline = styled(f"{user} is at stage {status.stage} of 5", bold=True)
+    say(headline, f": {counted(status.sessions, 'session')}{streak}")
+    _draw_bar("attention", status.attention_level, 100, "cyan", str(status.attention_level))
+    _draw_bar("stability", status.emotion_stability, 100, "cyan", str(status.emotion_stability))
+    _draw_bar("stress", status.stress_level, 100, "magenta", str(status.stress_level))
+    say()
+    _draw_days(status)
+    say()
+    _draw_next(status)
+    if status.rewards:
+        say()
+        say(styled("Rewards: ", bold=True), ", ".join(map(_reward_text, status.rewards)))
+
+
+def _draw_days(status: Status) -> None:
+    from inner_os.aggregates.stage import WINDOW
+
+    marks = [styled("■", "green") if each.practised else "·" for each in status.days]
+    share = f"{sum(each.practised for each in status.days)} of {counted(len(marks), 'day')}"
+    say(
+        styled("Last 30 days", bold=True), f": consistency {_figure(status.consistency)}% ({share})"
+    )
+    say(f"  {'practised':<12} ", " " * (WINDOW - len(marks)), *marks)
+    first = status.day - timedelta(days=WINDOW - 1)
+    hint(f"{'':<12} {first}{status.day!s:>{WINDOW - 10}}")
+
+
+def _draw_next(status: Status) -> None:
+    if status.next is None:
+        say("This is the last stage.")
+        return
+    say(styled(f"For stage {status.next.stage}", bold=True))
+    for part in (*status.next.missing, *status.next.met):
+        left = "met" if part.met else f"{_figure(part.needs - part.has)} to go"
+        figures = f"{_figure(part.has)} of {part.needs}, {left}"
+        colour = "green" if part.met else "yellow"
+        _draw_bar(part.name.removeprefix("emotion_"), part.has, part.needs, colour, figures)
+    if not status.next.missing:
+        hint("a session climbs one stage at most, so the next one can reach it")
+
+
+def _draw_bar(label: str, value: float, most: int, colour: str, figures: str) -> None:
+    # Rounded down, so that only what is met looks full.
+    filled = bar(min(math.floor(value * _BAR_WIDTH / most), _BAR_WIDTH), _BAR_WIDTH, _BAR_WIDTH)
+    empty = styled("░" * (_BAR_WIDTH - len(filled)), dim=True)
+    say(f"  {label:<12} ", styled(filled, colour), empty, f"  {figures}")
+
+
+def _figure(number: float) -> str:
+    return f"{number:.1f}".removesuffix(".0")
+
+
+def _reward_text(reward: Reward) -> str:
+    name = f"stage {reward.value}" if reward.kind == "stage" else f"{reward.value}-day streak"
+    return name if reward.times == 1 else f"{name} ({reward.times} times)"
