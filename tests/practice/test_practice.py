@@ -128,7 +128,8 @@ def test_a_terminal_is_asked_the_questions(practice, journal, location):
 @pytest.mark.parametrize("key", ["\x03", "\x04"])
 def test_leaving_the_questions_stores_nothing(journal, location, key):
     terminal = Terminal("--db", location, "practice", "log", "bo")
-    terminal.expect("How focused").send("5\n").expect("balanced").send(key)
+    # Python notices a signal that lands just before a read only when that read returns.
+    terminal.expect("How focused").send("5\n").expect("balanced").send(f"{key}\n")
     assert (terminal.finish(), count_events(journal)) == (130, 0)
 
 
