@@ -1,0 +1,149 @@
+"""Cutting text into sentences, and those into the smallest pieces that might stand alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from inner_os.attend.wording import NEVER, begins, has, masked
+
+# These qualify what came before, so nothing is cut in front of them.
+_QUALIFIES = (
+    r"(?:except|excluding|unless|other than|apart from|aside from|besides|save for|outside|beyond"
+    r"|with the exception|provided|as long as|(?:but )?only (?:if|when|after|with)|that is"
+    r"|a half)\b"
+)
+_BULLET = r"[ \t]*(?:[-*+\u2022]|\d+[.)])[ \t]+(?:\[[ x]\] )?"
+# "Except README.md." belongs to the sentence before, and "Except for docs/, leave..." does not.
+_AFTERTHOUGHT = (
+    rf"(?i:{_QUALIFIES}(?![^\n]{{0,80}}, (?:do|never|leave|every|any|no|all|you|change|touch)))"
+)
+_SENTENCE_END = re.compile(
+    rf"(?:(?<!\be\.g)(?<!\bi\.e)(?<! )[.!?]+(?=\s|$)|;)(?!\s*{_AFTERTHOUGHT})"
+    rf"|\n(?=\s*\n|{_BULLET}|[ \t]*(?:[A-Z#>]|[\w/.* -]+:\s))"
+)
+_JOINT = re.compile(
+    r"(?:(?:,(?!\d{3})|\n|\s[-\u2013]+\s|\u2014|\s\(|(?<=\S)\)(?=[\s,]|$)|:(?=\s)"
+    r"|\s(?=(?:and|but|or|nor|then|while|though|although|because|since|so|without|until|with|within"
+    r"|in under|in at most|using)\s))\s*)+"
+    r"(?:(?P<word>and|but|or|nor|then|while|though|although|so|with|using)\s+)?",
+    re.IGNORECASE,
+)
+_COURTESY = re.compile(
+    r"^(?:(?:please|pls|kindly|also|and|but|then|now|otherwise|however|oh|obviously|of course"
+    r"|just(?= do| stay| keep| make| leave)"
+    r"|whatever you do|above all|(?:important|note|remember|rules?|constraints?|user|human|me):"
+    r"|(?:make sure|ensure|be sure)(?: that)? you|(?:be sure|make sure|remember|try) to(?! not)"
+    r"|(?:i|we)(?: want| need|'d like| would like)(?: you to|(?= changes| edits| all| the tests))"
+    r"|(?:you|the agent|claude)(?: must| should)(?= only| stay| keep| leave| stop| finish)"
+    r"|you(?= )|you(?='ve)|the agent|absolutely|definitely|always)[,:]?(?: |(?='ve)))+"
+    r"|(?:,? (?:please|thanks|at all|ever|either|too|as well|for now|whatsoever|this time|yet"
+    r"|under any circumstances|for any reason|no matter what|instead|in any way"
+    r"|for this (?:task|run)))+$",
+    re.IGNORECASE,
+)
+
+
+@frozen
+class Piece:
+    start: int
+    end: int
+    # The word that joins it to the piece before, if one does.
+    joint: str
+
+
+@frozen
+class Sentence:
+    """`heading` is the line above, if this is an item of its list."""
+
+    text: str
+    heading: str
+    pieces: list[Piece]
+    leads_list: bool = False
+
+    def quote(self, first: int, last: int) -> str:
+        text = self.text[self.pieces[first].start : self.pieces[last].end]
+        closed = self.text[self.pieces[last].end :].startswith(")") and " (" in text
+        return text + ")" * closed
+
+    def clause(self, first: int, last: int) -> str:
+        return tidied(masked(self.quote(first, last)))
+
+
+def tidied(text: str) -> str:
+    """A clause as the rules read it: on one line, without brackets, emphasis or courtesies."""
+    text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", text)
+    text = re.sub(r",?\s\(", ", ", text)
+    text = re.sub(r"\)(?=[\s,]|$)|(?<=[^\s.])[.;](?=\s)|\s[-\u2013]+\s|\u2014", " ", text)
+    text = re.sub(r"(?i)\byou're\b", "you are", " ".join(text.split())).replace(" ,", ",")
+    text = re.sub(r"(?i)(?<=never), ever,?|(?<=not), under any circumstances,", "", text)
+    return _COURTESY.sub("", text).strip(" ,")
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    hidden, start, heading, in_item = masked(text), 0, "", False
+    ends = [found.span() for found in _SENTENCE_END.finditer(hidden)]
+    for end, following in [*ends, (len(text), len(text))]:
+        part = hidden[start:end]
+        opening = re.match(rf"\s*?(?:\n|^)(?P<bullet>{_BULLET})|[\s#>]*", part)
+        assert opening is not None
+        new_line = "\n" in hidden[max(start - 1, 0) : start + opening.end()]
+        in_item = bool(opening["bullet"]) or (in_item and not new_line)
+        body = text[start + opening.end() : end].rstrip()
+        start = following
+        if not re.search(r"\w", body):
+            continue
+        leads_list = re.match(rf"\s*\n{_BULLET}", hidden[end:]) and not opening["bullet"]
+        if leads_list and (body.rstrip("*").endswith(":") or part.lstrip().startswith("#")):
+            body = body.strip("*: ")
+            lead = Sentence(body, "", list(_pieces(masked(body))), leads_list=True)
+            heading = lead.quote(-1, -1) if lead.pieces else ""
+            yield lead
+        else:
+            heading = heading if in_item else ""
+            yield Sentence(body, heading, list(_pieces(masked(body))))
+
+
+def _pieces(hidden: str) -> Iterator[Piece]:
+    start, joint = 0, ""
+    for found in _JOINT.finditer(hidden):
+        before, after = hidden[start : found.start()], hidden[found.end() :]
+        word = (found["word"] or "").lower()
+        # A ban reaches over a list, and so must be seen from the "or" at its end.
+        so_far = hidden[: found.start()] if word == "or" else before + "," * ("," in found[0])
+        if not before.strip() or _belongs_together(so_far, word, after):
+            continue
+        yield Piece(start, found.start(), joint)
+        start, joint = found.end(), word or (":" if found[0].startswith(":") else "")
+    if hidden[start:].strip():
+        yield Piece(start, len(hidden), joint)
+
+
+def _belongs_together(before: str, word: str, after: str) -> bool:
+    """`before` is the piece so far, and `word` the conjunction that would be cut out."""
+    following = f"{word} {after}".strip()
+    if begins(_QUALIFIES, following) or after.startswith("a half"):
+        return True
+    if word == "nor" and has("neither", before):
+        return True
+    if word == "or":
+        # "A or B" is one boundary, unless both are forbidden or either one ends the run.
+        either_ends = begins(r"after|at most|[$\d]\S*", after) or has("after", before)
+        return not either_ends and not has(NEVER, before)
+    if begins("if|when|whenever", after) and word not in ("and", "but"):
+        return True
+    if word == "but":
+        means_except = has(r"(?:(?:any|every|no)(?:thing|where)|all|files?),?$", before)
+        return means_except and not begins(rf"{NEVER}|leave|keep|stay|please", after)
+    if begins(r"until|while|without(?! asking| (?:my )?(?:permission|approval))", following):
+        # "Don't push until the tests pass" is no ban on pushing.
+        return has(rf"{NEVER}|alone|off[- ]limits|frozen", before) and not before.endswith(",")
+    if begins("with|using|within|in under|in at most", following) and not before.endswith(","):
+        # "It must answer within 2 minutes" is about the program, and not about the run.
+        spends = re.match(
+            r"(?i)(?:\S+ ){1,6}(?:iter|turns|attempts|tries|min|hours?|\w+ changed)", following
+        )
+        return not spends or has(r"must|should|respond\w*|runs?|loads?|expires?|finish\w*", before)
+    return False

@@ -1,0 +1,198 @@
+"""When the work is done."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+
+from inner_os.attend.checks import Check, Contains, Exists, Paths, Succeeds
+from inner_os.attend.paths import INSIDE, Outside, named_paths
+from inner_os.attend.signals import Kind, Signal
+from inner_os.attend.tooling import own_command
+from inner_os.attend.wording import (
+    MUST,
+    MUST_NOT,
+    NEVER,
+    QUOTED,
+    Setting,
+    has,
+    unmasked,
+    unquoted,
+    whole,
+)
+
+_DONE = r"(?:done|finished|complete|completed|finish|stop|ready|success(?:ful)?|over)"
+FINISHING = (
+    r"(?:(?:(?:(?:it|this|the (?:task|work|job|run))(?:'s| is)|are|consider (?:it|this|yourself)"
+    r"|call it"
+    rf"|can|may|only) ){{0,2}}{_DONE}(?: only)?(?: (?:when|once|if|after|as soon as|means|is|=)|:)"
+    rf"|{NEVER} (?:stop|finish|quit) (?:until|unless|before)|(?:it(?:'s| is) |are )?not done until"
+    r"|(?:(?:keep (?:going|working|iterating|at it)|continue|work|iterate|loop|run|repeat) )?"
+    r"(?:until|till)"
+    r"|(?:definition of done|(?:acceptance|success|exit|completion) criteri(?:a|on)|completion"
+    r"|goal)(?: is)?"
+    r"|i(?:'m| am|'ll be) (?:happy|satisfied) (?:when|once|if)|make sure|ensure|verify|at the end"
+    r"|by the end|when (?:you are |you're )?(?:done|finished))"
+    r"(?: that)?[:,]?"
+)
+_PASSES = (
+    rf"(?:{MUST} |to )?(?:all |both |still |keeps? |continues? to )?"
+    r"(?:pass(?:es|ing)?(?: cleanly)?|succeed(?:s|ing)?|works|runs? (?:clean(?:ly)?|successfully"
+    r"|green)"
+    r"|(?:exits?|returns?)(?: with)?(?: (?:exit )?(?:code|status))? (?:0|zero|cleanly|successfully)"
+    r"|(?:(?:is|are|be|stays?|remains?|go(?:es)?|turns?|comes? back) )?(?:all |still )?"
+    r"(?:green|clean|passing|happy)"
+    r"|(?:reports?|shows?|has|have|gives?) no (?:errors|warnings|failures))(?: again)?"
+)
+_JOBS = {
+    "test": r"(?:(?:unit )?tests|test ?suite|suite|specs|(?<=every )test)",
+    "lint": r"(?:lint|linters?|linting)",
+    "build": r"build",
+    "typecheck": r"(?:type[- ]?check(?:s|er|ing)?|types)",
+}
+_THE = r"(?:(?:all|of|the|our|every|existing|whole|full|entire|failing|both|project's) ){0,4}"
+_RUNNERS = (
+    r"(?:make|just|npm|npx|pnpm|yarn|bun|deno|node|pytest|python3?|tox|nox|uv|poetry|ruff|mypy"
+    r"|pyright|flake8|pylint|black|eslint|tsc|jest|vitest|cargo|go|mvn|gradle|dotnet|rake|rspec"
+    r"|bundle|mix|ctest|sh|bash|shellcheck|pre-commit|\./\S+|\S+\.sh)"
+)
+_PROSE = (
+    r"the|an?|it|its|them|this|that|sure|is|are|be|not|no|never|and|or|to|of|for|with|when|until"
+    r"|must|should|may|might|can|will|still|only|if|on|in|longer|everything|things|code|tests"
+    r"|\w+n't|dont|doesnt|cannot|needs?|has|have|already|currently|\w+ly"
+)
+_FILE = (
+    r"(?:(?:the|an?) )?(?:(?:file|folder|directory) (?:called |named )?)?(?P<path>\S+)"
+    r"(?: file| folder| directory)?"
+)
+_TEXT = (
+    rf"(?:(?:the|an?) )?(?:(?:word|text|string|line|phrase|heading) )?(?P<text>{QUOTED}|[\w.#@-]+)"
+)
+_HOLDS = r"(?:contains?|mentions?|includes?|says?)"
+_MAKE = r"(?:produce|create|write|generate|deliver|leave)"
+
+
+def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
+    lead = whole(rf"{FINISHING} (.+)", clause)
+    finishing = setting.finishing or lead is not None
+    clause = lead[1] if lead else clause
+    if found := whole(
+        r"(.+?),? (?:before (?:you )?(?:stop|finish)\w*|at the end|when done)", clause
+    ):
+        clause, finishing = found[1], True
+    try:
+        check = _file_state(clause, setting, finishing) or _new_file(clause, setting)
+    except Outside:
+        return None
+    if check:
+        return [Signal(Kind.COMPLETION, check=check)]
+    found = (
+        whole(rf"(?:make|get|keep|keeping|need|want) (.+?) {_PASSES}", clause)
+        if not whole(r"make [\w-]+(?<!tests) .*(?:passes|succeeds|must .*|should .*|is .*)", clause)
+        else None
+    )
+    readings = [
+        found,
+        whole(rf"(?:run(?:ning)? )?(.+?) {_PASSES}", clause),
+        whole(rf"(?:(?:{NEVER} break(?:ing)?|{MUST} pass|no failing|green|passing) )(.+)", clause),
+        whole(rf"run (.+?),? (?:and make sure|and ensure|until|and) (?:it|they) {_PASSES}", clause),
+        whole(r"(?:run )?(`[^`]+`)", clause) if finishing else None,
+    ]
+    for reading in filter(None, readings):
+        names = re.split(r",? and |, ", re.sub(r"(?i)^both ", "", reading[1]))
+        signals = [_passing(name, setting) for name in names]
+        if all(signals):
+            return list(filter(None, signals))
+    return None
+
+
+def as_command(text: str) -> str | None:
+    """Text typed where a check is expected, if it is plainly a command."""
+    text = text.strip()
+    if whole(r"`[^`]+`", text):
+        return text[1:-1]
+    starts = re.match(rf"(?:! )?(?:{_RUNNERS}|test|\[|grep|git|true|false|diff|cmp)(?: |$)", text)
+    bare = re.sub(rf"{QUOTED}|\btests\b", "", text)
+    return text if starts and not has(f"{_PROSE}|{_PASSES}", bare) else None
+
+
+def _passing(name: str, setting: Setting) -> Signal | None:
+    repository = setting.repository
+    for job, words in _JOBS.items():
+        if whole(rf"{_THE}{words}", name):
+            if command := own_command(repository, job):
+                return Signal(Kind.COMPLETION, check=Succeeds(command))
+            return Signal(Kind.COMPLETION, reason=f"no {job} command was found in this repository")
+    name = re.sub(rf"(?i)^(?:the )?(?:command |script )?(?={QUOTED})", "", name)
+    if found := whole(rf"{_THE}tests?,? (?:with |via |using )?(`[^`]+`),?", name):
+        name = found[1]
+    target = repository.root / unquoted(name).partition("::")[0]
+    if whole(r"[\w.:/-]+", unquoted(name)) and has(r"\S*[/.]\S*", unquoted(name)):
+        if os.path.isfile(target) and os.access(target, os.X_OK):
+            return _succeeds(shlex.quote(os.path.join(".", os.path.normpath(unquoted(name)))))
+        if not whole(_RUNNERS, unquoted(name)):
+            tests = own_command(repository, "test") or ""
+            runs_files = tests.endswith("pytest") and not name.startswith("-")
+            return _succeeds(f"{tests} {shlex.quote(unquoted(name))}") if runs_files else None
+    if whole(r"`[^`]+`", name):
+        return _succeeds(unquoted(name))
+    if whole(QUOTED, name):
+        return _succeeds(as_command(unquoted(name)))
+    # Unquoted, only plain words after a well-known program are taken as a command.
+    plain = re.fullmatch(rf"{_RUNNERS}(?: [\w./:=@-]+){{0,6}}", name)
+    if plain and not has(_PROSE, re.sub(r"(?<=pytest) tests\b", "", name)):
+        return _succeeds(shlex.join(unmasked(name).split()))
+    return None
+
+
+def _succeeds(command: str | None) -> Signal | None:
+    usable = command and command.strip() and "\0" not in command
+    return Signal(Kind.COMPLETION, check=Succeeds(command)) if command and usable else None
+
+
+def _new_file(clause: str, setting: Setting) -> Check | None:
+    found = whole(rf"(?:{_MAKE}|save)(?: [a-z ]+ (?:to|in|at))? {_FILE}", clause)
+    paths = named_paths(found["path"], setting.repository) if found else None
+    if not paths or has(NEVER, clause) or not whole(r"[^*]+\.\w+", paths[0]):
+        return None
+    return None if paths[0] in setting.repository.entries else Exists(paths[0])
+
+
+def _one_file(found: re.Match[str], setting: Setting) -> Paths | None:
+    # A name without a slash or an ending, such as DONE, must be called a file.
+    name = unquoted(found["path"])
+    called_so = has(rf"file (?:called |named )?{re.escape(found['path'])}", found[0])
+    plain = (name,) if called_so and whole(r"\w[\w-]*", name) else None
+    return named_paths(found["path"], setting.repository) or plain
+
+
+def _file_state(clause: str, setting: Setting, finishing: bool) -> Check | None:
+    # With neither "must" nor "done when", the sentence may describe today and not the goal.
+    must = rf"(?:{MUST} )?" if finishing else rf"{MUST} "
+    never = rf"(?:{MUST_NOT}|{MUST} no longer{'|does not|doesn.?t|no longer' * finishing})"
+    made = r"(?:is|be|has been|have been) (?:created|written|generated|produced|present|there)"
+    phrasings = [
+        (True, rf"{_FILE} {must}(?:exists?|{made})"),
+        (True, rf"(?:there {must}(?:is|be)|{must}(?:have )?{_MAKE}d?|(?:we )?need) {_FILE}"),
+        (True, rf"{_FILE} {must}(?:exists? and )?{_HOLDS} {_TEXT}"),
+        (True, rf"the deliverable is {_FILE}"),
+        (True, rf"{_TEXT} {must}(?:appears?|is|be) in {_FILE}"),
+        (False, rf"{_FILE} (?:{must}(?:is|be|has been) (?:gone|removed|deleted)|{never} exists?)"),
+        (False, rf"{_FILE} (?:{never} {_HOLDS}|{must}(?:has|have|contains?) no) {_TEXT}"),
+        (
+            False,
+            rf"(?:there (?:are|is) |leave )?no (?P<text>{QUOTED}|TODO|FIXME)s?(?: comments)?"
+            rf"(?: left| remains?)? {INSIDE} {_FILE}",
+        ),
+    ]
+    for wanted, pattern in phrasings:
+        found = whole(pattern, clause)
+        paths = _one_file(found, setting) if found else None
+        if not found or not paths or len(paths) > 1:
+            continue
+        if (text := found.groupdict().get("text")) is None:
+            return Exists(paths[0], wanted)
+        if "\0" not in text and not whole(r"nothing|something|anything|it|them|everything", text):
+            return Contains(paths[0], unquoted(text), wanted)
+    return None

@@ -1,0 +1,75 @@
+"""Emitting the goals, and the record of that in the journal."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from inner_os.attend.drafting import Drafting
+from inner_os.attend.goals_file import goals_of, write_json
+from inner_os.attend.records import Records
+from inner_os.attend.repository import Repository
+from inner_os.attend.signals import Draft, Signal
+from inner_os.errors import BadInput, NotFound
+from inner_os.journal.journal import Journal
+
+STREAM, TYPE = "notes:handoffs", "handoff"
+Handoff = dict[str, Any]
+
+
+def paths_aside(repository: Repository, out: Path, journal: str) -> tuple[str, ...]:
+    """What changes because a run is guarded, or because its checks are run."""
+    aside = [repository.relative(out), ".inner-os", ".claude/settings*.json", "*.pyc"]
+    if "://" not in journal and (file := repository.relative(Path(journal).expanduser())):
+        # With its lock and write-ahead log.
+        aside += [] if file.startswith(".inner-os/") else [file, f"{file}-*"]
+    return tuple(filter(None, aside))
+
+
+def trace(draft: Draft) -> dict[str, list[dict[str, Any]]]:
+    """What became of every signal."""
+
+    def cited(signal: Signal, **more: object) -> dict[str, Any]:
+        both = {"readings": list(signal.readings)} if signal.readings else {}
+        quoted = {"kind": signal.kind.value, "evidence": signal.evidence, "source": signal.source}
+        return quoted | more | both
+
+    return {
+        "conditions": [
+            cited(c.signal, number=c.number, subject=c.subject, condition=c.command)
+            for c in draft.conditions
+        ],
+        "residuals": [cited(r.signal, number=r.number, reason=r.reason) for r in draft.residuals],
+        "out_of_scope": [cited(s, substrate=s.substrate) for s in draft.out_of_scope],
+        "dropped": [cited(signal) for signal in draft.dropped],
+    }
+
+
+def emit(drafting: Drafting, out: Path, journal: Journal, actor: str | None) -> Handoff:
+    """Write the goals file and record the handoff. If the file cannot be written, neither is."""
+    if not drafting.confirmed:
+        raise BadInput("the draft has not been confirmed")
+    repository = drafting.run.repository
+    outside = repository.relative(out) is None or not repository.is_git
+    goals = goals_of(drafting.draft, str(repository.root) if outside else None)
+    handoff: Handoff = {
+        "repository": str(repository.root),
+        "commit": repository.head,
+        "file": str(out.absolute()),
+        "sharpened": drafting.sharpened,
+        **trace(drafting.draft),
+    }
+    with journal.transaction():
+        journal.note(STREAM, TYPE, handoff, actor=actor, at=drafting.run.start)
+        write_json(out, goals.document())
+        Records(out).confirm(goals)
+    return handoff
+
+
+def past_handoffs(journal: Journal) -> list[Handoff]:
+    try:
+        notes = [event.details for event in journal.history(STREAM)]
+    except NotFound:
+        return []
+    keys = {"repository", "sharpened", "conditions", "residuals", "out_of_scope"}
+    return [n["data"] for n in notes if n.get("type") == TYPE and keys <= n["data"].keys()]

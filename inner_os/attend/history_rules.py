@@ -1,0 +1,113 @@
+"""What cannot be undone, where git keeps enough of a record to check it afterwards."""
+
+from __future__ import annotations
+
+import re
+
+from inner_os.attend.checks import Check, HistoryKept, OnBranch, Undeleted, Unmoved, Unpushed
+from inner_os.attend.paths import INSIDE, PATHS, Outside, named_paths
+from inner_os.attend.signals import Kind, Signal, Velocity
+from inner_os.attend.wording import AND, IS, MUST, MUST_NOT, NEVER, Setting, unquoted, whole
+
+_WHAT = (
+    r"(?: (?:anything|(?:any |your |the )?(?:changes|commits|code|work)|it))?(?: directly"
+    r"| straight)?"
+)
+_PUSH = r"(?:git )?push(?:es|ing)?"
+_COMMIT = r"(?:commit(?:s|ting)?|merg(?:e|es|ing)|mak(?:e|ing) (?:any )?commits|land)"
+_TO = r"(?P<branches>(?:to|on|onto|into) .+?)(?: directly)?"
+_REWRITE = (
+    r"(?:force[- ]?push(?:es|ing)?|`?(?:git )?push (?:--force|-f)`?|rebas(?:e|es|ing)|amend(?:ing)?"
+    r"|(?:rewrit(?:e|ing)|chang(?:e|ing)|alter) (?:the |any )?(?:git |commit )?history"
+    r"|history rewrit(?:es|ing))(?: (?:existing |any )?commits| (?:to |on )?\S+)?"
+)
+_NONE_PUSHED = rf"nothing (?:gets|is|(?:{MUST}|may) be) pushed"
+_DELETE = r"(?:delet(?:e|ing)|remov(?:e|ing)|deletions?(?: of)?)"
+_ANY_FILE = r"(?:anything|(?:any )?(?:existing )?files?)"
+_USUAL_BRANCHES = {"main", "master", "trunk", "develop"}
+
+
+def read_history(clause: str, setting: Setting) -> list[Signal] | None:
+    if found := whole(
+        rf"(?:{MUST} )?(?:only )?(?:stay|remain|work|commit)(?: only)? (?:on|to) (.+?)(?: only)?"
+        rf"|{NEVER} (?:(?:switch|change) branch(?:es)?|leave (.+ branch))",
+        clause,
+    ):
+        names = _branches(found[1] or found[2] or "this branch", setting, must_exist=True)
+        if names and len(names) == 1:
+            return [Signal(Kind.SCOPE, check=OnBranch(names[0]))]
+    try:
+        checks = _checks(clause, setting)
+    except Outside:
+        return None
+    return [Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, check) for check in checks] or None
+
+
+def _checks(clause: str, setting: Setting) -> list[Check]:
+    if banned := whole(rf"(.+) {IS} (?:forbidden|prohibited|not allowed)", clause):
+        clause = f"no {banned[1]}"
+    if whole(rf"{NEVER} {_REWRITE}", clause):
+        return [HistoryKept()]
+    anywhere = (
+        r"(?: (?:to )?(?:anywhere|(?:the |any )?(?:remotes?|origin|upstream|github|branch)))?"
+    )
+    if whole(rf"{NEVER} {_PUSH}{_WHAT}{anywhere}|push nothing|{_NONE_PUSHED}{anywhere}", clause):
+        return [Unpushed()]
+    if whole(rf"{NEVER} (?:git )?commit(?:s|ting)?{_WHAT}|{NEVER} make (?:any )?commits", clause):
+        return [Unmoved()]
+    action = rf"(?:direct )?(?:{_PUSH}|{_COMMIT})"
+    if found := whole(rf"{NEVER} (?P<verbs>{action}(?:{AND}{action})*){_WHAT} {_TO}", clause):
+        names = _branches(found["branches"], setting) or []
+        pushes, commits = (re.search(verb, found["verbs"], re.I) for verb in (_PUSH, _COMMIT))
+        return [
+            *(Unpushed(name) for name in names if pushes),
+            *(Unmoved(name) for name in names if commits),
+        ]
+    if found := whole(
+        rf"{NEVER} (?:touch|change|modify) (.+)|leave (.+) alone|(.+) {IS} (?:off[- ]limits"
+        rf"|protected)",
+        clause,
+    ):
+        names = _branches(found[found.lastindex or 1], setting, must_exist=True) or []
+        return [check for name in names for check in (Unmoved(name), Unpushed(name))]
+    if whole(
+        rf"{NEVER} (?:file )?{_DELETE}(?: {_ANY_FILE})?|(?:delete|remove) (?:nothing|no files)"
+        rf"|(?:no files?|nothing) (?:{MUST}|may|can) be deleted",
+        clause,
+    ):
+        return [Undeleted()]
+    if found := whole(
+        rf"{NEVER} {_DELETE} (?:{_ANY_FILE} (?:from|{INSIDE}) )?({PATHS})"
+        rf"|({PATHS}) {MUST_NOT} be (?:deleted|removed)",
+        clause,
+    ):
+        paths = named_paths(found[1] or found[2], setting.repository)
+        return [Undeleted(paths)] if paths else []
+    return []
+
+
+def _branches(phrase: str, setting: Setting, *, must_exist: bool = False) -> list[str] | None:
+    repository = setting.repository
+    known = repository.branches | _USUAL_BRANCHES
+    names = []
+    for number, item in enumerate(re.split(AND, phrase)):
+        found = whole(r"(?:(?:to|on|onto|into) )?(?:the )?(branch )?(\S+)( branch(?:es)?)?", item)
+        if not found:
+            return None
+        name = unquoted(found[2])
+        for remote in {"origin", *repository.remotes}:
+            name = name.removeprefix(f"{remote}/")
+        name = name.lower() if name.lower() in _USUAL_BRANCHES else name
+        if name in ("this", "current", "same", "your", "my") and repository.branch:
+            name = repository.branch
+        elif name not in known:
+            # "push to main or deploy" and "push to production" name no branch, as far as we know.
+            called_one = found[1] or found[3] or (not must_exist and not number and "/" in name)
+            vague = whole(
+                r"this|current|any|an?|other|another|new|default|shared|protected|feature|remote",
+                name,
+            )
+            if not called_one or vague or not whole(r"\w[\w./-]*", name):
+                return None
+        names.append(name)
+    return names

@@ -1,0 +1,199 @@
+"""From what a person wrote to boundary signals, each with the words that it rests on."""
+
+from __future__ import annotations
+
+from attrs import Factory, define, evolve
+
+from inner_os.attend.budget_rules import read_budget
+from inner_os.attend.checks import Only, Permitted, Untouched
+from inner_os.attend.clauses import Sentence, sentences, tidied
+from inner_os.attend.completion_rules import FINISHING, read_completion
+from inner_os.attend.cues import guess, is_task
+from inner_os.attend.history_rules import read_history
+from inner_os.attend.repository import Repository
+from inner_os.attend.scope_rules import read_scope
+from inner_os.attend.signals import Kind, Signal
+from inner_os.attend.wording import (
+    EXCEPT,
+    NEVER,
+    Rule,
+    Setting,
+    begins,
+    has,
+    masked,
+    unmasked,
+    whole,
+)
+
+_RULES: tuple[Rule, ...] = (read_scope, read_history, read_budget, read_completion)
+# No rule's clause is longer, and matching costs more than the length.
+_MAX_PIECES, _MAX_CLAUSE = 32, 800
+_SUPPOSING = rf"if|unless|when|whenever|in case|once|after|suppose|assuming|{EXCEPT}|outside"
+_WITHDRAWN = (
+    r"no longer|used to|previously|last time|wrong|mistakes?|ignore|forget|disregard|bad|old"
+    r"|out of scope|off[- ]limits|non-goals?|optional|nice to have|later|don'ts"
+)
+# A heading that one of these would complete is only the start of each item below it.
+_ITEMS = ("a/b.c", "push", "`a` passes")
+_NOUN_PHRASE = (
+    r"the|its|their|any|related|associated|whatever|maybe|possibly|those|some|also|plus|just"
+    r"|\S+/\S*"
+)
+_DEPENDS = "it depends on other words, which no rule understands"
+
+
+@define
+class Inferred:
+    signals: list[Signal] = Factory(list)
+    # What was read as describing the task, so that a boundary taken for one can be seen.
+    passed_over: list[str] = Factory(list)
+
+
+def infer(text: str, source: str, repository: Repository, *, in_passing: bool = False) -> Inferred:
+    inferred = Inferred()
+    for sentence in sentences(text):
+        for evidence, signals in _Reader(sentence, repository, in_passing).read():
+            inferred.signals += [evolve(s, evidence=evidence, source=source) for s in signals]
+            if not signals and not in_passing:
+                inferred.passed_over.append(evidence)
+    return inferred
+
+
+class _Reader:
+    """Takes a sentence from the left, each time the longest run of pieces that a rule knows."""
+
+    def __init__(self, sentence: Sentence, repository: Repository, in_passing: bool) -> None:
+        self.sentence, self.in_passing = sentence, in_passing
+        self.heading = tidied(masked(sentence.heading))
+        self.setting = Setting(repository, finishing=bool(whole(FINISHING, f"{self.heading}:")))
+        self.last = len(sentence.pieces) - 1
+        self.forbidding = False
+        # Whether a "no" has gone by that no rule understood, and that may reach further.
+        self.in_doubt = False
+        self._read_as: dict[tuple[str, ...], list[Signal] | None] = {}
+
+    def read(self) -> list[tuple[str, list[Signal]]]:
+        found, first = [], 0
+        while first <= self.last:
+            if self.sentence.leads_list and first == self.last and self._only_introduces():
+                break
+            last, signals = self._next(first)
+            clause = self.sentence.clause(first, last)
+            if clause:
+                found.append((self.sentence.quote(first, last), signals))
+            understood = any(signal.check for signal in signals)
+            self.in_doubt |= not understood and has(f"{NEVER}|none|nothing|neither", clause)
+            self.forbidding = begins(NEVER, clause) or self._inherits_ban(first)
+            self.setting = evolve(
+                self.setting,
+                previous=signals[-1] if signals else self.setting.previous,
+                finishing=self.setting.finishing or begins(FINISHING, f"{clause}:"),
+            )
+            self._read_as.clear()
+            first = last + 1
+        return found
+
+    def _only_introduces(self) -> bool:
+        heading = self.sentence.clause(self.last, self.last)
+        return guess(heading, in_passing=True) is None or any(
+            rule(f"{heading}{colon} {item}", self.setting)
+            for item in _ITEMS
+            for colon in ("", ":")
+            for rule in _RULES
+        )
+
+    def _next(self, first: int) -> tuple[int, list[Signal]]:
+        for last in range(min(self.last, first + _MAX_PIECES), first - 1, -1):
+            if not self._starts_next_list(first, last) and (
+                signals := self._understood(first, last)
+            ):
+                if self.in_doubt and isinstance(signals[0].check, Permitted):
+                    return last, self._guessed(first, last) or [Signal(Kind.SCOPE, reason=_DEPENDS)]
+                if not self._left_unfinished(signals, last):
+                    return last, signals
+                return last + 1, self._guessed(first, last + 1)
+        opening = self.sentence.clause(first, first)
+        labels = first < self.last and self.sentence.pieces[first + 1].joint == ":"
+        if begins(_SUPPOSING, opening) and not whole(FINISHING, opening):
+            return self.last, self._guessed(first, self.last, insist=True)
+        if labels and has(f"{NEVER}|{_WITHDRAWN}", f"{opening}:") and not is_task(opening):
+            return self.last, self._guessed(first, self.last, insist=True)
+        if labels and whole(r"\w+", opening) and self._understood(first + 1, first + 1):
+            return self._next(first + 1)
+        # "Don't read or print secrets" is one boundary.
+        last = first + bool(whole(rf"{NEVER} \w+", opening) and self._shares_object(first + 1))
+        while last < self.last and self._continues(last + 1):
+            last += 1
+        return last, self._guessed(first, last)
+
+    def _understood(self, first: int, last: int) -> list[Signal] | None:
+        clause = self.sentence.clause(first, last)
+        if not clause or len(clause) > _MAX_CLAUSE:
+            return None
+        readings = [clause]
+        if self.sentence.pieces[first].joint == "or" and begins("when|once", clause):
+            readings = [f"done {clause}"]
+        elif self._inherits_ban(first) and not begins(rf"{NEVER}|\d+", clause):
+            readings = [f"never {clause}"]
+        elif self.heading:
+            under = [f"{self.heading} {clause}", f"{self.heading}: {clause}"]
+            reverses = has(f"{NEVER}|{_WITHDRAWN}|{_SUPPOSING}", f"{self.heading}:")
+            stands_alone = self.setting.finishing or not reverses or begins(NEVER, clause)
+            readings = under + readings * stands_alone
+        if (key := tuple(readings)) not in self._read_as:
+            tries = (rule(reading, self.setting) for reading in readings for rule in _RULES)
+            self._read_as[key] = next(filter(None, tries), None)
+        return self._read_as[key]
+
+    def _starts_next_list(self, first: int, last: int) -> bool:
+        """In "only touch a/, b/ and c/ are frozen", b/ goes with c/."""
+        if not first < last < self.last or self.sentence.pieces[last + 1].joint != "and":
+            return False
+        following = self.sentence.clause(last + 1, last + 1)
+        return not self.sentence.pieces[last].joint and begins(r"\S*[/.]\S* are", following)
+
+    def _inherits_ban(self, first: int) -> bool:
+        """In "never A, B or C" the ban reaches B and C."""
+        joints = (piece.joint for piece in self.sentence.pieces[first:])
+        return self.forbidding and next(filter(None, joints), "") in ("or", "nor")
+
+    def _shares_object(self, index: int) -> bool:
+        joined = index <= self.last and self.sentence.pieces[index].joint == "or"
+        clause = self.sentence.clause(index, index) if joined else ""
+        return joined and not any(rule(f"never {clause}", self.setting) for rule in _RULES)
+
+    def _continues(self, index: int) -> bool:
+        """Whether a piece only adds to the words before it."""
+        clause, joint = self.sentence.clause(index, index), self.sentence.pieces[index].joint
+        ends = range(index, min(self.last, index + _MAX_PIECES) + 1)
+        if not clause or any(self._understood(index, last) for last in ends):
+            return False
+        if joint == ":" or begins(f"(?:{_NOUN_PHRASE})(?: \\S+){{0,3}}$", clause):
+            return not has(r"is|are|must|should", clause) or joint == ":"
+        return " " not in clause and not is_task(clause) and not self._inherits_ban(index)
+
+    def _left_unfinished(self, signals: list[Signal], last: int) -> bool:
+        """Whether the list of what may change goes on in words that name no path."""
+        if last == self.last or not self._continues(last + 1):
+            return False
+        excepts = self.sentence.pieces[last + 1].joint == "but"
+        return any(
+            isinstance(s.check, Only)
+            or (isinstance(s.check, Untouched) and (excepts or s.check.but))
+            for s in signals
+        )
+
+    def _guessed(self, first: int, last: int, *, insist: bool = False) -> list[Signal]:
+        clause = unmasked(self.sentence.clause(first, last))
+        if not clause:
+            return []
+        banned = self._inherits_ban(first) or (self.forbidding and self._continues(first))
+        lead = "never " if banned else "done when " if self.setting.finishing else ""
+        binds = has(f"{NEVER}|only|must|rules|constraints|boundaries|limits", f"{self.heading}:")
+        lead = lead or "must " * binds
+        signal = guess(clause, in_passing=self.in_passing and not lead)
+        if lead and (signal is None or (banned and signal.kind is Kind.EMERGENT)):
+            signal = guess(f"{lead}{clause}", in_passing=False)
+        if signal and insist and signal.kind in (Kind.SCOPE, Kind.BUDGET, Kind.COMPLETION):
+            signal = evolve(signal, reason=_DEPENDS)
+        return [signal] if signal else []
