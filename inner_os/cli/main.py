@@ -19,6 +19,8 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "demo": ("demo",),
         "focus": ("focus",),
         "setup": ("init", "completion"),
+        "attend": ("attend",),
+        "goals": ("goals",),
     },
     "Machines": {"machines": ("check", "define", "diagram")},
     "Commands and proposals": {
