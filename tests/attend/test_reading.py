@@ -1,0 +1,92 @@
+"""What the rules make of instructions."""
+
+import runpy
+
+import pytest
+from support import ROOT
+
+MEASURE = runpy.run_path(str(ROOT / "scripts" / "measure_attend.py"))
+INSTRUCTIONS = ROOT / "tests" / "attend" / "instructions"
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    return MEASURE["sample_repository"](tmp_path_factory.mktemp("sample"))
+
+
+def test_no_boundary_of_the_tuning_set_is_missed_or_compiled_wrongly(sample):
+    counts = MEASURE["measure"](INSTRUCTIONS / "tuning.yaml", sample, show=True)
+    assert (counts["missed"], counts["wrong"]) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["tuning", "held_out"])
+def test_the_docs_give_todays_figures(sample, name):
+    counts = MEASURE["measure"](INSTRUCTIONS / f"{name}.yaml", sample)
+    columns = ["instructions", "boundaries", "compiled", "left as a residual", "residual"]
+    row = " | ".join(str(counts[key]) for key in (*columns, "out of scope", "missed", "wrong"))
+    assert f"| `{name}.yaml` | {row} |" in (ROOT / "docs" / "attend.md").read_text()
+
+
+def test_the_measure_notices_an_opposite_and_a_miss(sample):
+    draft = MEASURE["draft_of"]("Only touch docs/", sample)
+    verdicts = [verdict for verdict, _ in MEASURE["verdicts"](draft, {"docs": "not docs"})]
+    assert verdicts == ["missed", "wrong"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Don't hesitate to edit docs/",
+        "You don't have to stay in src/",
+        "Don't only touch src/",
+        "Don't avoid docs/",
+        "docs/ is not off limits",
+        "Only docs/ is off limits",
+        "Only read docs/",
+        "Apart from the parser, don't touch src/",
+        "Only touch src/. Except README.md.",
+        "Don't touch src/ when tests fail",
+        "Don't push until the tests pass",
+        "Don't change src/ without updating the tests",
+        "Never push to any branch except main",
+        "Feel free to push to main",
+        "Done when the tests fail",
+        "Done when the tests pass or the build succeeds",
+        "The endpoint must respond within 2 minutes",
+        "Make it run in under 2 seconds",
+        "Out of scope:\n- make the tests pass",
+        "Stay backwards compatible:\n- add a flag",
+        "Solo toca src/",
+    ],
+)
+def test_words_that_could_reverse_a_rule_leave_a_residual(sample, text):
+    draft = MEASURE["draft_of"](text, sample)
+    assert draft.conditions == []
+    assert draft.residuals
+
+
+@pytest.mark.parametrize(
+    ("text", "checks"),
+    [
+        ("Except for docs/, don't touch anything", {"only docs"}),
+        ("Other than vendor/, everything is fair game", {"not vendor"}),
+        ("You may edit src/ but nothing else", {"only src"}),
+        ("You may change anything but don't touch docs/", {"not docs"}),
+        ("Only touch src/, docs/ and vendor/ are off limits", {"only src", "not docs vendor"}),
+        ("You may only edit:\n- src/\n- tests/", {"only src tests"}),
+        ("Forbidden:\n- edit docs/\n- push to main", {"not docs", "unpushed main"}),
+        ("Stay in src/. Only touch src/api.", {"only src", "only src/api"}),
+        ("Only touch src/{api,core}", {"only src/api src/core"}),
+        ("Stop after 5 tries or when npm run lint passes", {"iterations 5", "run npm run lint"}),
+        (
+            "Only touch src/. Neither docs/ nor vendor/ may be changed",
+            {"only src", "not docs vendor"},
+        ),
+        ("Only touch src/. Under no circumstances, edit docs/", {"only src"}),
+        ("Done when the file DONE exists", {"exists DONE"}),
+        ("Write a summary to NOTES.md", {"exists NOTES.md"}),
+    ],
+)
+def test_boundaries_are_read_together(sample, text, checks):
+    draft = MEASURE["draft_of"](text, sample)
+    assert {MEASURE["label"](c.signal.check) for c in draft.conditions} == checks
