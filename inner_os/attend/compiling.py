@@ -8,6 +8,7 @@ from inner_os.attend.checks import Check, NothingElse, Only, Paths, Permitted, U
 from inner_os.attend.paths import is_glob, lies_in
 from inner_os.attend.predicates import Run, Uncheckable, predicate
 from inner_os.attend.signals import Condition, Residual, Signal
+from inner_os.attend.sources import INSTRUCTION
 
 AT_THE_GATE = "an adjustment"
 
@@ -30,7 +31,8 @@ def _among_others(signal: Signal, signals: list[Signal]) -> Check:
     if check is None:
         raise Uncheckable(signal.reason)
     # A background file cannot widen a limit that was set somewhere else.
-    peers = [other.check for other in signals if other.source in (signal.source, AT_THE_GATE)]
+    own = INSTRUCTION if signal.source == AT_THE_GATE else signal.source
+    peers = [other.check for other in signals if other.source in (own, AT_THE_GATE)]
     permitted = [path for peer in peers if isinstance(peer, Permitted) for path in peer.paths]
     if isinstance(check, NothingElse) and any(isinstance(p, Only | Permitted) for p in peers):
         check = Only(())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from inner_os.attend.compiling import AT_THE_GATE
 from inner_os.attend.preparing import Prepared
 from inner_os.attend.signals import Kind, Signal
 from inner_os.attend.sources import INSTRUCTION
@@ -58,7 +59,8 @@ def _heading(text: str, colour: str | None, entries: object) -> None:
 
 
 def _boundary(signal: Signal, number: int | None = None) -> None:
-    where = "" if signal.source == INSTRUCTION else f"  (from {signal.source})"
+    known = {INSTRUCTION: "", AT_THE_GATE: "  (adjusted by you)"}
+    where = known.get(signal.source, f"  (from {signal.source})")
     label = f"{number or '':>3}  {_KINDS[signal.kind]:<13}"
     say(label, _quoted(signal.evidence), styled(where, dim=True))
 

@@ -87,6 +87,12 @@ def test_flags_add_drop_and_sharpen(project):
     assert (draft["residuals"], len(draft["dropped"])) == ([], 2)
 
 
+@pytest.mark.parametrize("added", ["only touch docs/", "feel free to edit docs/"])
+def test_an_added_path_widens_the_instructions_limit(project, added):
+    project.emit("Only touch src/", "--add", added)
+    assert [goal["subject"] for goal in project.goals] == ["Changes stay within src and docs"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
