@@ -22,11 +22,13 @@ _SHORTEST_SECRET = 8
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRANSIENT = (408, 409, 429)
 _NOT_UNDERSTOOD = (400, 422)
+_NOT_IMPLEMENTED = (500, 501)
+_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class Reply(NamedTuple):
     text: str
-    finish_reason: object
+    finish_reason: str
 
 
 class Client:
@@ -45,9 +47,9 @@ class Client:
         request = {"model": model, "messages": messages, **self._options[model]}
         response, body = self._post(request)
         if response.is_success:
-            return _reply(body)
+            return self._reply(body)
         status = response.status_code
-        message = f"the server answered {status}{_complaint(body)}"
+        message = f"the server answered {status}{self._complaint(body)}"
         if self._dropped_options(model, status, body):
             raise Failed(message)
         wait = _retry_after(response)
@@ -57,6 +59,8 @@ class Client:
 
     def _dropped_options(self, model: str, status: int, body: str) -> bool:
         """Leave out what an error names, or all that is optional if it does not say."""
+        if status not in _NOT_UNDERSTOOD + _NOT_IMPLEMENTED:
+            return False
         options = self._options[model]
         body = body.replace("json_schema", "response_format")
         blamed = [name for name in options if name in body]
@@ -97,39 +101,35 @@ class Client:
             raise Failed(f"no reply came in {server.timeout:g} s") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
             # The last three come from proxy and certificate settings.
-            why = show(self._without_key(str(error)), limit=200)
-            raise Failed(f"the request failed: {why}", PAUSE) from None
-        text = body.decode("utf-8-sig", errors="replace")
-        if response.is_success and len(server.key) < _SHORTEST_SECRET:
-            return response, text
-        return response, self._without_key(text)
+            raise Failed(f"the request failed: {self._quoted(error)}", PAUSE) from None
+        return response, body.decode("utf-8-sig", errors="replace")
+
+    def _reply(self, body: str) -> Reply:
+        try:
+            choice = json.loads(body)["choices"][0]
+            content: Any = choice["message"].get("content") or ""
+            if not isinstance(content, str):
+                content = "".join(part["text"] for part in content if part["type"] == "text")
+        except _MISSHAPEN:
+            complaint = self._complaint(body)
+            raise Failed(f"the server's answer is not a chat completion{complaint}") from None
+        reply = Reply(content, str(choice.get("finish_reason") or "stop"))
+        is_secret = len(self._server.key) >= _SHORTEST_SECRET
+        return Reply(*map(self._without_key, reply)) if is_secret else reply
+
+    def _complaint(self, body: str) -> str:
+        try:
+            error = json.loads(body)["error"]
+            message = error["message"] if isinstance(error, dict) else error
+        except _MISSHAPEN:
+            return ""
+        return f": {self._quoted(message)}"
+
+    def _quoted(self, message: object) -> str:
+        return show(self._without_key(str(message)), limit=200)
 
     def _without_key(self, text: str) -> str:
-        if key := self._server.key:
-            in_json = json.dumps(key)[1:-1]
-            for spelling in (in_json.replace("/", "\\/"), in_json, key):
-                text = text.replace(spelling, "***")
-        return text
-
-
-def _reply(body: str) -> Reply:
-    try:
-        choice = json.loads(body)["choices"][0]
-        content: Any = choice["message"].get("content") or ""
-        if not isinstance(content, str):
-            content = "".join(part["text"] for part in content if part["type"] == "text")
-        return Reply(content, choice.get("finish_reason"))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Failed(f"the server's answer is not a chat completion{_complaint(body)}") from None
-
-
-def _complaint(body: str) -> str:
-    try:
-        error = json.loads(body)["error"]
-        message = error["message"] if isinstance(error, dict) else error
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return ""
-    return f": {show(message, limit=200)}"
+        return text.replace(self._server.key, "***") if self._server.key else text
 
 
 def _retry_after(response: httpx.Response) -> float:

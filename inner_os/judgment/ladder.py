@@ -75,7 +75,7 @@ def judge(
             raise BadInput(reasons[0])
 
     def read(found: Fields) -> A:
-        answer = answer_from(found, schema, described)
+        answer = answer_from(found, schema)
         if check is not None and (why := check(answer)) is not None:
             raise Invalid(why)
         if (confidence := found["confidence"]) < THRESHOLD:

@@ -11,7 +11,7 @@ from inner_os.machine.arguments import without_repeated_keys
 from inner_os.machine.values import Fields
 from inner_os.text import show
 
-_FINISHED = (None, "", "stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 _THOUGHT_TAG = "(?:think|thinking|reasoning)>"
 _THOUGHT_START = re.compile(f"<{_THOUGHT_TAG}", re.IGNORECASE)
 _THOUGHT_END = re.compile(f"</{_THOUGHT_TAG}", re.IGNORECASE)
@@ -28,8 +28,8 @@ def _not_a_number(name: str) -> NoReturn:
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeated_keys, parse_constant=_not_a_number)
 
 
-def object_in(text: str, finish_reason: object = None) -> Fields:
-    if finish_reason not in _FINISHED:
+def object_in(text: str, finish_reason: str) -> Fields:
+    if finish_reason.lower() not in _FINISHED:
         raise Unreadable(f"it was cut off (finish_reason {show(finish_reason)})")
     text = _after_thought(text)
     start = _next_brace(text, 0)

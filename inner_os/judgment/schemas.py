@@ -42,53 +42,57 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 
 
 def schema_of(answer: type) -> Fields:
-    """A field's `metadata={"schema": {...}}` adds keywords of its own, such as a description."""
+    """What a model is asked for: every field, with the keywords in its `metadata["schema"]`."""
     if not (isinstance(answer, type) and attrs.has(answer)):
         raise BadInput(f"an answer's schema must be an attrs class, not {show(repr(answer))}")
-    schema = _described(answer)
+    schema = _described(answer, asking=True)
     confidence = schema["properties"].get("confidence", {})
     if confidence.get("type") != "number":
         raise BadInput(f"{answer.__name__} needs the field `confidence: float`")
     confidence.update(minimum=0, maximum=1)
-    # A default in the class is not the model's own word on how sure it is.
-    schema["required"] = list(dict.fromkeys([*schema["required"], "confidence"]))
     return schema
 
 
-def _described(kind: Any) -> Fields:
+def _described(kind: Any, asking: bool) -> Fields:
     origin, members = get_origin(kind) or kind, get_args(kind)
     if origin in _SCALARS:
         return dict(_SCALARS[origin])
     if origin in (typing.Union, types.UnionType):
-        return {"anyOf": [_described(member) for member in members]}
+        return {"anyOf": [_described(member, asking) for member in members]}
     if origin is Literal:
         return {"enum": list(members)}
-    if isinstance(origin, type):
+    if isinstance(origin, type) and origin is not bytes:
         if issubclass(origin, Enum):
             return {"enum": [member.value for member in origin]}
         if attrs.has(origin):
-            return _described_class(origin)
+            return _described_class(origin, asking)
         if issubclass(origin, Mapping):
-            values = _described(members[1]) if members else {}
+            values = _described(members[1], asking) if members else {}
             return {"type": "object", "additionalProperties": values or True}
         if issubclass(origin, Sequence | Set) and members[1:] in ((), (...,)):
-            return {"type": "array", "items": _described(members[0] if members else Any)}
+            return {"type": "array", "items": _described(members[0] if members else Any, asking)}
     raise BadInput(f"an answer cannot have a field of type {show(repr(kind))}")
 
 
-def _described_class(kind: Any) -> Fields:
+def _described_class(kind: Any, asking: bool) -> Fields:
     fields = [field for field in attrs.fields(attrs.resolve_types(kind)) if field.init]
     return {
         "type": "object",
-        "properties": {f.name: _described(f.type) | f.metadata.get("schema", {}) for f in fields},
-        "required": [f.name for f in fields if f.default is attrs.NOTHING],
+        "properties": {
+            f.name: _described(f.type, asking) | (f.metadata.get("schema", {}) if asking else {})
+            for f in fields
+        },
+        "required": [f.name for f in fields if asking or f.default is attrs.NOTHING],
         "additionalProperties": False,
     }
 
 
-def answer_from(found: Fields, answer: type[A], schema: Fields) -> A:
+def answer_from(found: Fields, answer: type[A]) -> A:
     from inner_os.machine.conversion import from_fields
 
+    schema = _described(answer, asking=False)
+    # A default in the class is not the model's own word on how sure it is.
+    schema["required"].append("confidence")
     try:
         storable(found, "the answer")
         # The conversion alone would take a text for a list of its letters.
@@ -102,7 +106,8 @@ def answer_from(found: Fields, answer: type[A], schema: Fields) -> A:
 def _misfits(value: Any, schema: Fields, path: str) -> Iterator[str]:
     if "anyOf" in schema:
         each = [list(_misfits(value, member, path)) for member in schema["anyOf"]]
-        yield from each[0] if all(each) else ()
+        if all(each):
+            yield from each[0]
     elif "enum" in schema:
         if not any(type(value) is type(one) and value == one for one in schema["enum"]):
             choices = listed(map(show, schema["enum"]), "or")
