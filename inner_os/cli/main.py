@@ -30,6 +30,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "intent": ("declare", "backlog", "dimension"),
         "mode": ("mode",),
         "importing": ("import",),
+        "judgments": ("suggest", "judgments"),
     },
     "Reading and audit": {
         "reading": ("state", "list", "log"),
