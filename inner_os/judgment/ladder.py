@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from attrs import frozen
 
-from inner_os.errors import BadInput
+from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.judgment.faults import Denied, Failed, Fault, Invalid, Unreadable, Unsure
@@ -18,6 +18,7 @@ from inner_os.judgment.replies import object_in
 from inner_os.judgment.schemas import answer_from, schema_of
 from inner_os.judgment.server import Server, configured_server
 from inner_os.machine.values import Fields
+from inner_os.projections.entry import is_instance
 from inner_os.text import checked_name
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ def judge(
         actor, at = actor_or_default(actor), clock.instant(at)
         if reasons := clock.too_far_ahead(at, clock.now()):
             raise BadInput(reasons[0])
+    stream = SHARED_STREAM if stream is None else stream
+    existed = journal is not None and _exists(journal, stream)
 
     def read(found: Fields) -> A:
         answer = answer_from(found, schema)
@@ -89,8 +92,18 @@ def judge(
         judgment = _climb(server, prompt, described, read, default)
     if journal is not None:
         record = _record(judgment, use, time.monotonic() - started)
-        journal.note(stream or SHARED_STREAM, NOTE_TYPE, record, actor=actor, at=at)
+        with journal.transaction():
+            # A person may be erased while a model answers, and a note would store their id again.
+            if not existed or _exists(journal, stream):
+                journal.note(stream, NOTE_TYPE, record, actor=actor, at=at)
     return judgment
+
+
+def _exists(journal: Journal, stream: str) -> bool:
+    try:
+        return is_instance(stream) and journal.state(stream).version > 0
+    except NotFound:
+        return False
 
 
 def _climb(

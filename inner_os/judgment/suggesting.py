@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
-from inner_os.errors import BadInput, RolledBack
+from inner_os.errors import BadInput, NotFound, RolledBack
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default, optional_text
 from inner_os.journal.outcomes import Outcome, Proposed, Refused
@@ -125,6 +125,9 @@ class _Case:
             with suppress(RolledBack), self.journal.transaction():
                 outcome = self.propose(choice, server.models[0], {})
                 raise RolledBack
+        except NotFound:
+            # Erased meanwhile. A repair would send the person's data out once more.
+            return None
         except BadInput as error:
             return str(error)
         return "; ".join(outcome.reasons) if isinstance(outcome, Refused) else None

@@ -6,7 +6,7 @@ import pytest
 from model_server import Status
 from support import ROOT, Terminal, count_events, make, step
 
-from inner_os import Journal
+from inner_os import Journal, NotFound
 from inner_os.judgment import suggest
 
 
@@ -188,3 +188,31 @@ def test_the_measuring_script_compares_first_attempts_with_the_ladder(model):
     ran = subprocess.run(command, capture_output=True, text=True)
     assert "| unreadable | 2 of 3 (66.7%) | 1 of 3 (33.3%) |" in ran.stdout, ran.stderr
     assert "called for: 2 of 2" in ran.stdout
+
+
+@pytest.fixture
+def diary(journal):
+    journal.define(make([step("write", "a", "=")], ["a"], personal=True))
+    journal.submit("m/user_quince", "write")
+    return journal
+
+
+def test_a_persons_judgments_are_counted_until_they_are_erased(model, diary, cli):
+    model.script(choice("write"))
+    assert suggest(diary, "m/user_quince").proposal
+    assert cli("judgments", "--json").json["total"] == 1
+    diary.erase("user_quince")
+    assert cli("judgments", "--json").json["total"] == 0
+    assert "quince" not in cli("log", "--json").out
+
+
+def test_a_person_erased_while_the_model_answers_stays_erased(model, diary, location):
+    def meanwhile(_):
+        with Journal(location) as other:
+            other.erase("user_quince")
+        return choice("write")
+
+    model.script(meanwhile)
+    with pytest.raises(NotFound):
+        suggest(diary, "m/user_quince")
+    assert (diary.people(), len(model.requests)) == ([], 1)
