@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
+from inner_os.aggregates.proposal import MODEL_PREFIX
 from inner_os.errors import BadInput, NotFound, RolledBack
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default, optional_text
@@ -24,7 +25,6 @@ from inner_os.text import listed, show
 if TYPE_CHECKING:
     from inner_os.journal.journal import Journal
 
-PROPOSER_PREFIX = "model:"
 _DECIMAL = ("decimal", "decimal?")
 _NOTHING = Choice(trigger=None, confidence=0, rationale="")
 
@@ -147,7 +147,7 @@ class _Case:
             stream,
             choice.trigger,
             args,
-            actor=PROPOSER_PREFIX + model,
+            actor=MODEL_PREFIX + model,
             at=self.at,
             why=choice.rationale,
             evidence=evidence,

@@ -34,6 +34,7 @@ def test_a_suggestion_is_a_proposal_in_the_models_name_and_changes_nothing(model
         "rung": "parsed",
         "context": "receipt seen",
     }
+    assert cli("approve", proposal.id, "--actor", proposal.proposer).code == 1
     assert claim.state("expense/1").state == "submitted"
     assert cli("approve", proposal.id, "--json").json["state"] == "accepted"
     assert cli("verify").code == 0
