@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from attrs import frozen
 
 from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import Journal
 from inner_os.judgment.faults import Denied, Failed, Fault, Invalid, Unreadable, Unsure
 from inner_os.judgment.replies import object_in
 from inner_os.judgment.schemas import answer_from, schema_of
@@ -20,9 +22,6 @@ from inner_os.judgment.server import Server, configured_server
 from inner_os.machine.values import Fields
 from inner_os.projections.entry import is_instance
 from inner_os.text import checked_name
-
-if TYPE_CHECKING:
-    from inner_os.journal.journal import Journal
 
 A = TypeVar("A")
 Rung = Literal["parsed", "repaired", "escalated", "default"]
@@ -75,7 +74,8 @@ def judge(
         if reasons := clock.too_far_ahead(at, clock.now()):
             raise BadInput(reasons[0])
     stream = SHARED_STREAM if stream is None else stream
-    existed = journal is not None and _exists(journal, stream)
+    # `practice` hands over a stand-in that has only `note`, and minds erasure itself.
+    existed = isinstance(journal, Journal) and _exists(journal, stream)
 
     def read(found: Fields) -> A:
         answer = answer_from(found, schema)
@@ -92,7 +92,7 @@ def judge(
         judgment = _climb(server, prompt, described, read, default)
     if journal is not None:
         record = _record(judgment, use, time.monotonic() - started)
-        with journal.transaction():
+        with journal.transaction() if existed else nullcontext():
             # A person may be erased while a model answers, and a note would store their id again.
             if not existed or _exists(journal, stream):
                 journal.note(stream, NOTE_TYPE, record, actor=actor, at=at)
