@@ -19,27 +19,33 @@ from inner_os.errors import (
 )
 
 if TYPE_CHECKING:
+    from inner_os.journal.asynchronous import AsyncHandle, AsyncJournal
     from inner_os.journal.catalog import load_machine
     from inner_os.journal.handle import Handle
     from inner_os.journal.journal import Journal
     from inner_os.journal.outcomes import Applied, Proposed, Refused, Rejected
+    from inner_os.journal.projecting import Projection
     from inner_os.journal.signing import SigningKey
     from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness, WitnessKey
+    from inner_os.machine.adopting import Adoption, adopt
 else:
     # Loaded on first use, so that `inner-os --help` does not wait for a database library.
     _HOMES = {
-        "catalog": ["load_machine"],
-        "handle": ["Handle"],
-        "journal": ["Journal"],
-        "outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
-        "signing": ["SigningKey"],
-        "views": ["Event", "Instance", "Proposal", "Summary", "Witness", "WitnessKey"],
+        "journal.asynchronous": ["AsyncHandle", "AsyncJournal"],
+        "journal.catalog": ["load_machine"],
+        "journal.handle": ["Handle"],
+        "journal.journal": ["Journal"],
+        "journal.outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
+        "journal.projecting": ["Projection"],
+        "journal.signing": ["SigningKey"],
+        "journal.views": ["Event", "Instance", "Proposal", "Summary", "Witness", "WitnessKey"],
+        "machine.adopting": ["Adoption", "adopt"],
     }
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
             if name in names:
-                return getattr(import_module(f"inner_os.journal.{module}"), name)
+                return getattr(import_module(f"inner_os.{module}"), name)
         raise AttributeError(f"module 'inner_os' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
@@ -47,7 +53,10 @@ else:
 
 
 __all__ = [
+    "Adoption",
     "Applied",
+    "AsyncHandle",
+    "AsyncJournal",
     "BadInput",
     "Conflict",
     "Event",
@@ -57,6 +66,7 @@ __all__ = [
     "InvalidDefinition",
     "Journal",
     "NotFound",
+    "Projection",
     "Proposal",
     "Proposed",
     "Refused",
@@ -67,5 +77,6 @@ __all__ = [
     "Summary",
     "Witness",
     "WitnessKey",
+    "adopt",
     "load_machine",
 ]

@@ -116,3 +116,13 @@ class Cluster:
         with self.connect(location) as connection:
             cursor = connection.execute(statement, parameters or None)
             return cursor.fetchall() if cursor.description else []
+
+    def in_table_files(self, location, text):
+        """Whether a text is in the files of a schema's tables and indexes, dead rows included."""
+        self.sql(location, "CHECKPOINT")
+        files = self.sql(
+            location,
+            "SELECT pg_relation_filepath(oid) FROM pg_class WHERE relname = 'pg_statistic' "
+            "OR relnamespace = current_schema()::regnamespace",
+        )
+        return any(text.encode() in (self.data / path).read_bytes() for (path,) in files)

@@ -71,15 +71,13 @@ class Catalog:
 
     def __init__(self) -> None:
         self._code: dict[str, Machine] = {}
-        # By name: the hash of the event that defined it, and the machine.
-        self._compiled: dict[str, tuple[bytes, Machine]] = {}
+        # By name: the hash of the event that defined it, the code then at hand, and the machine.
+        self._compiled: dict[str, tuple[bytes, Machine | None, Machine]] = {}
 
     def register(self, machine: Machine) -> None:
         if takes_reserved_name(machine):
             raise BadInput(f"the name {show(machine.name)} is reserved for a built-in machine")
-        if self._code.get(machine.name) is not machine:
-            self._code[machine.name] = machine
-            self._compiled.pop(machine.name, None)
+        self._code[machine.name] = machine
 
     def code(self, name: str) -> Machine | None:
         return self._code.get(name) or built_in(name)
@@ -94,12 +92,14 @@ class Catalog:
         head = session.head(DEFINITION_PREFIX + name)
         if head is None:
             return None
-        digest, machine = self._compiled.get(name, (None, None))
-        if digest != head.hash:
+        # Read once, since another thread may register code while this one compiles.
+        registered = self._code.get(name)
+        digest, known, machine = self._compiled.get(name, (None, None, None))
+        if digest != head.hash or known is not registered:
             machine = self._compile(session, head.position)
             if machine.typed and (code := self.code(name)) and same_definition(code, machine):
                 machine = code
-            self._compiled[name] = (head.hash, machine)
+            self._compiled[name] = (head.hash, registered, machine)
         return machine
 
     def as_at(self, session: Session, name: str, position: int) -> Machine:

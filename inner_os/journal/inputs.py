@@ -68,6 +68,14 @@ def optional_text(text: str | None, what: str) -> str | None:
     return checked
 
 
+def start_position(after: int) -> int:
+    return optional_count(after, '"after"') or 0
+
+
+def subscriber_name(name: str) -> str:
+    return checked_name(name, "a subscriber's name")
+
+
 def optional_count(number: int | None, what: str) -> int | None:
     if number is not None and not (type(number) is int and 0 <= number <= _LARGEST_IN_SQL):
         raise BadInput(f"{what} must be a whole number from 0, not {show(number)}")

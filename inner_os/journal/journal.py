@@ -15,6 +15,8 @@ from inner_os.journal import (
     commands,
     definitions,
     erasing,
+    following,
+    projecting,
     proposals,
     reading,
     reverting,
@@ -30,8 +32,16 @@ from inner_os.journal.catalog import (
 )
 from inner_os.journal.clock import instant, too_far_ahead
 from inner_os.journal.handle import Commands, Data, Handle, State
-from inner_os.journal.inputs import actor_or_default, open_store, optional_count, optional_text
+from inner_os.journal.inputs import (
+    actor_or_default,
+    open_store,
+    optional_count,
+    optional_text,
+    start_position,
+    subscriber_name,
+)
 from inner_os.journal.outcomes import Applied, Outcome, Proposed, Refused, Rejected
+from inner_os.journal.projecting import Projection, Value
 from inner_os.journal.session import Session, Sessions
 from inner_os.journal.signing import SigningKey
 from inner_os.journal.views import Event, Instance, Proposal, Summary, WitnessKey
@@ -65,6 +75,7 @@ class Journal:
         self._sessions = Sessions(open_store(location, create=create))
 
     def close(self) -> None:
+        self._sessions.closed.set()
         self._sessions.store.close()
 
     def __enter__(self) -> Self:
@@ -274,14 +285,29 @@ class Journal:
 
     def events(self, after: int = 0) -> Iterator[Event]:
         """Every event past a position, in commit order. It holds no lock between pages."""
-        position = optional_count(after, '"after"') or 0
-        while True:
-            with self._sessions.read() as session:
-                page = [session.opened(row) for row in session.tables.events_after(position)]
-            if not page:
-                return
-            yield from map(reading.event_of, page)
-            position = page[-1].position
+        yield from following.all_after(self._sessions, start_position(after))
+
+    def follow(self, after: int = 0) -> Iterator[Event]:
+        """Every committed event past a position, waiting for more until the journal is closed."""
+        events = following.feed(self._sessions, start_position(after))
+        return following.blocking(self._sessions, events)
+
+    def subscribe(self, name: str, *, wait: bool = True) -> Iterator[Event]:
+        """Follow from where this name stopped. An event is done once the next is asked for."""
+        events = following.named_feed(self._sessions, subscriber_name(name), wait=wait)
+        return following.blocking(self._sessions, events)
+
+    def subscriptions(self) -> dict[str, int]:
+        """The position of the last event that each subscriber is done with."""
+        return following.positions(self._sessions)
+
+    def unsubscribe(self, name: str) -> bool:
+        """Forget a subscriber's place. False if it had none."""
+        return following.unsubscribe(self._sessions, subscriber_name(name))
+
+    def project(self, projection: Projection[Value], *, rebuild: bool = False) -> Value:
+        """A fold of every event so far. It goes on from its stored value, unless `rebuild`."""
+        return projecting.project(self._sessions, projection, rebuild=rebuild)
 
     def history(self, stream: str) -> list[Event]:
         """A stream's events, with those of the proposals on it."""

@@ -19,7 +19,7 @@ from inner_os.journal.format import needs_rebuild
 from inner_os.journal.postgres_pool import Datastore
 from inner_os.journal.postgres_tables import PostgresTables, Recorder
 from inner_os.journal.store import check_format, no_journal, still_being_read
-from inner_os.journal.tables import PERSON_KEYS, PROJECTIONS, Tables
+from inner_os.journal.tables import PERSON_KEYS, PROJECTIONS, USER_PROJECTIONS, Tables
 from inner_os.text import listed, show
 
 READER_WAIT_SECONDS = 20
@@ -79,15 +79,17 @@ class PostgresStore:
         deadline = time.monotonic() + READER_WAIT_SECONDS
         with self._connection() as connection:
             (now,) = _one(connection, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text")
-            while _one(connection, _HELD_BACK, now)[0] or not self._rewrite(connection):
-                if time.monotonic() > deadline:
-                    raise still_being_read()
-                time.sleep(0.05)
+            for table in (PERSON_KEYS, USER_PROJECTIONS):
+                name = f"{self._quoted}.{table.name}"
+                while _one(connection, _HELD_BACK, now)[0] or not self._rewrite(connection, name):
+                    if time.monotonic() > deadline:
+                        raise still_being_read()
+                    time.sleep(0.05)
 
-    def _rewrite(self, connection: psycopg.Connection[Any]) -> bool:
-        table = f"{self._quoted}.{PERSON_KEYS.name}"
+    def _rewrite(self, connection: psycopg.Connection[Any], table: str) -> bool:
         its_file = "SELECT pg_relation_filenode(to_regclass(%s))"
-        before = _one(connection, its_file, table)
+        if (before := _one(connection, its_file, table)) == (None,):
+            return True
         # Everyone else queues behind a waiting VACUUM FULL, so it waits only briefly.
         connection.execute("SET lock_timeout = 200")
         try:

@@ -13,7 +13,7 @@ from psycopg.sql import SQL, Composed
 
 from inner_os.errors import BadInput, StoreError
 from inner_os.journal.format import FORMAT_VERSION, Row
-from inner_os.journal.tables import PROJECTIONS, Table, Tables
+from inner_os.journal.tables import PROJECTIONS, USER_PROJECTIONS, Table, Tables
 
 # "C" orders text by its bytes, as SQLite does. Listing a machine's instances relies on that.
 _TEXT = 'text COLLATE "C"'
@@ -112,6 +112,11 @@ class PostgresTables(Tables):
     def has_table(self, table: Table) -> bool:
         statement = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?)"
         return set(table.columns) <= {name for (name,) in self.run(statement, [table.name])}
+
+    def _create(self, table: Table) -> None:
+        super()._create(table)
+        if table is USER_PROJECTIONS:
+            self.run(f"ALTER TABLE {table.name} ALTER value SET STATISTICS 0")
 
     def recreate_projections(self) -> None:
         # A reader whose snapshot is older than a new table would find that table empty.

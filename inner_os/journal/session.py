@@ -205,6 +205,7 @@ class Sessions:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.closed = threading.Event()
         self._local = threading.local()
 
     def in_transaction(self) -> bool:

@@ -54,8 +54,24 @@ class _Pool(SQLiteConnectionPool):
         connection.execute("PRAGMA secure_delete = ON")
         return SQLiteConnection(connection, max_age=None)
 
+    def close(self) -> None:
+        # The stock one also closes those in use, under the threads that are running on them.
+        with self._put_condition:
+            self._closed = True
+            while self._pool:
+                self._pool.popleft().close()
+
+    def give_back(self, connection: SQLiteConnection) -> None:
+        try:
+            connection.rollback()
+            self.put_connection(connection)
+        except ConnectionPoolClosedError:
+            connection.close()
+
 
 class _Datastore(SQLiteDatastore):
+    pool: _Pool
+
     def __init__(self, uri: str, *, in_memory: bool) -> None:
         super().__init__(uri, originator_id_type="text")
         # A second connection to ":memory:" would be a second, empty database.
@@ -125,9 +141,7 @@ class SQLiteStore:
                 yield tables
                 tables.run("COMMIT" if write else "ROLLBACK")
             finally:
-                if not connection.closed:
-                    connection.rollback()
-                    self._datastore.pool.put_connection(connection)
+                self._datastore.pool.give_back(connection)
 
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the files. The log still has the pages as they were."""

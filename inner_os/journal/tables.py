@@ -29,7 +29,15 @@ KEYS = Table("idempotency_keys", ("key", "position"))
 PROJECTIONS = (STREAMS, PROPOSALS, KEYS)
 # The one table that the events cannot rebuild.
 PERSON_KEYS = Table("person_keys", ("pseudonym", "id", "key"))
-_TABLES = (*PROJECTIONS, PERSON_KEYS)
+# These two are made on first use. Their names keep clear of an application's own tables.
+SUBSCRIPTIONS = Table("inner_os_subscriptions", ("name", "position"))
+USER_PROJECTIONS = Table("inner_os_projections", ("name", "version", "position", "value"))
+_COLUMNS_ON_FIRST_USE = {
+    SUBSCRIPTIONS: "name TEXT PRIMARY KEY, position BIGINT NOT NULL",
+    USER_PROJECTIONS: "name TEXT PRIMARY KEY, version BIGINT NOT NULL, position BIGINT NOT NULL, "
+    "value BYTEA NOT NULL",
+}
+_TABLES = (*PROJECTIONS, PERSON_KEYS, *_COLUMNS_ON_FIRST_USE)
 
 _SELECT = {t: f"SELECT {', '.join(t.columns)} FROM {t.name}" for t in _TABLES}
 _FIND = {t: f"{_SELECT[t]} WHERE {t.columns[0]} = ?" for t in _TABLES}
@@ -68,6 +76,13 @@ class Tables(ABC):
     @abstractmethod
     def structural_faults(self) -> list[str]:
         """What the store's own consistency check finds."""
+
+    def ensure(self, table: Table) -> None:
+        if not self.has_table(table):
+            self._create(table)
+
+    def _create(self, table: Table) -> None:
+        self.run(f"CREATE TABLE {table.name} ({_COLUMNS_ON_FIRST_USE[table]})")
 
     def event(self, position: int) -> Row | None:
         return next(iter(self.select_events("position = ?", [position])), None)
@@ -128,6 +143,9 @@ class Tables(ABC):
             "DELETE FROM person_keys WHERE pseudonym = ?",
         ):
             self.run(statement, [pseudonym])
+        # Nothing says which part of a user's fold came from whom, so each is folded again.
+        if self.has_table(USER_PROJECTIONS):
+            self.run(f"DELETE FROM {USER_PROJECTIONS.name}")
 
     def instances(self, machine: str, state: str | None) -> list[tuple[str, str, int]]:
         in_state, extra = ("", []) if state is None else ("AND state = ?", [state])

@@ -113,3 +113,14 @@ def test_a_task_is_never_drawn_into_anothers_transaction(expenses):
         return await asyncio.gather(holder(), bystander(), return_exceptions=True)
 
     assert [type(result) for result in asyncio.run(both())] == [Applied, Conflict]
+
+
+def test_closing_the_journal_lets_another_threads_transaction_finish(expenses, location):
+    with expenses.transaction():
+        expenses.submit("expense/1", "decline")
+        at_once(expenses.close)
+        expenses.submit("expense/2", "decline")
+    with pytest.raises(StoreError, match="closed"):
+        expenses.counts("expense")
+    with Journal(location) as again:
+        assert again.counts("expense") == {"declined": 2}

@@ -261,11 +261,6 @@ def test_a_commit_whose_answer_is_lost_is_not_repeated_and_says_so(cluster, url,
     assert counter.state("m/1").data == {"n": 1}
 
 
-def in_table_files(cluster, text):
-    cluster.sql(None, "CHECKPOINT")
-    return any(text.encode() in path.read_bytes() for path in cluster.data.glob("base/*/*"))
-
-
 def test_an_erased_id_is_in_no_tables_file_once_older_readers_have_gone(own_cluster, monkeypatch):
     monkeypatch.setattr("inner_os.journal.postgres.READER_WAIT_SECONDS", 0.1)
     url = own_cluster.new_location()
@@ -277,11 +272,11 @@ def test_an_erased_id_is_in_no_tables_file_once_older_readers_have_gone(own_clus
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         with pytest.raises(StoreError, match="not complete"):
             journal.erase("user_quince")
-        assert in_table_files(own_cluster, "user_quince")
+        assert own_cluster.in_table_files(url, "user_quince")
         reader.execute("COMMIT")
         assert journal.erase("user_quince") is False
-    assert not in_table_files(own_cluster, "user_quince")
-    assert in_table_files(own_cluster, "user_medlar")
+    assert not own_cluster.in_table_files(url, "user_quince")
+    assert own_cluster.in_table_files(url, "user_medlar")
 
 
 def test_a_role_that_does_not_own_the_tables_can_write_but_not_finish_an_erasure(cluster, url):

@@ -1,0 +1,174 @@
+"""The journal for asyncio. Each call runs on a thread, so the event loop never waits for it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial, wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from inner_os.errors import StoreError
+from inner_os.journal import following
+from inner_os.journal.async_blocks import Blocks
+from inner_os.journal.handle import Commands, Data, Handle, State
+from inner_os.journal.inputs import start_position, subscriber_name
+from inner_os.journal.journal import Journal, When
+from inner_os.journal.outcomes import Outcome
+from inner_os.journal.projecting import Projection, Value
+from inner_os.journal.views import Event, Instance
+from inner_os.machine import Aggregate
+
+_Args = ParamSpec("_Args")
+_Result = TypeVar("_Result")
+_OTHER_THREADS = 8
+
+
+def _awaited(
+    method: Callable[Concatenate[Journal, _Args], _Result], *, writes: bool = False
+) -> Callable[Concatenate[AsyncJournal, _Args], Coroutine[Any, Any, _Result]]:
+    @wraps(method)
+    async def call(self: AsyncJournal, /, *args: _Args.args, **kwargs: _Args.kwargs) -> _Result:
+        return await self._run(partial(method, self._journal, *args, **kwargs), writes=writes)
+
+    return call
+
+
+class AsyncJournal:
+    """`Journal`, with each method awaited. Making one opens the store, so do that at start-up."""
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        machines: Iterable[Aggregate[Any, Any, Any]] = (),
+        create: bool = True,
+    ) -> None:
+        self._journal = Journal(location, machines=machines, create=create)
+        self._sessions = self._journal._sessions
+        self._blocks = Blocks(self._journal)
+        # Writes take turns anyway. In a pool of their own, waiting ones hold up no read.
+        self._writer = ThreadPoolExecutor(1, "inner-os-write")
+        self._others = ThreadPoolExecutor(_OTHER_THREADS, "inner-os-read")
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._journal.close)
+        for threads in (self._writer, self._others):
+            threads.shutdown(wait=False)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    define = _awaited(Journal.define, writes=True)
+    submit = _awaited(Journal.submit, writes=True)
+    propose = _awaited(Journal.propose, writes=True)
+    approve = _awaited(Journal.approve, writes=True)
+    reject = _awaited(Journal.reject, writes=True)
+    revert = _awaited(Journal.revert, writes=True)
+    add_witness = _awaited(Journal.add_witness, writes=True)
+    revoke_witness = _awaited(Journal.revoke_witness, writes=True)
+    erase = _awaited(Journal.erase, writes=True)
+    note = _awaited(Journal.note, writes=True)
+    unsubscribe = _awaited(Journal.unsubscribe, writes=True)
+
+    state = _awaited(Journal.state)
+    instances = _awaited(Journal.instances)
+    counts = _awaited(Journal.counts)
+    pending = _awaited(Journal.pending)
+    proposals = _awaited(Journal.proposals)
+    proposal = _awaited(Journal.proposal)
+    history = _awaited(Journal.history)
+    machine = _awaited(Journal.machine)
+    machines = _awaited(Journal.machines)
+    witnesses = _awaited(Journal.witnesses)
+    people = _awaited(Journal.people)
+    subscriptions = _awaited(Journal.subscriptions)
+
+    def open(
+        self, machine: Aggregate[State, Data, Commands], id: str
+    ) -> AsyncHandle[State, Data, Commands]:
+        return AsyncHandle(self, self._journal.open(machine, id))
+
+    async def project(self, projection: Projection[Value], *, rebuild: bool = False) -> Value:
+        return await self._run(lambda: self._journal.project(projection, rebuild=rebuild))
+
+    async def events(self, after: int = 0) -> AsyncIterator[Event]:
+        position = start_position(after)
+        while page := await self._run(partial(following.page_after, self._sessions, position)):
+            for event in page:
+                yield event
+            position = page[-1].position
+
+    def follow(self, after: int = 0) -> AsyncIterator[Event]:
+        return self._waiting(following.feed(self._sessions, start_position(after)))
+
+    def subscribe(self, name: str, *, wait: bool = True) -> AsyncIterator[Event]:
+        return self._waiting(following.named_feed(self._sessions, subscriber_name(name), wait=wait))
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Self]:
+        """Store all of the block's commands or none, those of the tasks that it starts too."""
+        async with self._blocks.block():
+            yield self
+
+    async def _run(self, call: Callable[[], _Result], *, writes: bool = False) -> _Result:
+        async with self._blocks.turn(writes=writes) as block:
+            if self._sessions.closed.is_set():
+                raise StoreError("the journal is closed")
+            threads = block.thread if block else self._writer if writes else self._others
+            return await asyncio.wrap_future(threads.submit(call))
+
+    async def _waiting(self, feed: following.Feed) -> AsyncIterator[Event]:
+        events = following.until_closed(self._sessions, feed)
+        while not self._sessions.closed.is_set():
+            event = await self._run(lambda: next(events, False))
+            if event is None:
+                await asyncio.sleep(following.POLL_SECONDS)
+            elif isinstance(event, Event):
+                yield event
+            else:
+                return
+
+
+class AsyncHandle(Generic[State, Data, Commands]):
+    """Made by `AsyncJournal.open`: a `Handle`, with each method awaited."""
+
+    def __init__(self, journal: AsyncJournal, handle: Handle[State, Data, Commands]) -> None:
+        self.stream = handle.stream
+        self._run = journal._run
+        self._handle = handle
+
+    async def submit(
+        self,
+        command: Commands,
+        *,
+        actor: str | None = None,
+        at: When = None,
+        key: str | None = None,
+        expect_version: int | None = None,
+    ) -> Outcome:
+        call = partial(self._handle.submit, actor=actor, at=at, key=key)
+        return await self._run(lambda: call(command, expect_version=expect_version), writes=True)
+
+    async def propose(
+        self,
+        command: Commands,
+        *,
+        actor: str | None = None,
+        why: str | None = None,
+        evidence: Mapping[str, Any] | None = None,
+        at: When = None,
+        key: str | None = None,
+    ) -> Outcome:
+        call = partial(self._handle.propose, actor=actor, at=at, key=key)
+        return await self._run(lambda: call(command, why=why, evidence=evidence), writes=True)
+
+    async def state(
+        self, *, as_of: When = None, version: int | None = None
+    ) -> Instance[State, Data]:
+        return await self._run(lambda: self._handle.state(as_of=as_of, version=version))
