@@ -107,8 +107,10 @@ class PostgresStore:
 
     def _begin(self, *, write: bool) -> str:
         # Only our schema is searched, or a missing table could be taken for another's.
+        # A plan made while a table was tiny would go on scanning all of it as it grows.
         settings = (
             f"SET LOCAL search_path = {self._quoted}; "
+            "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; "
             f"SET LOCAL lock_timeout = {int(lock.WAIT_SECONDS * 1000)}"
         )
         if not write:

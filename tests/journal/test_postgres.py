@@ -187,6 +187,16 @@ def test_a_commit_waits_for_the_disk_whatever_the_default(url):
         assert session.tables.run("SHOW synchronous_commit") == [("on",)]
 
 
+def test_a_command_scans_no_table_even_if_they_were_analysed_while_tiny(cluster, url, counter):
+    scans = "SELECT SUM(seq_scan) FROM pg_stat_xact_user_tables WHERE schemaname = current_schema()"
+    counter.submit("m/1", "add", key="first")
+    cluster.sql(url, "VACUUM ANALYZE stored_events, streams, idempotency_keys")
+    with counter._sessions.write() as session:
+        before = session.tables.run(scans)
+        counter.submit("m/2", "add", key="second")
+        assert session.tables.run(scans) == before
+
+
 def test_a_restart_is_an_error_while_it_lasts_and_unnoticed_afterwards(own_cluster):
     with Journal(own_cluster.new_location()) as journal:
         journal.define(EXPENSE)
