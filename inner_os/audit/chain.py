@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from inner_os.journal.derived import Head
-from inner_os.journal.format import NO_HASH, Row, event_hash
+from inner_os.journal.format import NO_HASH, Row, damaged, event_hash
 from inner_os.journal.tables import PAGE, Tables
 
 # Called now and then with how much is done and how much there is.
@@ -44,3 +44,19 @@ def broken_link(row: Row, before: Head | None) -> str | None:
     if digest != event_hash(previous, position, stream, sequence, kind, body):
         return f"its hash does not match: it, or the event before it in {stream}, was changed"
     return None
+
+
+def sound_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+    """Every row as it is stored. StoreError at the first that breaks the chain."""
+    heads: dict[str, Head] = {}
+    last = 0
+    for row in scan(tables, progress):
+        position, stream, sequence, _, _, digest = row
+        if not is_well_typed(row):
+            raise damaged(f"event {position} cannot be read")
+        if fault := gap_before(position, last) or broken_link(row, heads.get(stream)):
+            raise damaged(f"at event {position}, {fault}")
+        heads[stream], last = Head(position, sequence, digest, None), position
+        yield row
+    if tables.newest_known_position() > last:
+        raise damaged(f"the events after {last} are missing")

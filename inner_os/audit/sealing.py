@@ -5,6 +5,9 @@ from __future__ import annotations
 from inner_os.journal.derived import Derived
 from inner_os.journal.people import People, Person
 from inner_os.projections.entry import ERASED, PERSON_PREFIX, SEALED, Entry
+from inner_os.text import show
+
+KEY_MISSING = "its person's key is missing, and no later event says that they were erased"
 
 
 class Sealing:
@@ -27,5 +30,9 @@ class Sealing:
         return None
 
     def unfinished(self) -> list[tuple[int, str]]:
-        missing = "its person's key is missing, and no later event says that they were erased"
-        return [(position, missing) for position in self._keyless.values()]
+        return [(position, KEY_MISSING) for position in self._keyless.values()]
+
+    def stray_keys(self) -> list[str]:
+        used = {head.person.pseudonym for head in self._derived.heads.values() if head.person}
+        strays = [each for each in self._people.everyone() if each.pseudonym not in used]
+        return [f"the key of person {show(each.pseudonym)} opens no event" for each in strays]

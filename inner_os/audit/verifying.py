@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
 from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_typed, scan
+from inner_os.audit.checkpoints import Checkpoint
 from inner_os.audit.comparing import differences
 from inner_os.audit.conformance import Conformance
 from inner_os.audit.forgery import Forged
+from inner_os.audit.merkle import MerkleTree
 from inner_os.audit.sealing import Sealing
 from inner_os.errors import StoreError
 from inner_os.journal.derived import Derived, Head
 from inner_os.journal.format import MALFORMED, Row
 from inner_os.journal.journal import Journal
 from inner_os.journal.people import People
-from inner_os.projections.entry import SEALED
+from inner_os.journal.signing import fingerprint, plain_public_key
+from inner_os.journal.tables import Tables
+from inner_os.projections.entry import SEALED, Entry
 
 _UNREADABLE = "its content is not that of an event of its kind"
 _UNOPENED = "it does not open with its person's key"
@@ -37,39 +41,79 @@ class Verification:
     problems: list[Problem]
 
 
-def verify(journal: Journal, *, progress: Progress | None = None) -> Verification:
+def verify(
+    journal: Journal,
+    *,
+    checkpoint: Checkpoint | None = None,
+    signer: str | None = None,
+    progress: Progress | None = None,
+) -> Verification:
     """Find edited, removed, reordered and forged events, and projections that disagree.
 
-    Faults of the events come first, earliest first, since the others follow from them.
+    With a checkpoint, also a history that was cut short or rewritten whole. `signer` is the line
+    of the .pub file whose key must have signed that. Faults of the events come first, earliest
+    first, since the others follow from them.
     """
-    problems: list[Problem] = []
+    key = None if signer is None else plain_public_key(signer)
     with journal._sessions.read() as session:
-        verifier = _Verifier(session.people)
-        try:
-            for row in scan(session.tables, progress):
-                problems += verifier.check(row)
-            problems += [Problem(verifier.last, fault) for fault in verifier.rules.unfinished()]
-            problems += [Problem(*fault) for fault in verifier.sealing.unfinished()]
-            problems.sort(key=lambda problem: problem.position)
-            if (newest := session.tables.newest_known_position()) > verifier.last:
-                cut = f"the events end at {verifier.last}, but the projections have seen {newest}"
-                problems.append(Problem(verifier.last + 1, cut))
-            found = sorted(differences(session.tables, verifier.derived), key=lambda d: d.position)
-            problems += [Problem(d.position, d.problem) for d in found]
-            problems += [Problem(0, fault) for fault in session.tables.structural_faults()]
-        except StoreError as error:
-            problems.append(Problem(verifier.last + 1, f"reading stopped: {error}"))
-    return Verification(not problems, verifier.count, problems)
+        verifier = Verifier(session.people, rooted=checkpoint.size if checkpoint else 0)
+        result = verifier.verify(session.tables, checkpoint, progress)
+    if key and key != (checkpoint and checkpoint.signer()):
+        unsigned = Problem(0, f"the checkpoint is not signed with {fingerprint(key)}")
+        return Verification(False, result.events, [*result.problems, unsigned])
+    return result
 
 
-class _Verifier:
-    def __init__(self, people: People) -> None:
+class Verifier:
+    """`tree` takes in the first `rooted` events, and `observe` sees each that has no problem."""
+
+    def __init__(
+        self, people: People, *, rooted: float, observe: Callable[[Entry], None] | None = None
+    ) -> None:
         self.people = people
         self.derived = Derived()
         self.sealing = Sealing(self.derived, people)
         self.rules = Conformance(self.derived)
+        self.tree = MerkleTree()
         self.count = 0
         self.last = 0
+        self._rooted = rooted
+        self._observe = observe
+
+    def verify(
+        self, tables: Tables, checkpoint: Checkpoint | None, progress: Progress | None
+    ) -> Verification:
+        problems: list[Problem] = []
+        try:
+            for row in scan(tables, progress):
+                problems += self.check(row)
+            if (newest := tables.newest_known_position()) > self.last:
+                cut = f"the events end at {self.last}, but the projections have seen {newest}"
+                problems.append(Problem(self.last + 1, cut))
+            problems += self.unfinished()
+            problems += self.against(checkpoint) if checkpoint else ()
+            found = sorted(differences(tables, self.derived), key=lambda d: d.position)
+            problems += [Problem(d.position, d.problem) for d in found]
+            faults = [*self.sealing.stray_keys(), *tables.structural_faults()]
+            problems += [Problem(0, fault) for fault in faults]
+        except StoreError as error:
+            problems.append(Problem(self.last + 1, f"reading stopped: {error}"))
+        return Verification(not problems, self.count, problems)
+
+    def unfinished(self) -> Iterator[Problem]:
+        """What later events should have settled. It may be those that were damaged or removed."""
+        yield from (Problem(self.last, fault) for fault in self.rules.unfinished())
+        yield from (Problem(*fault) for fault in self.sealing.unfinished())
+
+    def against(self, checkpoint: Checkpoint) -> Iterator[Problem]:
+        size = checkpoint.size
+        if checkpoint.signature and not checkpoint.signer():
+            yield Problem(0, "the checkpoint's signature is not valid for its size and root")
+        if self.last < size:
+            cut = f"the events end at {self.last}, but the checkpoint covers {size}"
+            yield Problem(self.last + 1, cut)
+        elif self.tree.root() != checkpoint.root:
+            yield Problem(size, f"events 1 to {size} are not those that the checkpoint covers")
 
     def check(self, row: Row) -> Iterator[Problem]:
         position, stream, sequence, _, _, digest = row
@@ -80,6 +124,8 @@ class _Verifier:
         if not is_well_typed(row):
             yield Problem(position, "a column holds a value of the wrong type")
             return
+        if position <= self._rooted:
+            self.tree.add(digest)
         try:
             entry, person = self.people.opened(row)
         except StoreError:
@@ -105,3 +151,5 @@ class _Verifier:
             )
         if fault:
             yield Problem(position, fault)
+        elif entry and self._observe:
+            self._observe(entry)

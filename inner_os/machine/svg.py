@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _STATE_FONT, _LABEL_FONT, _LEADING, _MARGIN = 13, 11, 1.25, 10
 _MOST_LABEL_LINES = 12
+# With more arrows than this, the eye cannot follow one.
+_CROWD = 40
 # Both stand out from white and from near black. All else takes the colour of the text around it.
 _BLUE, _AMBER = "#3584e4", "#c2740a"
 _WHEN_ALONE = "svg:root{color-scheme:light dark;color:CanvasText;background:Canvas}"
@@ -29,11 +31,33 @@ def to_svg(
     current: str | None = None,
 ) -> str:
     """`taken` counts the changes from state to state, and `current` is a state to highlight."""
-    from inner_os.machine.layout import Link, lay_out
-
     graph, counts = _graph(machine), None if taken is None else _counts(machine, taken)
     if machine.states_from and current is not None:
         graph.nodes["s0"] = current
+    return _drawn(machine.name, graph, counts, current)
+
+
+def main_paths(machine: Machine, taken: Mapping[tuple[str, str], int]) -> tuple[str, int] | None:
+    """For a crowded machine, a picture of its busiest arrows, and how many changes they cover."""
+    graph, counts = _graph(machine), _counts(machine, taken)
+    if len(graph.arrows) <= _CROWD or not counts:
+        return None
+    kept = {pair for pair, _ in counts.most_common(_CROWD // 2)}
+    # Then the busiest way on from what is connected, until every state that was visited is.
+    reached = {graph.initial}
+    while onward := [(a, b) for a, b in counts if a in reached and b not in reached]:
+        kept.add(busiest := max(onward, key=counts.__getitem__))
+        reached.add(busiest[1])
+    arrows = [arrow for arrow in graph.arrows if (arrow.source, arrow.dest) in kept]
+    covered = sum(counts[arrow.source, arrow.dest] for arrow in arrows)
+    return _drawn(machine.name, graph._replace(arrows=arrows), counts, None), covered
+
+
+def _drawn(
+    name: str, graph: _Graph, counts: Counter[tuple[str, str]] | None, current: str | None
+) -> str:
+    from inner_os.machine.layout import Link, lay_out
+
     most = max(counts.values(), default=0) if counts else 0
     names = {node: _wrapped(state, 20, 4) for node, state in graph.nodes.items()}
     sizes = {node: _size(lines, _STATE_FONT, (26, 16)) for node, lines in names.items()}
@@ -61,7 +85,7 @@ def to_svg(
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{height}" '
         f'viewBox="-{_MARGIN} -{_MARGIN} {width} {height}" fill="currentColor" '
         f'font-family="Helvetica, Arial, sans-serif" text-anchor="middle">'
-        f"<title>{_xml(machine.name)}</title><style>{_WHEN_ALONE}</style>"
+        f"<title>{_xml(name)}</title><style>{_WHEN_ALONE}</style>"
     )
     return "\n".join([opening, *parts, "</svg>\n"])
 
@@ -71,7 +95,7 @@ def _counts(machine: Machine, taken: Mapping[tuple[str, str], int]) -> Counter[t
     counts: Counter[tuple[str, str]] = Counter()
     for (source, dest), count in taken.items():
         if machine.states_from:
-            counts["s0", "s0" if source == dest else "s1"] += count
+            counts["s0", "s0" if source in (dest, machine.initial) else "s1"] += count
         elif source in node and dest in node:
             counts[node[source], node[dest]] += count
     return counts

@@ -1,0 +1,100 @@
+"""Reading an export, as often as needed, a line at a time."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import TextIOWrapper
+from typing import IO, Any
+
+import orjson
+
+from inner_os.audit.chain import Progress, is_well_typed
+from inner_os.audit.checkpoints import Checkpoint
+from inner_os.audit.exporting import EVENT_KEYS, MARK
+from inner_os.errors import BadInput, StoreError
+from inner_os.journal.format import FORMAT_VERSION, MALFORMED, Row
+from inner_os.journal.people import Person
+from inner_os.journal.tables import PAGE
+from inner_os.text import checked_name, detect_encoding
+
+# Far above the largest event, with its escapes escaped.
+_MAX_LINE = 64 << 20
+
+
+class DamagedExport(Exception):
+    pass
+
+
+class ExportFile:
+    def __init__(self, raw: IO[bytes], name: str) -> None:
+        self._raw, self._size = raw, raw.seek(0, os.SEEK_END)
+        raw.seek(0)
+        # A byte that does not decode is damage like any other, and fails its event's hash.
+        encoding = detect_encoding([raw.read(4)])
+        self._text = TextIOWrapper(raw, encoding, errors="replace")
+        try:
+            header = orjson.loads(next(self._lines())[1])
+            version, self.has_keys = header[MARK], header["keys"]
+            if type(version) is not int or version < 1 or type(self.has_keys) is not bool:
+                raise ValueError(header)
+        except (*MALFORMED, StopIteration):
+            raise BadInput(f"{name} is not what `inner-os export` writes") from None
+        if version > FORMAT_VERSION:
+            raise StoreError(f"{name} has the newer format {version}; upgrade Inner OS")
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        self._text.seek(0)
+        lines = iter(lambda: self._text.readline(_MAX_LINE), "")
+        return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+
+    def records(self, progress: Progress | None) -> Iterator[Person | Row | Checkpoint]:
+        """The keys, then the events, then the closing line, or DamagedExport."""
+        lines, begun, closed = self._lines(), False, False
+        next(lines)
+        for number, line in lines:
+            try:
+                record = _record(orjson.loads(line))
+            except MALFORMED:
+                raise DamagedExport(f"line {number} cannot be read") from None
+            is_key = isinstance(record, Person)
+            if closed or (is_key and (begun or not self.has_keys)):
+                raise DamagedExport(f"line {number} is out of place")
+            begun, closed = not is_key, isinstance(record, Checkpoint)
+            yield record
+            if progress and not number % PAGE:
+                progress(self._raw.tell(), self._size)
+        if not closed:
+            raise DamagedExport("the file is cut short: it has no closing line")
+
+
+def _record(line: Any) -> Person | Row | Checkpoint:
+    if "pseudonym" in line:
+        names = (checked_name(line[name], name) for name in ("pseudonym", "id"))
+        return Person(next(names), next(names), bytes.fromhex(line["key"]))
+    if "root" in line:
+        return Checkpoint(0 + line["size"], "" + line["root"])
+    position, stream, sequence, kind, body, digest = map(line.__getitem__, EVENT_KEYS)
+    row = position, stream, sequence, kind, body.encode(), bytes.fromhex(digest)
+    if not is_well_typed(row):
+        raise TypeError(row)
+    return row
+
+
+@contextmanager
+def open_export(path: str | os.PathLike[str]) -> Iterator[ExportFile]:
+    name = "standard input" if path == "-" else os.fspath(path)
+    with ExitStack() as stack:
+        try:
+            raw: IO[bytes] = (
+                sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+            )
+        except OSError as error:
+            raise BadInput(f"cannot read {name}: {error.strerror}") from None
+        if path == "-" or not raw.seekable():
+            shutil.copyfileobj(raw, raw := stack.enter_context(tempfile.TemporaryFile()))
+        yield ExportFile(raw, name)
