@@ -2,52 +2,122 @@
 
 from __future__ import annotations
 
+import shlex
 from functools import partial
+from pathlib import Path
 
 import click
+from attrs import asdict
 
 from inner_os import audit
 from inner_os.cli import completing
-from inner_os.cli.output import fields_text, hint, print_json, progress_bar, say, styled
+from inner_os.cli.machines import declared
+from inner_os.cli.output import (
+    fields_text,
+    hint,
+    local_time,
+    print_json,
+    progress_bar,
+    say,
+    styled,
+    table,
+    value_text,
+)
 from inner_os.cli.settings import Settings, command
-from inner_os.text import counted
+from inner_os.journal.catalog import read_document
+from inner_os.journal.signing import fingerprint
+from inner_os.projections.entry import is_instance
+from inner_os.text import counted, listed
 
 _MOST_SHOWN = 20
+_FILE = click.Path(readable=False)
+# What --against holds when no file follows it.
+_FROM_APP = "--app"
 
 
-@command("verify", "verify")
-def verify(settings: Settings) -> int:
+@command("verify", "verify", "verify --checkpoint checkpoint.json --signer ana.pub")
+@click.option("--checkpoint", type=_FILE, help="What `checkpoint --json` printed earlier.")
+@click.option("--signer", type=_FILE, metavar="KEY.pub", help="Who must have signed that.")
+def verify(settings: Settings, checkpoint: str | None, signer: str | None) -> int:
     """Check the hashes, approvals and state of the whole journal."""
+    if signer is not None and checkpoint is None:
+        raise click.UsageError("--signer needs --checkpoint")
+    earlier = None if checkpoint is None else audit.load_checkpoint(checkpoint)
+    key = None if signer is None else read_document(Path(signer))
     with progress_bar() as progress:
-        result = audit.verify(settings.journal(), progress=partial(progress, "verifying"))
-    events = counted(result.events, "event")
+        result = audit.verify(
+            settings.journal(),
+            checkpoint=earlier,
+            signer=key,
+            progress=partial(progress, "verifying"),
+        )
     if settings.as_json:
         print_json(result)
-    elif result.ok:
+        return 0 if result.ok else 1
+    show_verification(result)
+    if result.ok and earlier:
+        signed = f", signed with {fingerprint(by)}" if (by := earlier.signer()) else ""
+        say(f"  the first {earlier.size:,} are those of the checkpoint{signed}")
+    return 0 if result.ok else 1
+
+
+def show_verification(result: audit.Verification) -> None:
+    events = counted(result.events, "event")
+    if result.ok:
         say(styled("ok: ", "green", bold=True), f"{events}; hashes, approvals and state all hold")
     else:
         found = counted(len(result.problems), "problem")
         say(styled("damaged: ", "red", bold=True), f"{found} in {events}")
-        for each in result.problems[:_MOST_SHOWN]:
-            say(f"  event {each.position}: " if each.position else "  ", each.problem)
-        _mention_the_rest(len(result.problems))
-    return 0 if result.ok else 1
+        show_problems(result.problems)
 
 
-@command("replay", "replay", "replay expense/42", "replay --rebuild")
+def show_problems(problems: list[audit.Problem]) -> None:
+    for each in problems[:_MOST_SHOWN]:
+        say(f"  event {each.position}: " if each.position else "  ", each.problem)
+    _mention_the_rest(len(problems))
+
+
+@command(
+    "replay",
+    "replay",
+    "replay expense/42",
+    "replay --against stricter.yaml",
+    "replay --against --app shop:order",
+    "replay --rebuild",
+)
 @click.argument(
     "scope", metavar="[MACHINE|STREAM]", required=False, shell_complete=completing.streams
 )
+@click.option(
+    "--against",
+    type=_FILE,
+    is_flag=False,
+    flag_value=_FROM_APP,
+    metavar="FILE",
+    help="Decide past commands again under this definition, or under a machine of --app.",
+)
 @click.option("--rebuild", is_flag=True, help="Write all projections again from the events.")
-def replay(settings: Settings, scope: str | None, rebuild: bool) -> int:
-    """Fold history from the start, and compare it with stored state."""
+def replay(settings: Settings, scope: str | None, against: str | None, rebuild: bool) -> int:
+    """Fold history from the start, or ask what other rules would do.
+
+    Without --against, the result is compared with stored state, and a STREAM is shown step by
+    step. The exit code is 1 if there is any difference.
+    """
+    if against is not None:
+        if rebuild:
+            raise click.UsageError("--against writes nothing, so it cannot go with --rebuild")
+        return _what_if(settings, scope, against)
+    journal = settings.journal()
     with progress_bar() as progress:
         result = audit.replay(
-            settings.journal(), scope, rebuild=rebuild, progress=partial(progress, "replaying")
+            journal, scope, rebuild=rebuild, progress=partial(progress, "replaying")
         )
+    steps = audit.steps(journal, scope) if scope and is_instance(scope) else None
     if settings.as_json:
-        print_json(result)
+        print_json(asdict(result, recurse=False) | ({} if steps is None else {"steps": steps}))
         return 1 if result.differences else 0
+    for step in steps or ():
+        _show_step(step)
     size = f"{counted(result.events, 'event')} give {counted(result.instances, 'instance')}"
     found = result.differences or result.repaired
     if rebuild:
@@ -65,6 +135,57 @@ def replay(settings: Settings, scope: str | None, rebuild: bool) -> int:
     if result.differences:
         hint("next: inner-os verify to check the events, then inner-os replay --rebuild")
     return 1 if result.differences else 0
+
+
+def _show_step(step: audit.Step) -> None:
+    call = f"{step.trigger or 'the state was renamed'} {fields_text(step.args)}".rstrip()
+    who = step.actor + (f", approved by {listed(step.approvers)}" if step.approvers else "")
+    say(
+        f"{step.version:>3}  {step.source} -> ",
+        styled(step.dest, bold=True),
+        f": {call}",
+        styled(f"  ({who}; {local_time(step.at)}; event {step.position})", dim=True),
+    )
+    for name, change in step.changes.items():
+        say(f"       {name}: {' -> '.join(value_text(value, 200) for value in change.values())}")
+
+
+def _what_if(settings: Settings, scope: str | None, against: str) -> int:
+    if against == _FROM_APP:
+        offered = {machine.name for machine in settings.app_machines()}
+        named = (scope or "").partition("/")[0]
+        rules = declared(settings, named if named in offered else None)
+    else:
+        rules = declared(settings, against)
+    with progress_bar() as progress:
+        result = audit.what_if(
+            settings.journal(), rules, scope, progress=partial(progress, "deciding")
+        )
+    if settings.as_json:
+        print_json(result)
+        return 1 if result.differences else 0
+    size = f"{counted(result.instances, 'instance')} of {result.machine}"
+    if result.differences:
+        how_many = f"{len(result.differences):,} of {size} would have gone otherwise"
+        say(styled("differs: ", "red", bold=True), how_many)
+        say()
+        rows = [_cause_row(cause) for cause in result.causes[:_MOST_SHOWN]]
+        table(["instances", "would be", "in state", "trigger", "for example"], rows)
+        _mention_the_rest(len(result.causes))
+        say()
+        hint(f"one history: inner-os replay {shlex.quote(result.causes[0].example)}; all: --json")
+    else:
+        same = f"{counted(result.events, 'command')} on {size} would have gone the same way"
+        say(styled("ok: ", "green", bold=True), same)
+    if result.unreadable:
+        hint(f"left out, as their keys are gone: {counted(result.unreadable, 'instance')}")
+    return 1 if result.differences else 0
+
+
+def _cause_row(cause: audit.Cause) -> tuple[str | int, ...]:
+    # The state and the trigger have columns of their own.
+    why = "; ".join(each.rpartition(f', and "{cause.trigger}" ')[2] for each in cause.reasons)
+    return cause.count, cause.kind, cause.state, cause.trigger, f"{cause.example}: {why}"
 
 
 def _mention_the_rest(total: int) -> None:

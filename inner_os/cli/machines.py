@@ -25,7 +25,7 @@ _DRAWERS: dict[str, Callable[[Machine], str]] = {
 }
 
 
-def _declared(settings: Settings, file: str | None) -> Machine:
+def declared(settings: Settings, file: str | None) -> Machine:
     """The machine in a file, or one of those that --app gives."""
     offered = {machine.name: machine for machine in settings.app_machines()}
     if file is not None:
@@ -43,7 +43,7 @@ def check(settings: Settings, file: str | None) -> int:
     """Check a definition, and store nothing."""
     machine = None
     try:
-        machine = _declared(settings, file)
+        machine = declared(settings, file)
         problems = [("warning", message) for message in warnings_about(machine)]
     except InvalidDefinition as error:
         problems = [("error", message) for message in error.problems]
@@ -68,7 +68,7 @@ def define(settings: Settings, file: str | None) -> int:
     FILE is YAML, TOML or JSON. If the definition in force has approval rules, the new one is a
     proposal that must satisfy each of them.
     """
-    machine = _declared(settings, file)
+    machine = declared(settings, file)
     journal, outcome = settings.write(lambda to: (to, to.define(machine, actor=settings.actor)))
     return report(settings, journal, outcome, machine=machine.name)
 
@@ -85,7 +85,7 @@ def diagram(settings: Settings, source: str, form: str) -> None:
         or os.path.isfile(source)
         or source in (each.name for each in settings.app_machines())
     ):
-        machine = _declared(settings, source)
+        machine = declared(settings, source)
     elif not settings.journal_is_missing():
         machine = settings.journal().machine(source)
     elif source in BUILT_IN:

@@ -34,6 +34,10 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "Reading and audit": {
         "reading": ("state", "list", "log"),
+        "checkpoint": ("checkpoint",),
+        "export": ("export", "restore"),
+        "discover": ("discover",),
+        "report": ("report",),
         "audit": ("verify", "replay"),
         "revert": ("revert",),
         "witness": ("witness",),

@@ -1,0 +1,42 @@
+"""`discover`."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import click
+from attrs import fields_dict
+
+from inner_os import BadInput
+from inner_os.cli.importing import import_
+from inner_os.cli.output import print_json, progress_bar, say
+from inner_os.cli.settings import Settings, command
+from inner_os.intake import LogOptions, discovering
+
+
+@command("discover", "discover receipt.csv --name receipt > receipt.yaml")
+@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.option("--name", required=True, help="What to call the machine.")
+def discover(
+    settings: Settings, file: str, name: str, day_first: bool, month_first: bool, **columns: Any
+) -> None:
+    """Draft a definition under which a whole event log imports.
+
+    FILE is read as `import` reads it. Nothing is stored.
+    """
+    if day_first and month_first:
+        raise BadInput("give --day-first or --month-first, not both")
+    options = LogOptions(day_first=day_first if day_first or month_first else None, **columns)
+    with progress_bar() as progress:
+        draft = discovering.discover(file, name, options, progress=partial(progress, "reading"))
+    if settings.as_json:
+        print_json(draft)
+        return
+    for line in draft.definition.splitlines():
+        say(line)
+
+
+# A draft has no arguments, so how numbers are spelt does not matter to it.
+_AS_FOR_IMPORT = {*fields_dict(LogOptions), "month_first"} - {"decimal_comma"}
+discover.params[2:2] = [each for each in import_.params if each.name in _AS_FOR_IMPORT]

@@ -1,0 +1,66 @@
+"""`export` and `restore`."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import click
+
+from inner_os import BadInput, audit
+from inner_os.cli.audit import show_problems
+from inner_os.cli.output import hint, print_json, progress_bar, say, styled
+from inner_os.cli.settings import Settings, command
+from inner_os.text import counted
+
+_FILE = click.Path(readable=False, allow_dash=True)
+
+
+@command("export", "export journal.jsonl", "export - --no-keys | gzip > for-the-auditor.jsonl.gz")
+@click.argument("file", type=_FILE)
+@click.option("--no-keys", is_flag=True, help="Leave out the keys that open personal data.")
+def export(settings: Settings, file: str, no_keys: bool) -> None:
+    """Write the whole journal as JSON Lines.
+
+    FILE may be - for standard output.
+    """
+    if file == "-" and settings.as_json:
+        raise BadInput("--json and the export cannot share standard output; name a file")
+    journal = settings.journal()
+    with progress_bar() as progress:
+        made = audit.export(
+            journal, file, keys=not no_keys, progress=partial(progress, "exporting")
+        )
+    if settings.as_json:
+        print_json(made)
+    elif file != "-":
+        say(styled("exported: ", "green", bold=True), f"{counted(made.size, 'event')} to {file}")
+        hint(f"root {made.root}")
+        if made.keys:
+            keys = counted(made.keys, "personal key")
+            say(f"  it holds {keys}, which no erasure will reach; --no-keys leaves them out")
+
+
+@command("restore", "restore journal.jsonl --db copy.db")
+@click.argument("file", type=_FILE)
+def restore(settings: Settings, file: str) -> int:
+    """Verify an export, and fill an empty journal from it.
+
+    FILE may be - for standard input. If it is damaged, nothing is stored.
+    """
+    with progress_bar() as progress:
+        result = audit.restore(
+            partial(settings.journal, create=True), file, progress=partial(progress, "restoring")
+        )
+    if settings.as_json:
+        print_json(result)
+    elif result.ok:
+        size = counted(result.size, "event")
+        say(styled("restored: ", "green", bold=True), f"{size}, with the root {result.root}")
+        if result.unreadable:
+            keys = counted(result.unreadable, "personal key")
+            say(f"  the export lacks {keys}: that data stays unreadable, and verify will say so")
+    else:
+        found = counted(len(result.problems), "problem")
+        say(styled("nothing stored: ", "red", bold=True), f"the export has {found}")
+        show_problems(result.problems)
+    return 0 if result.ok else 1

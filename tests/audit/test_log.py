@@ -1,0 +1,48 @@
+import csv
+import io
+import json
+
+import pytest
+
+
+@pytest.fixture
+def positions(cli):
+    return lambda *args: [event["position"] for event in cli(*args, "--json").json["events"]]
+
+
+def test_a_machines_log_has_its_definitions_instances_and_proposals(varied, positions):
+    logs = [positions("log", "--machine", name) for name in ("expense", "diary", "m")]
+    assert logs[0] == list(range(2, 15))
+    kinds = {event.position: event.kind for event in varied.events()}
+    for position in (*logs[0], *logs[1], *logs[2]):
+        del kinds[position]
+    assert list(kinds.values()) == ["created", "sealed", "erased", "witness-added"]
+
+
+def test_filters_combine(expenses, positions):
+    for day, actor in enumerate(["ana", "bo", "bo"], 1):
+        expenses.submit(
+            f"expense/{day}", "submit", {"amount": 1}, actor=actor, at=f"2024-01-0{day}"
+        )
+    assert positions("log", "--since", "2024-01-02", "--until", "2024-01-03") == [4]
+    assert positions("log", "--kind", "created", "--kind", "defined") == [1, 2]
+    assert positions("log", "--actor", "ana", "--kind", "applied") == [3]
+    assert positions("log", "expense/2", "--actor", "ana") == []
+    assert positions("--actor", "bo", "log") == positions("log") == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("option", ["--machine", "--kind", "--since", "--until", "--format"])
+def test_a_misspelt_filter_is_an_error_not_an_empty_log(expenses, cli, option):
+    ran = cli("log", "--format", "csv", option, "expnse")
+    assert (ran.code, ran.out) == (2, "")
+
+
+@pytest.mark.parametrize("actor", ["=1+1", "+1", "-1", "@SUM(A1)", "＝1+1"])
+def test_text_that_looks_like_a_formula_stays_text_in_csv(expenses, cli, actor):
+    purpose = '=cmd|"x",\n\x1b[2J\x9b'
+    expenses.submit("expense/1", "submit", {"amount": 1, "purpose": purpose}, actor=actor)
+    printed = cli("log", "expense/1", "--format", "csv").out
+    (row,) = csv.DictReader(io.StringIO(printed))
+    assert (row["actor"], row["to"], row["version"]) == (f"'{actor}", "submitted", "1")
+    assert json.loads(row["details"])["args"]["purpose"] == purpose
+    assert printed.replace("\n", "").isprintable()
