@@ -1,0 +1,146 @@
+"""What the HTTP API and the MCP server say about a journal, as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from difflib import unified_diff
+from itertools import islice
+from typing import Any, TypeVar
+
+from inner_os import (
+    Applied,
+    BadInput,
+    Event,
+    Journal,
+    NotFound,
+    Proposal,
+    Proposed,
+    Refused,
+    Rejected,
+)
+from inner_os.aggregates.proposal import AGENT_PREFIX
+from inner_os.machine import to_svg
+from inner_os.web import tokens
+from inner_os.web.values import plain
+
+Document = dict[str, Any]
+_Item = TypeVar("_Item")
+
+PAGE = 100
+MAX_PAGE = 1000
+
+
+def outcome(result: Applied | Proposed | Refused | Rejected) -> Document:
+    return {"outcome": result.outcome, **plain(result)}
+
+
+def machines(journal: Journal) -> Document:
+    # Proposals have their own calls, and change only through them.
+    names = [name for name in journal.machines() if name != "proposal"]
+    return {"machines": [{"name": name, "counts": journal.counts(name)} for name in names]}
+
+
+def machine(journal: Journal, name: str) -> Document:
+    found = journal.machine(name)
+    return {
+        "name": name,
+        "states": list(found.states),
+        "counts": journal.counts(name),
+        "commands": plain(found.commands),
+        "allowed_first": found.allowed(found.new_instance()),
+        "definition": plain(found.definition),
+    }
+
+
+def state(journal: Journal, stream: str, as_of: str | None, version: int | None) -> Document:
+    return dict(plain(journal.state(stream, as_of=as_of, version=version)))
+
+
+def instances(journal: Journal, name: str, state: str | None, after: str, limit: int) -> Document:
+    found = [each for each in journal.instances(name, state) if each.stream > after]
+    found.sort(key=lambda each: each.stream)
+    page, following = _page(found, limit, lambda each: each.stream)
+    return {"instances": plain(page), "next": following}
+
+
+def log(journal: Journal, stream: str | None, after: int, limit: int) -> Document:
+    if stream == tokens.STREAM:
+        raise NotFound(f"{tokens.STREAM} is not served")
+    events = journal.events(after) if stream is None else journal.history(stream)
+    served = (e for e in events if e.position > after and e.stream != tokens.STREAM)
+    page, following = _page(served, limit, lambda event: event.position)
+    return {"events": [_flat(event) for event in page], "next": following}
+
+
+def pending(journal: Journal, stream: str | None, after: str, limit: int) -> Document:
+    # The cursor is a place in the order, so it holds when its own proposal has been decided.
+    def place(proposal: Proposal) -> str:
+        return f"{proposal.at:%Y%m%dT%H%M%S%f}-{proposal.id}"
+
+    waiting = sorted(journal.pending(stream), key=place)
+    page, following = _page((each for each in waiting if place(each) > after), limit, place)
+    proposals = [proposal(journal, each) for each in page]
+    return {"proposals": proposals, "total": len(waiting), "next": following}
+
+
+def proposal(journal: Journal, asked: Proposal) -> Document:
+    """A proposal, with what it would replace as long as it could still be approved."""
+    before: Document = {}
+    edits: list[str] = []
+    if asked.status == "pending" and not asked.stale:
+        if "/" in asked.stream:
+            data = _data_now(journal, asked.stream)
+            before = {name: data[name] for name in asked.changes if name in data}
+        else:
+            new = asked.args["definition"]
+            edits = _edits(journal.machine(new["name"]).definition, new)
+    by_agent = asked.proposer.startswith(AGENT_PREFIX)
+    return {**plain(asked), "by_agent": by_agent, "before": plain(before), "edits": edits}
+
+
+def diagram(journal: Journal, name: str, version: int | None) -> Document:
+    """A machine's diagram, or an instance's with its path up to a version."""
+    drawn = journal.machine(name.partition("/")[0])
+    if "/" not in name:
+        return {"svg": to_svg(drawn)}
+    instance = journal.state(name, version=version)
+    taken = Counter(
+        (event.details["from"], event.details["to"])
+        for event in journal.history(name)
+        if event.kind == "applied" and event.details["version"] <= instance.version
+    )
+    return {"svg": to_svg(drawn, taken=taken, current=instance.state)}
+
+
+def _page(
+    items: Iterable[_Item], limit: int, cursor: Callable[[_Item], object]
+) -> tuple[list[_Item], object]:
+    if not 1 <= limit <= MAX_PAGE:
+        raise BadInput(f'"limit" must be from 1 to {MAX_PAGE}')
+    found = list(islice(items, limit + 1))
+    return found[:limit], cursor(found[limit - 1]) if len(found) > limit else None
+
+
+def _flat(event: Event) -> Document:
+    envelope = plain(event)
+    details = envelope.pop("details")
+    return {**envelope, **{key: details[key] for key in details if key not in envelope}}
+
+
+def _data_now(journal: Journal, stream: str) -> Document:
+    try:
+        return journal.state(stream).data
+    except NotFound:
+        return journal.machine(stream.partition("/")[0]).data
+
+
+def _edits(old: Document, new: Document) -> list[str]:
+    def lines(definition: Document) -> list[str]:
+        parts = [(key, part) for key, part in definition.items() if key != "transitions"]
+        parts += [("transition", step) for step in definition["transitions"]]
+        return [f"{key}: {json.dumps(plain(part), ensure_ascii=False)}" for key, part in parts]
+
+    changed = islice(unified_diff(lines(old), lines(new), n=0), 2, None)
+    return [line for line in changed if not line.startswith("@@")]

@@ -1,0 +1,80 @@
+"""Erasing the people whose deletion in Clerk never arrived as a webhook."""
+
+from __future__ import annotations
+
+import logging
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from inner_os import InnerOSError, Journal, NotFound
+from inner_os.web.clerk import Clerk, SweepFailed
+
+STREAM = "notes:sweeps"
+ACTOR = "sweep"
+INTERVAL = timedelta(weeks=1)
+RETRY_SECONDS = 3600
+# Among fewer users than this, most of them leaving is nothing strange.
+FEWEST_TO_DOUBT = 5
+
+_CLERK_ID = re.compile(r"user_[0-9A-Za-z_-]+")
+_log = logging.getLogger("inner_os.web")
+
+
+class Swept(NamedTuple):
+    checked: int
+    gone: list[str]
+
+
+def sweep(
+    journal: Journal, clerk: Clerk, *, actor: str | None, dry_run: bool = False, force: bool = False
+) -> Swept:
+    """Every answer is in before the first erasure, so a failure to get one erases nobody."""
+    users = [person for person in journal.people() if _CLERK_ID.fullmatch(person)]
+    gone = clerk.gone(users)
+    if len(users) >= FEWEST_TO_DOUBT and len(gone) * 2 > len(users) and not force:
+        raise SweepFailed(
+            f"Clerk does not know {len(gone)} of {len(users)} users, which is how another "
+            "instance's key looks (if they really are gone, run `inner-os sweep --force`)"
+        )
+    if not dry_run:
+        gone = [user for user in gone if journal.erase(user, actor=actor)]
+    return Swept(len(users), gone)
+
+
+def sweep_if_due(journal: Journal, clerk: Clerk) -> None:
+    """The last one's time is in the journal, so restarts and other servers keep one schedule."""
+    with suppress(NotFound):
+        if datetime.now(UTC) - journal.history(STREAM)[-1].at < INTERVAL:
+            return
+    swept = sweep(journal, clerk, actor=ACTOR)
+    counts = {"checked": swept.checked, "erased": len(swept.gone)}
+    journal.note(STREAM, "swept", counts, actor=ACTOR)
+    _log.info("the weekly sweep checked %(checked)d and erased %(erased)d", counts)
+
+
+@contextmanager
+def weekly(journal: Journal, clerk: Clerk) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def keep_sweeping() -> None:
+        while not stopped.is_set():
+            try:
+                sweep_if_due(journal, clerk)
+            except Exception as error:
+                _log.error(
+                    "the weekly sweep failed, and will be tried again in an hour: %s",
+                    error,
+                    exc_info=not isinstance(error, InnerOSError),
+                )
+            stopped.wait(RETRY_SECONDS)
+
+    # A daemon, so that a slow answer from Clerk cannot keep the server from stopping.
+    threading.Thread(target=keep_sweeping, name="sweep", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()

@@ -1,0 +1,90 @@
+"""Bearer tokens. Each is a note that holds its hash, so every server on a journal knows it."""
+
+from __future__ import annotations
+
+import hmac
+import secrets
+from datetime import datetime
+from hashlib import sha256
+
+from attrs import frozen
+
+from inner_os import BadInput, Event, Journal, NotFound
+from inner_os.aggregates.proposal import AGENT_PREFIX
+from inner_os.text import checked_name, show, unknown
+
+STREAM = "notes:tokens"
+# Each role may do all that the earlier ones may.
+ROLES = ("read", "propose", "submit", "approve")
+
+_ISSUED, _REVOKED = "token-issued", "token-revoked"
+
+
+@frozen
+class Token:
+    id: str
+    actor: str
+    role: str
+    issued: datetime
+
+    def may(self, role: str) -> bool:
+        return self.role in ROLES[ROLES.index(role) :]
+
+
+def issue(journal: Journal, name: str, role: str, *, actor: str | None = None) -> tuple[Token, str]:
+    """A new token for `name`, and its secret, which nothing can show again."""
+    name = checked_name(name, "the name").strip()
+    if role not in ROLES:
+        raise BadInput(unknown("role", role, ROLES))
+    if name.startswith(AGENT_PREFIX) and role not in ("read", "propose"):
+        raise BadInput(f"{show(name)} names an agent, and an agent may only read or propose")
+    identity = f"t{secrets.token_hex(5)}"
+    secret = f"inner_{identity}_{secrets.token_hex(32)}"
+    data = {"id": identity, "actor": name, "role": role, "sha256": _digest(secret)}
+    return _token(journal.note(STREAM, _ISSUED, data, actor=actor)), secret
+
+
+def revoke(journal: Journal, identity: str, *, actor: str | None = None) -> Token:
+    with journal.transaction():
+        if (note := _in_force(journal).get(identity)) is None:
+            # Not quoted: it may be the secret, given by mistake.
+            raise NotFound("no valid token has that id; `inner-os token list` shows them")
+        journal.note(STREAM, _REVOKED, {"id": identity}, actor=actor)
+    return _token(note)
+
+
+def valid(journal: Journal) -> list[Token]:
+    return [_token(note) for note in _in_force(journal).values()]
+
+
+def recognise(journal: Journal, secret: str) -> Token | None:
+    """Nothing is cached, so a revocation holds from the next request, on every server."""
+    digest = _digest(secret)
+    for note in _in_force(journal).values():
+        if hmac.compare_digest(note.details["data"]["sha256"], digest):
+            return _token(note)
+    return None
+
+
+def _in_force(journal: Journal) -> dict[str, Event]:
+    try:
+        notes = journal.history(STREAM)
+    except NotFound:
+        return {}
+    found = {}
+    for note in notes:
+        if note.details["type"] == _ISSUED:
+            found[note.details["data"]["id"]] = note
+        elif note.details["type"] == _REVOKED:
+            found.pop(note.details["data"]["id"], None)
+    return found
+
+
+def _token(note: Event) -> Token:
+    data = note.details["data"]
+    return Token(data["id"], data["actor"], data["role"], note.at)
+
+
+def _digest(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a slow hash would add nothing.
+    return sha256(secret.encode()).hexdigest()

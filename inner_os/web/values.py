@@ -1,0 +1,66 @@
+"""Values on their way from JSON into a command, and from the journal back to JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Any, Self
+
+import attrs
+
+from inner_os import BadInput, Journal
+from inner_os.machine.arguments import Signature, read_arguments, without_repeated_keys
+
+
+class _Number(float):
+    """A JSON number that keeps its digits, in case it turns out to be a decimal."""
+
+    digits: str
+
+    def __new__(cls, digits: str) -> Self:
+        number = super().__new__(cls, digits)
+        number.digits = digits
+        return number
+
+
+def read_json(body: bytes) -> Any:
+    try:
+        return json.loads(body, parse_float=_Number, object_pairs_hook=without_repeated_keys)
+    except RecursionError:
+        raise BadInput("the body is nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(f"the body is not valid JSON: {error}") from None
+
+
+def arguments(
+    journal: Journal, stream: str, trigger: str, args: Mapping[str, Any], texts: Mapping[str, str]
+) -> dict[str, Any]:
+    """A command's arguments, from JSON values and from text as a form or a shell gives it."""
+    if twice := args.keys() & texts.keys():
+        raise BadInput(f"the argument {json.dumps(min(twice))} is given twice")
+    signature: Signature = {}
+    if "/" in stream and (args or texts):
+        machine = journal.machine(stream.partition("/")[0])
+        # An unknown trigger is left to the journal, which may know the command as a retry.
+        signature = machine.signature(trigger) if texts else machine.commands.get(trigger, {})
+    digits = {
+        name: value.digits if isinstance(value, _Number) else repr(value)
+        for name, value in args.items()
+        if isinstance(value, float) and signature.get(name) in ("decimal", "decimal?")
+    }
+    return {**args, **digits, **(read_arguments(trigger, signature, texts) if signature else texts)}
+
+
+def plain(value: Any) -> Any:
+    """As the command line's JSON has it: decimals, dates and times are text."""
+    if attrs.has(type(value)):
+        value = attrs.asdict(value, recurse=False)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value) if isinstance(value, Decimal) else value
