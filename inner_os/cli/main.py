@@ -25,6 +25,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Machines": {"machines": ("check", "define", "diagram")},
     "Commands and proposals": {
         "commands": ("submit", "propose"),
+        "serve": ("serve", "token", "mcp", "sweep"),
         "proposals": ("pending", "approve", "reject"),
         "review": ("review",),
         "intent": ("declare", "backlog", "dimension"),

@@ -1,0 +1,69 @@
+"""The routes that any token may call. A stream goes in the query, as an id may be any text."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from inner_os import Journal
+from inner_os.web import documents, schemas
+from inner_os.web.documents import MAX_PAGE, PAGE
+from inner_os.web.failures import reply
+
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+After = Annotated[str, Query(description="The `next` of the page before.")]
+
+
+def routes(journal: Journal) -> APIRouter:
+    router = APIRouter(tags=["read"])
+
+    @router.get("/me", response_model=schemas.Caller)
+    def me(request: Request) -> Response:
+        """Whom the token names, and whether this journal's approvals must be signed."""
+        token, must_sign = request.state.token, bool(journal.witnesses())
+        return reply({"actor": token.actor, "role": token.role, "must_sign": must_sign})
+
+    @router.get("/machines", response_model=schemas.Machines)
+    def machines() -> Response:
+        """The machines, with how many instances are in each state."""
+        return reply(documents.machines(journal))
+
+    @router.get("/machine", response_model=schemas.Machine)
+    def machine(name: str) -> Response:
+        """A machine's states, its commands' arguments and its definition."""
+        return reply(documents.machine(journal, name))
+
+    @router.get("/diagram", response_model=schemas.Diagram)
+    def diagram(of: str, version: int | None = None) -> Response:
+        """The diagram of a machine, or of a stream with the path that it took."""
+        return reply(documents.diagram(journal, of, version))
+
+    @router.get("/state", response_model=schemas.Instance)
+    def state(stream: str, as_of: str | None = None, version: int | None = None) -> Response:
+        """An instance now, or at a time or a version."""
+        return reply(documents.state(journal, stream, as_of, version))
+
+    @router.get("/list", response_model=schemas.Instances, name="list")
+    def list_(
+        machine: str, state: str | None = None, after: After = "", limit: Limit = PAGE
+    ) -> Response:
+        """A machine's instances, in the order of their names."""
+        return reply(documents.instances(journal, machine, state, after, limit))
+
+    @router.get("/log", response_model=schemas.Events)
+    def log(
+        stream: str | None = None, after: Annotated[int, Query(ge=0)] = 0, limit: Limit = PAGE
+    ) -> Response:
+        """The events past a position: all, or a stream's with those of its proposals."""
+        return reply(documents.log(journal, stream, after, limit))
+
+    @router.get("/pending", response_model=schemas.Proposals)
+    def pending(stream: str | None = None, after: After = "", limit: Limit = PAGE) -> Response:
+        """The undecided proposals, oldest first."""
+        return reply(documents.pending(journal, stream, after, limit))
+
+    @router.get("/proposals/{id}", response_model=schemas.Proposal)
+    def proposal(id: str) -> Response:
+        """One proposal, decided or not."""
+        return reply(documents.proposal(journal, journal.proposal(id)))
+
+    return router

@@ -1,0 +1,151 @@
+"""The bodies of requests, which these classes check, and of replies, which they describe."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Fields = dict[str, Any]
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Command(_Closed):
+    stream: str = Field(examples=["expense/42"])
+    trigger: str = Field(examples=["submit"])
+    args: Fields = Field(default={}, examples=[{"amount": "120.50"}])
+    text_args: dict[str, str] = Field(
+        default={}, description="Arguments as text, read as the command line reads NAME=VALUE."
+    )
+    at: str | None = Field(default=None, description="When it happened, in ISO 8601.")
+
+
+class Submission(Command):
+    expect_version: int | None = None
+
+
+class Suggestion(Command):
+    why: str | None = None
+    evidence: Fields | None = None
+
+
+class Decision(_Closed):
+    note: str | None = None
+    at: str | None = None
+
+
+class Summary(_Closed):
+    stream: str
+    state: str
+    version: int
+
+
+class Instance(Summary):
+    data: Fields
+    allowed: list[str]
+
+
+class Outcome(Summary):
+    outcome: Literal["applied", "proposed", "refused", "rejected"]
+    repeat: bool = False
+    proposal: str | None = None
+    needs: list[str] = []
+    reasons: list[str] = []
+    allowed: list[str] = []
+    command: str | None = Field(default=None, description="How to sign, if an approval must be.")
+
+
+class Witness(_Closed):
+    actor: str
+    at: datetime
+    note: str | None
+    signed: bool
+
+
+class Proposal(_Closed):
+    id: str
+    stream: str
+    trigger: str
+    args: Fields
+    proposer: str
+    by_agent: bool
+    why: str | None
+    evidence: Fields
+    at: datetime
+    status: str
+    stale: bool
+    source: str
+    dest: str
+    changes: Fields
+    before: Fields = Field(description="The present values of the fields in `changes`.")
+    edits: list[str] = Field(description="Of a redefinition: the lines removed (-) and added (+).")
+    witnesses: list[Witness]
+    needs: list[str]
+    reverts: str | None
+
+
+class Event(BaseModel):
+    """Each kind has further keys."""
+
+    model_config = ConfigDict(extra="allow")
+    position: int
+    kind: str
+    stream: str
+    actor: str
+    at: datetime
+    recorded: datetime
+
+
+class Instances(_Closed):
+    instances: list[Summary]
+    next: str | None
+
+
+class Proposals(_Closed):
+    proposals: list[Proposal]
+    total: int
+    next: str | None
+
+
+class Events(_Closed):
+    events: list[Event]
+    next: int | None
+
+
+class Counts(_Closed):
+    name: str
+    counts: dict[str, int]
+
+
+class Machines(_Closed):
+    machines: list[Counts]
+
+
+class Machine(Counts):
+    states: list[str]
+    commands: dict[str, dict[str, str]]
+    allowed_first: list[str] = Field(description="The triggers that can start an instance.")
+    definition: Fields
+
+
+class Diagram(_Closed):
+    svg: str
+
+
+class Caller(_Closed):
+    actor: str
+    role: str
+    must_sign: bool
+
+
+class Problem(_Closed):
+    code: str
+    message: str
+
+
+class Error(_Closed):
+    error: Problem

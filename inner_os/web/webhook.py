@@ -1,0 +1,47 @@
+"""Clerk's webhook: a signed `user.deleted` erases that person."""
+
+from __future__ import annotations
+
+import os
+from base64 import b64decode
+from collections.abc import Mapping
+from contextlib import suppress
+
+from standardwebhooks.webhooks import Webhook, WebhookVerificationError
+
+from inner_os import BadInput, Journal
+from inner_os.web.failures import Forbidden
+from inner_os.web.values import read_json
+
+ACTOR = "clerk"
+_SECRET = "CLERK_WEBHOOK_SIGNING_SECRET"
+
+
+def configured_verifier() -> Webhook | None:
+    if not (secret := os.environ.get(_SECRET, "").strip()):
+        return None
+    # Decoded here because the library skips what is not Base64, and would take a slip for a key.
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    with suppress(ValueError):
+        if key := b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):
+            return Webhook(key)
+    raise BadInput(f"{_SECRET} must be as Clerk's dashboard shows it: whsec_ and then Base64")
+
+
+def receive(
+    journal: Journal, verifier: Webhook | None, headers: Mapping[str, str], body: bytes
+) -> bool:
+    """Whether somebody was erased. A repeat, or an event of no concern, is not an error."""
+    if verifier is None:
+        raise Forbidden(f"the webhook is off, as the server has no {_SECRET}")
+    parts = ("id", "timestamp", "signature")
+    try:
+        verifier.verify(body, {f"webhook-{p}": headers.get(f"svix-{p}", "") for p in parts})
+    except (WebhookVerificationError, ValueError) as error:
+        raise Forbidden(f"the delivery cannot be verified: {error}") from None
+    match read_json(body):
+        case {"type": "user.deleted", "data": {"id": str(user)}}:
+            # What is not a valid id was never stored.
+            with suppress(BadInput):
+                return journal.erase(user, actor=ACTOR)
+    return False

@@ -1,0 +1,120 @@
+"""The routes that change the journal. The actor is always the token's."""
+
+import shlex
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.routing import APIRoute
+
+from inner_os import Applied, Journal, Proposed, Refused, Rejected
+from inner_os.web import documents, schemas
+from inner_os.web.failures import Forbidden, NotJSON, reply
+from inner_os.web.tokens import Token
+from inner_os.web.values import arguments, read_json
+
+Key = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A repeat with it gives the first outcome."),
+]
+_STATUSES = {"applied": 200, "rejected": 200, "proposed": 202, "refused": 422}
+_OUTCOMES: dict[int | str, dict[str, Any]] = {
+    200: {"model": schemas.Outcome, "description": "Applied, or rejected"},
+    202: {"model": schemas.Outcome, "description": "Proposed: it waits for approval"},
+    422: {"model": schemas.Outcome, "description": "Refused: nothing was stored"},
+}
+
+
+class _ExactRoute(APIRoute):
+    """FastAPI's own reading would round a decimal, and keep the last of two equal keys."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_exactly(request: Request) -> Response:
+            if body := await request.body():
+                kind = request.headers.get("content-type", "").partition(";")[0]
+                if kind.strip().lower() != "application/json":
+                    raise NotJSON('send the body as JSON, with "Content-Type: application/json"')
+                request = _ReadRequest(request, body)
+            return await handle(request)
+
+        return handle_exactly
+
+
+class _ReadRequest(Request):
+    def __init__(self, request: Request, body: bytes) -> None:
+        super().__init__(request.scope, request.receive)
+        self._bytes, self._document = body, read_json(body)
+
+    async def body(self) -> bytes:
+        return self._bytes
+
+    async def json(self) -> Any:
+        return self._document
+
+
+def routes(journal: Journal, shell_options: Sequence[str]) -> APIRouter:
+    """`shell_options` lead the command line to this journal, for an approver who must sign."""
+    router = APIRouter(tags=["write"], route_class=_ExactRoute, responses=_OUTCOMES)
+
+    def command(body: schemas.Command) -> tuple[str, str, dict[str, Any]]:
+        args = arguments(journal, body.stream, body.trigger, body.args, body.text_args)
+        return body.stream, body.trigger, args
+
+    @router.post("/submit")
+    def submit(request: Request, body: schemas.Submission, key: Key = None) -> Response:
+        """Apply a command, or propose it if it needs approval. Role: submit."""
+        actor, version = _actor(request, "submit"), body.expect_version
+        return _reply(
+            journal.submit(*command(body), actor=actor, at=body.at, key=key, expect_version=version)
+        )
+
+    @router.post("/propose")
+    def propose(request: Request, body: schemas.Suggestion, key: Key = None) -> Response:
+        """Ask for a command. Nothing changes until it is approved. Role: propose."""
+        actor = _actor(request, "propose")
+        return _reply(
+            journal.propose(
+                *command(body),
+                actor=actor,
+                why=body.why,
+                evidence=body.evidence,
+                at=body.at,
+                key=key,
+            )
+        )
+
+    @router.post("/proposals/{id}/approve")
+    def approve(request: Request, id: str, body: schemas.Decision | None = None) -> Response:
+        """Add an approval. Refused once the journal has witness keys. Role: approve."""
+        actor, given = _actor(request, "approve"), body or schemas.Decision()
+        outcome = journal.approve(id, actor=actor, note=given.note, at=given.at)
+        if isinstance(outcome, Refused) and journal.witnesses():
+            asked = journal.proposal(id)
+            if asked.status == "pending" and not asked.stale:
+                words = ["inner-os", "approve", asked.id, *shell_options, "--actor", actor]
+                words += ["--note", given.note] if given.note else []
+                return _reply(outcome, command=f"{shlex.join(words)} --key-file ~/.ssh/id_ed25519")
+        return _reply(outcome)
+
+    @router.post("/proposals/{id}/reject")
+    def reject(request: Request, id: str, body: schemas.Decision | None = None) -> Response:
+        """Close a proposal. Role: approve, or propose for one's own."""
+        actor, given = _actor(request, "propose"), body or schemas.Decision()
+        if journal.proposal(id).proposer != actor:
+            _actor(request, "approve")
+        return _reply(journal.reject(id, actor=actor, note=given.note, at=given.at))
+
+    return router
+
+
+def _actor(request: Request, role: str) -> str:
+    token: Token = request.state.token
+    if not token.may(role):
+        raise Forbidden(f"this needs the role {role}, and {token.actor}'s token has {token.role}")
+    return token.actor
+
+
+def _reply(outcome: Applied | Proposed | Refused | Rejected, **more: str) -> Response:
+    return reply(documents.outcome(outcome) | more, _STATUSES[outcome.outcome])
