@@ -1,0 +1,208 @@
+import shlex
+from decimal import Decimal
+
+import pytest
+from ssh import keygen
+from support import EXPENSE, count_events, make, step
+
+from inner_os.audit import verify
+from inner_os.web import schemas
+
+CLAIM = {"stream": "expense/1", "trigger": "submit", "args": {"amount": 120}}
+JSON = {"Content-Type": "application/json"}
+
+
+def all_pages(caller, path, key, **query):
+    found, pages = [], 0
+    while True:
+        page = caller.get(path, params=query).json()
+        found, pages = found + page[key], pages + 1
+        if page["next"] is None:
+            return found, pages
+        query["after"] = page["next"]
+
+
+def test_a_claim_is_submitted_refused_proposed_and_approved(api, journal):
+    ana, bo = api("ana"), api("bo")
+    assert ana.post("/api/submit", json=CLAIM).status_code == 200
+    refused = ana.post("/api/submit", json={"stream": "expense/1", "trigger": "pay"})
+    assert (refused.status_code, refused.json()["outcome"]) == (422, "refused")
+    assert refused.json()["allowed"] == ["withdraw", "accept", "decline"]
+    proposed = ana.post("/api/submit", json={"stream": "expense/1", "trigger": "accept"})
+    assert proposed.status_code == 202
+    approve = f"/api/proposals/{proposed.json()['proposal']}/approve"
+    assert "their own" in ana.post(approve).json()["reasons"][0]
+    assert bo.post(approve, json={"note": "seen"}).json()["state"] == "accepted"
+    assert "already approved" in bo.post(approve).json()["reasons"][0]
+    change = journal.history("expense/1")[-1]
+    assert (change.actor, change.details["witnesses"][0]["actor"]) == ("ana", "bo")
+    assert verify(journal).problems == []
+
+
+def test_state_and_log_are_the_command_lines_json(api, claim, cli):
+    caller = api()
+    state = caller.get("/api/state", params={"stream": "expense/1", "version": 1}).json()
+    assert state == cli("state", "expense/1", "--json").json
+    log = caller.get("/api/log", params={"stream": "expense/1"}).json()
+    assert log["events"] == cli("log", "expense/1", "--json").json["events"]
+
+
+def test_a_decimal_keeps_the_digits_that_were_sent(api, journal):
+    body = (
+        '{"stream": "expense/1", "trigger": "submit", "args": {"amount": 0.10000000000000000010}}'
+    )
+    api().post("/api/submit", content=body, headers=JSON)
+    assert str(journal.state("expense/1").data["amount"]) == "0.10000000000000000010"
+
+
+def test_an_id_may_be_any_text(api):
+    caller, stream = api(), "expense/../a b?#%2F&é/"
+    caller.post("/api/submit", json=CLAIM | {"stream": stream})
+    assert caller.get("/api/state", params={"stream": stream}).json()["stream"] == stream
+
+
+@pytest.mark.parametrize("route", ["/api/submit", "/api/propose"])
+def test_a_key_gives_the_first_outcome_and_fits_no_other_command(api, journal, route):
+    caller, key = api(), {"Idempotency-Key": "k1"}
+    first = caller.post(route, json=CLAIM, headers=key)
+    stored = count_events(journal)
+    again = caller.post(route, json=CLAIM, headers=key)
+    assert (again.status_code, again.json()) == (first.status_code, first.json() | {"repeat": True})
+    assert caller.post(route, json=CLAIM | {"stream": "expense/2"}, headers=key).status_code == 409
+    assert count_events(journal) == stored
+
+
+def test_bad_requests_get_their_status_and_store_nothing(api, journal):
+    caller = api()
+    stored = count_events(journal)
+    for change, status, words in [
+        ({"stream": "expnse/1"}, 404, 'did you mean "expense"'),
+        ({"stream": "expense"}, 400, "machine/id"),
+        ({"stream": "notes:tokens"}, 400, "machine/id"),
+        ({"stream": "proposal/p1", "trigger": "approve", "args": {}}, 400, "changes only by"),
+        ({"trigger": "sumbit"}, 400, "unknown trigger"),
+        ({"args": {"amount": True}}, 400, "must be a decimal"),
+        ({"args": {}, "text_args": {"amount": "ten"}}, 400, "must be a decimal"),
+        ({"text_args": {"amount": "10"}}, 400, "given twice"),
+        ({"args": {"amount": 1, "purpose": "x" * 1_100_000}}, 400, "1 MiB"),
+        ({"actor": "bo"}, 400, '"actor" in the body'),
+        ({"expect_version": "0"}, 400, "expect_version"),
+        ({"expect_version": 3}, 409, "at version 0"),
+        ({"at": "soon"}, 400, "not a time"),
+    ]:
+        response = caller.post("/api/submit", json=CLAIM | change)
+        assert response.status_code == status, change
+        assert words in response.json()["error"]["message"]
+    start = '{"stream": "expense/1", "trigger": "submit", "args": '
+    for body in [
+        *("", "[]", "null", "{", b"\xff\xfe\xfd", "[" * 100_000),
+        start + '{"amount": 1, "amount": 2}}',
+        start + '{"amount": NaN}}',
+        start + '{"amount": 1e999999999}}',
+        start + '{"amount": 1, "purpose": "\\ud800"}}',
+    ]:
+        assert caller.post("/api/submit", content=body, headers=JSON).status_code == 400, body
+    assert caller.post("/api/submit", data={"stream": "expense/1"}).status_code == 415
+    for path, status in [
+        ("/api/state", 400),
+        ("/api/state?stream=expense/9", 404),
+        ("/api/log?limit=0", 400),
+        (f"/api/log?after={10**30}", 400),
+        ("/api/list?machine=expense&state=%00", 400),
+        ("/api/proposals/nope", 404),
+        ("/api/nothing", 404),
+        ("/api/submit", 405),
+    ]:
+        response = caller.get(path)
+        assert (response.status_code, list(response.json())) == (status, ["error"]), path
+    assert count_events(journal) == stored
+
+
+def test_pages_hold_everything_once(api, journal):
+    for number in range(6):
+        journal.submit(f"expense/{number}", "submit", {"amount": 200})
+        journal.submit(f"expense/{number}", "accept")
+    caller = api()
+    found, pages = all_pages(caller, "/api/list", "instances", machine="expense", limit=2)
+    assert ([each["stream"] for each in found], pages) == ([f"expense/{n}" for n in range(6)], 3)
+    found, pages = all_pages(caller, "/api/log", "events", limit=5)
+    assert ([event["position"] for event in found], pages) == (list(range(1, 15)), 3)
+    found, pages = all_pages(caller, "/api/log", "events", stream="expense/1", limit=1)
+    assert [event["kind"] for event in found] == ["applied", "proposed"]
+
+
+def test_deciding_a_page_of_proposals_skips_none_of_the_next(api, journal):
+    made = [journal.propose(f"expense/{n}", "decline").proposal for n in range(4)]
+    caller = api()
+    first = caller.get("/api/pending?limit=2").json()
+    for proposal in first["proposals"]:
+        caller.post(f"/api/proposals/{proposal['id']}/reject")
+    rest = caller.get("/api/pending", params={"after": first["next"]}).json()
+    assert [each["id"] for each in first["proposals"] + rest["proposals"]] == made
+
+
+def test_a_proposal_shows_what_it_would_replace(api, journal):
+    journal.submit("expense/1", "submit", {"amount": 20})
+    journal.submit("expense/1", "withdraw")
+    caller = api()
+    made = caller.post("/api/propose", json=CLAIM | {"why": "taxi", "evidence": {"km": 1.5}}).json()
+    shown = caller.get(f"/api/proposals/{made['proposal']}").json()
+    assert (shown["before"]["amount"], shown["changes"]["amount"]) == ("20", "120")
+    assert (shown["why"], shown["evidence"], shown["by_agent"]) == ("taxi", {"km": 1.5}, False)
+    assert journal.state("expense/1").data["amount"] == Decimal(20)
+
+
+def test_a_proposed_redefinition_shows_its_edits(api, journal, tmp_path):
+    (tmp_path / "new.yaml").write_text(EXPENSE.read_text().replace("<= 100]", "<= 999]"))
+    journal.define("new.yaml")
+    removed, added = api().get("/api/pending").json()["proposals"][0]["edits"]
+    assert (removed[0], added[0]) == ("-", "+")
+    assert "<= 100" in removed and "<= 999" in added
+
+
+def test_two_approvals_need_two_people_however_many_tokens_one_has(api, journal):
+    journal.define(make([step("go", "a", "b", approval={"count": 2})], states=["a", "b"]))
+    approve = f"/api/proposals/{journal.submit('m/1', 'go', actor='ana').proposal}/approve"
+    statuses = [api(name).post(approve).status_code for name in ("bo", "bo", "cy")]
+    assert statuses == [202, 422, 200]
+
+
+def test_with_witness_keys_an_approval_is_refused_with_a_command_that_works(
+    api, journal, claim, cli
+):
+    journal.add_witness("bo", keygen("bo"))
+    note = "it's $(fine)"
+    refused = api("bo").post(f"/api/proposals/{claim}/approve", json={"note": note})
+    assert (refused.status_code, journal.proposal(claim).status) == (422, "pending")
+    program, *words, _ = shlex.split(refused.json()["command"])
+    assert (program, cli(*words, "bo").code) == ("inner-os", 0)
+    (witness,) = journal.proposal(claim).witnesses
+    assert (witness.actor, witness.note, witness.signed) == ("bo", note, True)
+
+
+def test_replies_are_as_openapi_describes_them(api, claim):
+    caller = api("bo")
+    paths = caller.get("/openapi.json").json()["paths"]
+    query = {"stream": "expense/1", "machine": "expense", "name": "expense", "of": "expense/1"}
+    checked = 0
+    for path, methods in paths.items():
+        ((method, operation),) = methods.items()
+        if "security" not in operation:
+            assert path in ("/api/health", "/api/webhooks/clerk")
+            continue
+        body = None if "{id}" in path else CLAIM | {"stream": f"expense/{path}"}
+        response = caller.request(method, path.format(id=claim), params=query, json=body)
+        described = operation["responses"][str(response.status_code)]
+        name = described["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+        getattr(schemas, name).model_validate_json(response.content)
+        checked += 1
+    assert checked == 13
+
+
+def test_a_store_that_fails_is_a_503_that_does_not_say_where_it_is(api, journal, caplog):
+    caller = api()
+    journal.close()
+    for path in ("/api/health", "/api/pending"):
+        response = caller.get(path)
+        assert (response.status_code, response.json()["error"]["code"]) == (503, "store")
+    assert "closed" in caplog.text and "closed" not in response.text

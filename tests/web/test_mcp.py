@@ -1,0 +1,61 @@
+from decimal import Decimal
+
+from serving import as_agent, secret_for
+from support import count_events
+
+
+def test_an_agent_reads_and_proposes_and_changes_nothing(expenses, location):
+    expenses.submit("expense/1", "submit", {"amount": 20}, actor="ana")
+    claim = {"stream": "expense/2", "trigger": "submit", "args": {"amount": 19.99}, "key": "k"}
+    calls = [
+        ("machines", {}),
+        ("machine", {"name": "expense"}),
+        ("instances", {"machine": "expense", "state": "submitted"}),
+        ("state", {"stream": "expense/1"}),
+        ("propose", {"stream": "expense/1", "trigger": "accept", "why": "small", "actor": "bo"}),
+        ("propose", {"stream": "expense/1", "trigger": "pay"}),
+        ("propose", claim),
+        ("propose", claim),
+        ("history", {"stream": "expense/1"}),
+        ("pending", {}),
+    ]
+    _, results = as_agent(location, calls, "--actor", "ana")
+    machines, machine, instances, state, proposed, refused, _, again, history, pending = (
+        result.structured_content for result in results
+    )
+    assert {"name": "expense", "counts": {"submitted": 1}} in machines["machines"]
+    assert machine["commands"]["submit"] == {"amount": "decimal", "purpose": "str?"}
+    assert [each["stream"] for each in instances["instances"]] == ["expense/1"]
+    assert state["allowed"] == list(state["commands"]) == ["withdraw", "accept", "decline"]
+    assert (proposed["outcome"], refused["outcome"], again["repeat"]) == (
+        "proposed",
+        "refused",
+        True,
+    )
+    assert [event["actor"] for event in history["events"]] == ["ana", "agent:ana"]
+    assert [each["by_agent"] for each in pending["proposals"]] == [True, True]
+    assert expenses.proposal(again["proposal"]).args["amount"] == Decimal("19.99")
+    assert expenses.counts("expense") == {"submitted": 1}
+
+
+def test_an_agent_has_no_other_tool_and_is_told_its_mistakes(expenses, claim, location):
+    secret_for(expenses, "bo", "approve")
+    stored = count_events(expenses)
+    mistakes = {
+        "Unknown tool": ("approve", {"id": claim}),
+        "changes only by": ("propose", {"stream": f"proposal/{claim}", "trigger": "approve"}),
+        'did you mean "accept"': ("propose", {"stream": "expense/1", "trigger": "acept"}),
+        "is not served": ("history", {"stream": "notes:tokens"}),
+        "from 1 to 1000": ("pending", {"limit": 0}),
+        "no proposal": ("proposal", {"id": "p0"}),
+    }
+    tools, results = as_agent(location, mistakes.values())
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        **dict.fromkeys(["machines", "machine", "instances", "state", "history"], True),
+        "pending": True,
+        "proposal": True,
+        "propose": False,
+    }
+    for words, result in zip(mistakes, results, strict=True):
+        assert result.is_error and words in result.content[0].text
+    assert count_events(expenses) == stored
