@@ -6,28 +6,18 @@ import json
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any
 
 import attrs
 
 from inner_os import BadInput, Journal
+from inner_os.intake.json_lines import SpeltFloat
 from inner_os.machine.arguments import Signature, read_arguments, without_repeated_keys
-
-
-class _Number(float):
-    """A JSON number that keeps its digits, in case it turns out to be a decimal."""
-
-    digits: str
-
-    def __new__(cls, digits: str) -> Self:
-        number = super().__new__(cls, digits)
-        number.digits = digits
-        return number
 
 
 def read_json(body: bytes) -> Any:
     try:
-        return json.loads(body, parse_float=_Number, object_pairs_hook=without_repeated_keys)
+        return json.loads(body, parse_float=SpeltFloat, object_pairs_hook=without_repeated_keys)
     except RecursionError:
         raise BadInput("the body is nested too deeply") from None
     except ValueError as error:
@@ -46,7 +36,7 @@ def arguments(
         # An unknown trigger is left to the journal, which may know the command as a retry.
         signature = machine.signature(trigger) if texts else machine.commands.get(trigger, {})
     digits = {
-        name: value.digits if isinstance(value, _Number) else repr(value)
+        name: value.text if isinstance(value, SpeltFloat) else repr(value)
         for name, value in args.items()
         if isinstance(value, float) and signature.get(name) in ("decimal", "decimal?")
     }

@@ -35,6 +35,16 @@ def test_a_signed_deletion_erases_that_person_once(url, journal):
     assert verify(journal).problems == []
 
 
+def test_a_deletion_takes_a_persons_practice_out_of_all_that_is_served(url, api, cli):
+    cli("practice", "log", "user_a", "--note", "private")
+    caller = api()
+    assert "private" in caller.get("/api/log").text
+    deliver(url, deletion("user_a"))
+    served = caller.get("/api/log").text + caller.get("/api/list?machine=stage").text
+    assert "private" not in served and "user_a" not in served
+    assert cli("practice", "status", "user_a").code == 2
+
+
 def test_deliveries_of_no_concern_are_acknowledged(url, journal):
     enrol(journal, "user_a")
     stored = count_events(journal)
