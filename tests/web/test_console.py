@@ -4,12 +4,19 @@ from decimal import Decimal
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from playwright.sync_api import expect
 from serving import secret_for
 from ssh import keygen
 from support import make, step
 
 from inner_os.web import tokens
+
+
+@pytest.fixture
+def location(db):
+    """The page cannot tell the stores apart. test_serve.py opens it on both."""
+    return str(db)
 
 
 def press(page, name):

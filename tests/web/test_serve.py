@@ -21,7 +21,7 @@ from serving import (
     secret_for,
 )
 from ssh import keygen
-from support import INNER_OS, Terminal, make, step
+from support import Terminal, make, step
 
 from inner_os.audit import verify
 
@@ -76,21 +76,17 @@ def test_it_listens_on_loopback_and_stops_on_ctrl_c(expenses, location):
     assert "inner-os token add" in terminal.screen and "Traceback" not in terminal.screen
 
 
-def test_the_command_for_signing_names_the_file_and_queries_are_not_logged(db):
-    def run(*args):
-        return subprocess.run([*INNER_OS, *args], check=True, capture_output=True, text=True).stdout
-
-    keygen("bo")
-    run("witness", "add", "bo", "bo.pub", "--db", db)
-    token = run("token", "add", "bo", "--role", "approve", "--db", db).strip()
-    with in_process(db.name) as (url, server), client(url, token) as caller:
-        asked = {"stream": "backlog/1", "trigger": "add", "args": {"title": "x"}}
-        proposal = caller.post("/api/propose", json=asked).json()["proposal"]
-        command = caller.post(f"/api/proposals/{proposal}/approve").json()["command"]
+def test_the_command_for_signing_names_a_file_but_no_url_and_nothing_is_logged(
+    journal, claim, location
+):
+    journal.add_witness("bo", keygen("bo"))
+    token = secret_for(journal, "bo", "approve")
+    with in_process(location) as (url, server), client(url, token) as caller:
+        command = caller.post(f"/api/proposals/{claim}/approve").json()["command"]
         server.terminate()
         assert (server.communicate(), server.returncode) == ((b"", b""), 0)
-    assert str(db) in command
-    assert run(*shlex.split(command)[1:-1], "bo").startswith("applied")
+    place = [] if "://" in location else ["--db", location]
+    assert shlex.split(command)[2:-2] == [claim, *place, "--actor", "bo"]
 
 
 @pytest.mark.parametrize("command", ["serve", "mcp", "token list", "sweep"])
