@@ -107,7 +107,8 @@ def diagram(journal: Journal, name: str, version: int | None) -> Document:
         return {"svg": to_svg(drawn)}
     instance = journal.state(name, version=version)
     taken = Counter(
-        (event.details["from"], event.details["to"])
+        # Where each instance lists its own states, its first command comes from none.
+        (event.details["from"] or event.details["to"], event.details["to"])
         for event in journal.history(name)
         if event.kind == "applied" and event.details["version"] <= instance.version
     )

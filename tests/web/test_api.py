@@ -6,6 +6,7 @@ from ssh import keygen
 from support import EXPENSE, count_events, make, step
 
 from inner_os.audit import verify
+from inner_os.machine import to_svg
 from inner_os.web import schemas
 
 CLAIM = {"stream": "expense/1", "trigger": "submit", "args": {"amount": 120}}
@@ -158,6 +159,13 @@ def test_a_proposed_redefinition_shows_its_edits(api, journal, tmp_path):
     removed, added = api().get("/api/pending").json()["proposals"][0]["edits"]
     assert (removed[0], added[0]) == ("-", "+")
     assert "<= 100" in removed and "<= 999" in added
+
+
+def test_a_diagram_counts_the_steps_up_to_a_version_and_declaring_is_no_advance(api, journal):
+    journal.submit("dimension/x", "declare", {"states": ["low", "high"], "desired": "high"})
+    journal.approve(journal.submit("dimension/x", "advance").proposal)
+    drawn = api().get("/api/diagram?of=dimension/x&version=1").json()["svg"]
+    assert drawn == to_svg(journal.machine("dimension"), taken={("low", "low"): 1}, current="low")
 
 
 def test_two_approvals_need_two_people_however_many_tokens_one_has(api, journal):
