@@ -27,6 +27,7 @@ TYPES: dict[str, type] = {
     "list": list,
     "dict": dict,
 }
+_CLASSES: dict[str | None, type] = {f"{n}{mark}": TYPES[n] for n in TYPES for mark in ("", "?")}
 # For the fields of typed commands that no name above describes. Their class checks them.
 ANY_TYPE = "any"
 
@@ -50,13 +51,15 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 def check_arguments(trigger: str, signature: Signature, args: Mapping[str, Any]) -> Fields:
     """A private copy of `args` with the declared types, or BadInput."""
-    if not isinstance(args, dict | Mapping):
+    if type(args) is not dict and not isinstance(args, Mapping):
         raise BadInput(f"the arguments must be a mapping of names to values, not {show(args)}")
     checked = storable(args, "the arguments")
     for name, value in checked.items():
+        if type(value) is _CLASSES.get(signature.get(name)):
+            continue
         declared = _declared(trigger, signature, name)
         kind = declared.removesuffix("?")
-        if type(value) is not TYPES.get(kind) and not (value is None and kind != declared):
+        if value is not None or kind == declared:
             checked.update(storable({name: _widened(name, kind, value)}, "the arguments"))
     if len(checked) < len(signature):
         for name, declared in signature.items():
@@ -78,6 +81,8 @@ def read_arguments(trigger: str, signature: Signature, texts: Mapping[str, str])
 def read_value(name: str, kind: str, text: str) -> Any:
     if kind == "str":
         return text
+    if kind == "int" and len(text) < 20 and text.isascii() and text.isdigit():
+        return int(text)
     try:
         return _READERS[kind](text.strip())
     except (ValueError, KeyError, OverflowError, RecursionError):

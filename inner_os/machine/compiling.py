@@ -7,9 +7,9 @@ from decimal import DecimalException
 from typing import Any
 
 from inner_os.machine.approval import Approval
-from inner_os.machine.expressions import Expression, compile_expression
+from inner_os.machine.expressions import Expression, compile_expression, copied_argument
 from inner_os.machine.model import Context, Effect, Guard, Machine, Note, RuleFault, Transition
-from inner_os.machine.values import Fields
+from inner_os.machine.values import Fields, storable
 from inner_os.text import show
 
 _Compiler = Callable[[str], Expression]
@@ -83,12 +83,27 @@ def _guard(condition: Fields, holds: Expression, wanted: bool) -> Guard:
 def _effect(entry: Fields, compiler: _Compiler) -> Effect | None:
     if "set" not in entry and "notes" not in entry:
         return None
+    copies = {field: copied_argument(source) for field, source in entry.get("set", {}).items()}
+    if "notes" not in entry and all(copies.values()):
+        return _copying(tuple(copies.items()))
     update = _record(entry.get("set", {}), compiler)
     notes = [(n["type"], _record(n.get("data", {}), compiler)) for n in entry.get("notes", ())]
 
     def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Note]]:
-        fields = update(data, cmd, context)
+        fields = storable(update(data, cmd, context), "the new data")
         return fields, [Note(kind, fill(data | fields, cmd, context)) for kind, fill in notes]
+
+    return effect
+
+
+def _copying(pairs: tuple[tuple[str, Any], ...]) -> Effect:
+    """The commonest effect. The arguments were checked, so it cannot fail."""
+
+    def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, tuple[()]]:
+        fields = {}
+        for field, argument in pairs:
+            fields[field] = cmd.get(argument)
+        return fields, ()
 
     return effect
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from inner_os.machine.model import (
     RuleFault,
     Snapshot,
     Transition,
+    make,
 )
 from inner_os.machine.values import Fields, canonical, storable
 from inner_os.text import checked_name, listed, show, unknown
@@ -39,18 +41,18 @@ def decide(
     """Take the first transition whose conditions all hold. `day` is for deciding the past again."""
     trigger, args, actor, at = command
     candidates = machine.candidates(instance, trigger)
-    reasons = [] if candidates else [_not_offered(machine, stream, instance, trigger)]
-    if instance.at is not None and at < instance.at:
-        last = instance.at.isoformat()
-        reasons.append(f"the time {at.isoformat()} is before the last event of {stream}, at {last}")
-    if reasons:
-        return Refusal(reasons)
+    state, _, stored, last, _ = instance
+    if not candidates or (last is not None and at < last):
+        return _out_of_turn(machine, stream, instance, command)
 
     if day is None and machine.per_day:
-        day = machine.per_day.of_instance(instance.data).day_of(at)
-    context = Context(instance.state, actor, at, day.date if day else at.date())
-    data: Any = machine.data | instance.data
+        day = machine.per_day.of_instance(stored).day_of(at)
+    context = make(Context, (state, actor, at, day.date if day else at.date()))
+    data: Any = machine.data | stored
+    # First values are recorded when an instance first has them, so replay needs no definition.
+    first = {k: v for k, v in data.items() if k not in stored} if len(data) > len(stored) else None
     cmd: Any = args
+    reasons: list[str] = []
     try:
         if machine.classes is not None:
             data, cmd = machine.classes.data(data), machine.classes.command(trigger, args)
@@ -58,15 +60,32 @@ def decide(
             failed = _failed_guards(step, data, cmd, context) if step.guards else []
             if day and (wait := too_soon_to_go_back(machine, instance, step, at, day)):
                 failed.append(wait)
-            if not failed:
-                reasons.clear()
-                fields, notes = step.effect(data, cmd, context) if step.effect else ({}, ())
-                return _change(machine, instance, step, fields, notes, day)
-            reasons += failed
+            if failed:
+                reasons += failed
+                continue
+            reasons.clear()
+            fields, notes = step.effect(data, cmd, context) if step.effect else ({}, ())
+            if first:
+                fields = first | fields
+            if machine.per_day:
+                # Checked now: once stored, an unknown zone would refuse the command to mend it.
+                machine.per_day.of_instance(fields)
+            dest = destination(machine, instance, step, fields)
+            return make(Change, (step, dest, fields, _checked(notes) if notes else (), day))
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.
         reasons += map(str, fault.args)
     return Refusal(list(dict.fromkeys(reasons)))
+
+
+def _out_of_turn(machine: Machine, stream: str, instance: Snapshot, command: Command) -> Refusal:
+    reasons = []
+    if not machine.candidates(instance, command.trigger):
+        reasons.append(_not_offered(machine, stream, instance, command.trigger))
+    if instance.at is not None and command.at < instance.at:
+        at, last = command.at.isoformat(), instance.at.isoformat()
+        reasons.append(f"the time {at} is before the last event of {stream}, at {last}")
+    return Refusal(reasons)
 
 
 def _failed_guards(step: Transition, data: Any, cmd: Any, context: Context) -> list[str]:
@@ -96,28 +115,11 @@ def too_soon_to_go_back(
     return f"going back from {instance.state} to {dest} must wait for a day after {last.date}"
 
 
-def _change(
-    machine: Machine,
-    instance: Snapshot,
-    step: Transition,
-    fields: Fields,
-    notes: Any,
-    day: Day | None,
-) -> Change:
-    # First values are recorded when an instance first has them, so replay needs no definition.
-    if not machine.data.keys() <= instance.data.keys():
-        fields = {k: v for k, v in machine.data.items() if k not in instance.data} | fields
-    if fields:
-        fields = storable(fields, "the new data")
-        if machine.per_day:
-            # Checked now: once stored, an unknown zone would refuse the command that mends it.
-            machine.per_day.of_instance(fields)
-    if notes:
-        notes = tuple(
-            Note(checked_name(note.type, "a note's type"), storable(note.data, "a note"))
-            for note in notes
-        )
-    return Change(step, destination(machine, instance, step, fields), fields, notes or (), day)
+def _checked(notes: Iterable[Note]) -> tuple[Note, ...]:
+    return tuple(
+        Note(checked_name(note.type, "a note's type"), storable(note.data, "a note"))
+        for note in notes
+    )
 
 
 def destination(machine: Machine, instance: Snapshot, step: Transition, fields: Fields) -> str:

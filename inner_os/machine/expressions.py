@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 import warnings
 from collections.abc import Callable, Collection
 from typing import Any, NoReturn
@@ -55,6 +56,12 @@ def compile_expression(source: str, args: Collection[str], fields: Collection[st
         raise BadInput(f"{show(source)} is nested too deeply") from None
     compiled: Expression = eval(code, _SCOPE)
     return compiled
+
+
+def copied_argument(source: str) -> str | None:
+    """NAME, if the whole expression is `cmd.NAME`."""
+    found = re.fullmatch(r"cmd\.(\w+)", source, re.ASCII)
+    return found[1] if found else None
 
 
 def _name(name: str) -> ast.expr:

@@ -22,6 +22,9 @@ EVERY_STATE = "*"
 SAME_STATE = "="
 NEXT_STATE = ">"
 
+# Builds a NamedTuple from all of its fields, in half the time of calling the class.
+make = tuple.__new__
+
 
 class Context(NamedTuple):
     """What a guard or an update may know beside the data and the command."""
@@ -64,6 +67,7 @@ class RuleFault(Exception):
 
 # Each takes the data, the command and the context. A guard gives None, or why it does not hold.
 Guard = Callable[[Any, Any, Context], str | None]
+# An effect gives the fields that it sets, already `storable`, and its notes.
 Effect = Callable[[Any, Any, Context], tuple[Fields, Iterable[Note]]]
 
 
@@ -115,6 +119,11 @@ class Machine:
         for step in self.transitions:
             for source in step.sources:
                 self._ways_out.setdefault(source, {}).setdefault(step.trigger, []).append(step)
+        self._table = {
+            (source, trigger): steps
+            for source, ways in self._ways_out.items()
+            for trigger, steps in ways.items()
+        }
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
@@ -143,7 +152,9 @@ class Machine:
 
     def candidates(self, instance: Snapshot, trigger: str) -> list[Transition]:
         """The transitions that the instance offers for a trigger, in the order they are tried."""
-        steps = self.ways_out(instance.state).get(trigger, [])
+        steps = self._table.get((EVERY_STATE if self.states_from else instance.state, trigger), [])
+        if not (self.creators or self.states_from):
+            return steps
         if self.creators and not instance.version:
             steps = [step for step in steps if step.creates]
         elif self.creators:

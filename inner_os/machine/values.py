@@ -23,6 +23,9 @@ MAX_DIGITS = 4000
 TOO_LARGE: int = 10**MAX_DIGITS
 # Past this, JSON readers that keep numbers as doubles would round.
 _EXACT_IN_JSON = 2**53
+_NOTHING_THAT_NEEDS_A_TAG = orjson.OPT_STRICT_INTEGER | orjson.OPT_PASSTHROUGH_DATETIME
+# As numbers, which bytes are searched for several times faster than for bytes.
+_DOLLAR, _BRACKET = b"$["
 
 
 class _Unstorable(Exception):
@@ -31,12 +34,27 @@ class _Unstorable(Exception):
 
 def storable(fields: Mapping[str, Any], what: str) -> Fields:
     """A private copy of `fields` that reads back unchanged, or BadInput naming what would not."""
+    if _is_small_and_flat(fields):
+        return dict(fields)
     try:
         copy: Fields = _copy(fields, MAX_DEPTH + 1, [MAX_BYTES])
     except _Unstorable as error:
         where = what if error.field is None else f"{show(error.field)} in {what}"
         raise BadInput(f"cannot store {where}: {error}") from None
     return copy
+
+
+def _is_small_and_flat(fields: Mapping[str, Any]) -> bool:
+    """Most arguments are, and then a shallow copy is all that the walk below would make."""
+    for key, value in fields.items():
+        kind = type(value)
+        if kind is str:
+            plain = len(value) < 1000 and value.isascii()
+        else:
+            plain = value is None or kind is bool or (kind is int and value.bit_length() < 64)
+        if not (plain and type(key) is str and len(key) < 1000 and key.isascii()):
+            return False
+    return len(fields) < 100
 
 
 def _copy(value: Any, levels: int, room: list[int]) -> Any:
@@ -105,19 +123,26 @@ def _copy_scalar(value: Any) -> Any:
     raise _Unstorable(f"a {type(value).__name__} has no stored form")
 
 
-def dumps(value: Any) -> bytes:
+def dumps(value: Any, option: int = 0) -> bytes:
     """A storable value as JSON."""
-    return orjson.dumps(_tagged(value))
+    # Most values need no tag. orjson refuses those that do, but for tuples and keys with a "$".
+    try:
+        plain = orjson.dumps(value, option=option | _NOTHING_THAT_NEEDS_A_TAG)
+    except TypeError:
+        return orjson.dumps(_tagged(value), option=option)
+    if _DOLLAR in plain or plain.find(_BRACKET, type(value) is list) >= 0:
+        return orjson.dumps(_tagged(value), option=option)
+    return plain
 
 
 def canonical(value: Any) -> bytes:
     """Equal bytes for values that are the same. Unlike `==`, it tells 1 from 1.0 and true."""
-    return orjson.dumps(_tagged(value), option=orjson.OPT_SORT_KEYS)
+    return dumps(value, orjson.OPT_SORT_KEYS)
 
 
 def loads(stored: bytes) -> Any:
     value = orjson.loads(stored)
-    return _untagged(value) if b'"$' in stored else value
+    return _untagged(value) if _DOLLAR in stored else value
 
 
 def _tagged(value: Any) -> Any:
