@@ -34,6 +34,7 @@ _GROUPS_SHOWN = 15
 @click.option("--trigger", "trigger_column", metavar="COLUMN", help="The column of the activity.")
 @click.option("--at-column", metavar="COLUMN", help="The column of the time.")
 @click.option("--actor-column", metavar="COLUMN", help="The column of the actor.")
+@click.option("--sheet", help="The sheet of a workbook, if several look like a log.")
 @click.option("--zone", default="UTC", help="The zone of times that have none. Default: UTC.")
 @click.option("--day-first", is_flag=True, help="Read 01/02/2024 as 1 February.")
 @click.option("--month-first", is_flag=True, help="Read 01/02/2024 as 2 January.")
@@ -53,8 +54,8 @@ def import_(
 ) -> int:
     """Import an event log, each row as a command.
 
-    FILE is CSV, TSV, JSON Lines or XES, gzipped or not, or - for standard input. If any row is
-    refused, nothing is stored. Importing a file again adds only its new rows.
+    FILE is CSV, TSV, JSON Lines, XES or .xlsx, gzipped or not, or - for standard input. If any
+    row is refused, nothing is stored. Importing a file again adds only its new rows.
     """
     options = LogOptions(
         day_first=_either(day_first, month_first, "--day-first or --month-first"),

@@ -9,14 +9,12 @@ from typing import Any
 
 from inner_os.errors import BadInput
 from inner_os.intake.columns import ACTIVITY, CASE, Columns
+from inner_os.intake.layout import Record
 from inner_os.intake.source import MAX_LINE, Source
 from inner_os.text import show
 
-# A line's number, and its cells by column.
-Record = tuple[int, dict[str, Any]]
-
 _SEPARATORS = ",\t;|"
-_HEADER_WITHIN = 50
+HEADER_WITHIN = 50
 _LONGEST_HEADER = 100_000
 
 
@@ -29,16 +27,16 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
     line = above + 1
     try:
         header = next(reader)
-        names = _names(header)
+        names = header_names(header)
         line = above + reader.line_num + 1
         for cells in reader:
             if padded:
                 cells = [cell.strip() for cell in cells]
             if len(cells) != len(names):
-                cells = _fitted(cells, len(names), line)
+                cells = fitted(cells, len(names), line)
             # A header comes again where exports were joined end to end.
             if (cells[0].strip() or "".join(cells).strip()) and cells != header:
-                yield line, dict(zip(names, cells, strict=True))
+                yield line, names, cells
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise BadInput(f"line {line}: a quotation mark is out of place ({error})") from None
@@ -46,7 +44,7 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
 
 def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
     widest: list[str] = []
-    for above, line in enumerate(islice(source.lines(), _HEADER_WITHIN)):
+    for above, line in enumerate(islice(source.lines(), HEADER_WITHIN)):
         if "\0" in line:
             raise BadInput("it is not a CSV, TSV, JSON Lines or XES file")
         for separator in _SEPARATORS:
@@ -64,16 +62,16 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
     raise BadInput("no line is a header with a case and an activity")
 
 
-def _names(header: list[str]) -> list[str]:
+def header_names(header: list[str]) -> tuple[str, ...]:
     names = [cell.strip() or f"(column {number})" for number, cell in enumerate(header, 1)]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise BadInput(f"the column {show(twice)} is in the header twice")
-    return names
+    return tuple(names)
 
 
-def _fitted(cells: list[str], width: int, line: int) -> list[str]:
-    if "".join(cells[width:]).strip():
+def fitted(cells: list[Any], width: int, line: int) -> list[Any]:
+    if "".join(map(str, cells[width:])).strip():
         raise BadInput(
             f"line {line}: it has {len(cells)} cells, and the header {width}; "
             "a value that holds the separator needs quotation marks"

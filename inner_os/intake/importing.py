@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 
 from attrs import Factory, define, frozen
@@ -74,17 +75,17 @@ def import_log(
     actor = actor_or_default(actor)
     with journal._sessions.read() as session:
         rules = journal._catalog.to_decide(session, checked_name(machine, "the machine's name"))
-    # Read before the write lock is taken, so that other writers wait only for the deciding.
-    log = read_log(path, rules, options or LogOptions(), lambda *at: progress("reading", *at))
-    report = ImportReport(rows=sum(map(len, log.cases.values())), columns=log.columns)
-    with suppress(_Undo), journal._sessions.write() as session:
+    reading = read_log(path, rules, options or LogOptions(), partial(progress, "reading"))
+    # The file is read before the write lock is taken, so other writers wait only for the deciding.
+    with reading as log, suppress(_Undo), journal._sessions.write() as session:
+        report = ImportReport(rows=log.rows)
         if not same_definition(rules, journal._catalog.to_decide(session, machine)):
             raise Conflict(f"{machine} was redefined while the file was read; import it again")
         done, earlier = 0, _earlier_signatures(session, rules)
-        for case in list(log.cases):
-            rows = log.cases.pop(case)
+        for case, rows in log.cases():
             _import_case(session, rules, earlier, case, rows, actor, report)
             progress("deciding", done := done + len(rows), report.rows)
+        report.columns = log.columns
         if dry_run or (report.refused and not skip_refused):
             raise _Undo
         report.stored = True

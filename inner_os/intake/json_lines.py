@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from inner_os.errors import BadInput
-from inner_os.intake.delimited import Record
-from inner_os.intake.layout import NESTED
+from inner_os.intake.layout import NESTED, Record
 from inner_os.intake.source import Source
 from inner_os.machine.arguments import without_repeated_keys
 from inner_os.text import show
@@ -39,4 +38,4 @@ def json_records(source: Source) -> Iterator[Record]:
             raise BadInput(f"line {line}: JSON Lines has one object a line, not {show(row)}")
         if isinstance(row.get("args"), dict):
             row |= {NESTED + name: value for name, value in row["args"].items()}
-        yield line, row
+        yield line, tuple(row), tuple(row.values())

@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import FLAGS, TIME, Columns, column_named, simplified
+from inner_os.intake.columns import (
+    ACTIVITY,
+    ACTOR,
+    CASE,
+    FLAGS,
+    TIME,
+    Columns,
+    column_named,
+    simplified,
+)
 from inner_os.text import listed, show
 
 NESTED = "args:"
+
+# A line's number, the names of its columns, and its cells.
+Record = tuple[int, tuple[str, ...], Sequence[Any]]
 
 _CLOCK_NAME = re.compile(r".*time|timeofday|hour|clock")
 _DATE_NAME = re.compile(r".*date|day")
@@ -18,52 +30,52 @@ _CLOCK = re.compile(r"\d\d?:\d\d(?!\d)")
 
 
 class Layout:
-    def __init__(self, columns: Columns, names: Collection[str], arguments: Collection[str]):
+    """Each role's place among the cells, or None where this row has no such column."""
+
+    def __init__(self, columns: Columns, names: tuple[str, ...], arguments: Collection[str]):
         self._columns = columns
-        self.roles = {role: column_named(name, names) for role, name in columns.found.items()}
+        self._names = names
+        self.case, self.activity, self.time, self.actor = (
+            self._place(columns.found.get(role)) for role in (CASE, ACTIVITY, TIME, ACTOR)
+        )
         # The nearest first: an event's own value comes before its case's.
         spellings = (NESTED, "", "case:")
-        self._arguments = {
-            name: list(filter(None, (column_named(prefix + name, names) for prefix in spellings)))
+        self.arguments = {
+            name: [at for prefix in spellings if (at := self._place(prefix + name)) is not None]
             for name in arguments
         }
         self.nested = [name.removeprefix(NESTED) for name in names if name.startswith(NESTED)]
-        others = [name for name in columns.unclaimed(names) if name != self.roles.get(TIME)]
+        others = [name for name in columns.unclaimed(names) if names.index(name) != self.time]
         self._clocks = [name for name in others if _CLOCK_NAME.fullmatch(simplified(name))]
         self._dates = [name for name in others if _DATE_NAME.fullmatch(simplified(name))]
 
-    def text(self, role: str, cells: Mapping[str, Any]) -> str:
-        column = self.roles.get(role)
-        return _text(cells[column]) if column else ""
+    def _place(self, wanted: str | None) -> int | None:
+        name = wanted and column_named(wanted, self._names)
+        return self._names.index(name) if name else None
 
-    def argument(self, name: str, cells: Mapping[str, Any]) -> Any:
-        for column in self._arguments[name]:
-            value = cells[column]
-            if value is not None and not (isinstance(value, str) and not value.strip()):
-                return value
-        return None
-
-    def time(self, cells: Mapping[str, Any]) -> str:
+    def time_in(self, cells: Sequence[Any]) -> str:
         """Some logs give the date and the time of day a column each."""
-        text = self.text(TIME, cells)
+        text = text_at(self.time, cells)
         if self._dates and _CLOCK.match(text):
-            return f"{self._partner(self._dates, cells, 'date')} {text}"
+            return f"{self._other_half(self._dates, cells, 'date')} {text}"
         if self._clocks and text and ":" not in text:
-            clocks = [name for name in self._clocks if _CLOCK.match(str(cells[name]).strip())]
-            return f"{text} {self._partner(clocks, cells, 'time')}" if clocks else text
+            named = dict(zip(self._names, cells, strict=True))
+            if clocks := [name for name in self._clocks if _CLOCK.match(str(named[name]).strip())]:
+                return f"{text} {self._other_half(clocks, cells, 'time')}"
         return text
 
-    def _partner(self, names: list[str], cells: Mapping[str, Any], half: str) -> str:
+    def _other_half(self, names: list[str], cells: Sequence[Any], half: str) -> str:
         name = column_named(half, names) or names[0]
         if len(names) > 1 and simplified(name) != half:
             choices = listed(map(show, names), "or")
             raise BadInput(f"the {half} could be in {choices}; say which with {FLAGS[TIME]}")
         self._columns.other_half_of_time = name
-        return _text(cells[name])
+        return text_at(self._names.index(name), cells)
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, str):
+def text_at(place: int | None, cells: Sequence[Any]) -> str:
+    value = None if place is None else cells[place]
+    if type(value) is str:
         return value.strip()
     if isinstance(value, list | dict | bool):
         raise BadInput(f"{show(value)} stands where a case, activity, time or actor should")

@@ -19,3 +19,5 @@ class LogOptions:
     day_first: bool | None = None
     # How to read 1,234. With None, the file must show it.
     decimal_comma: bool | None = None
+    # Of a workbook in which several sheets look like a log.
+    sheet: str | None = None

@@ -21,13 +21,17 @@ from inner_os.text import detect_encoding
 CHUNK = 1 << 16
 # Room for arguments at their limit of 1 MiB, with their quoting.
 MAX_LINE = 4 << 20
+_ZIP = b"PK\x03\x04"
 
 
 class Source:
-    def __init__(self, raw: IO[bytes], text: io.TextIOWrapper) -> None:
+    def __init__(self, raw: IO[bytes], content: Any) -> None:
         self._raw = raw
         self.size = os.fstat(raw.fileno()).st_size
-        self.text = text
+        self.characters = 0
+        self.workbook: IO[bytes] | None = content if _start_of(content).startswith(_ZIP) else None
+        encoding = "utf-8" if self.workbook else _encoding_of(content)
+        self.text = io.TextIOWrapper(content, encoding, newline="")
 
     def bytes_read(self) -> int:
         return self._raw.tell()
@@ -38,13 +42,18 @@ class Source:
         while line := self.text.readline(MAX_LINE):
             if len(line) == MAX_LINE:
                 raise BadInput("a line is over the limit of 4 MiB")
+            self.characters += len(line)
             yield line
+
+
+def name_of(path: str | os.PathLike[str]) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
 
 
 @contextmanager
 def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
     """Faults met while reading, in the block too, become BadInput that names the file."""
-    name = "standard input" if path == "-" else os.fspath(path)
+    name = name_of(path)
     try:
         with ExitStack() as stack:
             raw: IO[bytes] = (
@@ -58,7 +67,7 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
             content: Any = raw
             if _start_of(raw).startswith(b"\x1f\x8b"):
                 content = stack.enter_context(gzip.GzipFile(fileobj=raw, mode="rb"))
-            yield Source(raw, io.TextIOWrapper(content, _encoding_of(content), newline=""))
+            yield Source(raw, content)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None
     except UnicodeError:
@@ -78,8 +87,8 @@ def _start_of(file: IO[bytes]) -> bytes:
 
 def _encoding_of(content: IO[bytes]) -> str:
     start = _start_of(content)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise BadInput("it is a spreadsheet or an archive; save the log as CSV")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BadInput("it is an old or encrypted Excel file; save it as .xlsx or CSV")
     declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", start)
     if declared and not declared[1].lower().startswith(b"utf"):
         try:

@@ -38,8 +38,19 @@ _COMPACT = re.compile(r"((?:19|20)[0-9]{6}) ?([0-9]{4}|[0-9]{6})")
 _YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 
 
+def iso_time(text: str) -> datetime | None:
+    # Python also takes forms that are more likely something else, such as a number of seconds.
+    if not _ISO.match(text):
+        return None
+    try:
+        value = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return value if 1 < value.year < 9999 else None
+
+
 class TimeReader:
-    """Show it every time in the file with `observe`, then `read` them."""
+    """For times that are not ISO 8601. Show it all of them with `observe`, then `read` them."""
 
     def __init__(self, zone: tzinfo, day_first: bool | None) -> None:
         self._zone = zone
@@ -72,14 +83,12 @@ class TimeReader:
             raise BadInput(
                 f"{show(text)} is not a date or time; write it as 2026-01-31T09:30:00+01:00"
             ) from None
-        return value if value.tzinfo else value.replace(tzinfo=self._zone)
+        return value if value.tzinfo else self.in_zone(value)
+
+    def in_zone(self, value: datetime) -> datetime:
+        return value.replace(tzinfo=self._zone)
 
     def _parsed(self, text: str) -> datetime:
-        if _ISO.match(text):
-            try:
-                return datetime.fromisoformat(text)
-            except ValueError:
-                pass
         text = _tidy(text)
         if found := _COMPACT.fullmatch(text):
             return datetime.fromisoformat("T".join(found.groups()))

@@ -8,8 +8,10 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from inner_os.errors import BadInput
-from inner_os.intake.delimited import Record
+from inner_os.intake.layout import Record
 from inner_os.intake.source import CHUNK, MAX_LINE, Source
+
+_Event = tuple[int, dict[str, str]]
 
 
 def xes_records(source: Source) -> Iterator[Record]:
@@ -20,14 +22,14 @@ def xes_records(source: Source) -> Iterator[Record]:
     try:
         while chunk:
             reader.feed(chunk)
-            yield from reader.finished
-            reader.finished.clear()
+            source.characters += len(chunk)
+            yield from reader.take()
             chunk = source.text.read(CHUNK)
         reader.parser.Parse("", True)
     except expat.ExpatError as error:
         why = expat.ErrorString(error.code)
         raise BadInput(f"line {error.lineno}: not valid XML: {why}") from None
-    yield from reader.finished
+    yield from reader.take()
 
 
 class _Reader:
@@ -36,12 +38,16 @@ class _Reader:
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
         self.parser.EntityDeclHandler = self._refuse_entity
-        self.finished: list[Record] = []
+        self.finished: list[_Event] = []
         self._path: list[str] = []
         self._case: dict[str, str] = {}
-        self._events: list[Record] = []
-        self._event: Record = (0, {})
+        self._events: list[_Event] = []
+        self._event: _Event = (0, {})
         self._since_tag = 0
+
+    def take(self) -> list[Record]:
+        events, self.finished = self.finished, []
+        return [(line, tuple(event), tuple(event.values())) for line, event in events]
 
     def feed(self, chunk: str) -> None:
         self._since_tag += len(chunk)

@@ -1,15 +1,18 @@
 import gzip
+import io
 import json
+import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import openpyxl
 import pytest
 from support import EXPENSE, count_events, make, shared, step
 
 from inner_os import BadInput, Journal
 from inner_os.audit import replay, verify
-from inner_os.intake import LogOptions, import_log
+from inner_os.intake import LogOptions, import_log, rows
 
 HEADER = ["case", "activity", "timestamp", "actor", "amount", "purpose"]
 ROWS = [
@@ -46,6 +49,30 @@ def xes():
         named = f'<string key="concept:name" value="{case}"/>'
         traces += f"<trace><event>{'</event><event>'.join(events)}</event>{named}</trace>\n"
     return f'<?xml version="1.0" encoding="utf-8"?>\n<log xmlns="urn:x">{traces}</log>'
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    for title, claims in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in [["Claims"], [], HEADER]:
+            sheet.append(row)
+        for case, trigger, time, actor, amount, purpose in claims:
+            number = case if case == "NA" else int(case)
+            sheet.append(
+                [
+                    number,
+                    trigger,
+                    datetime.fromisoformat(time),
+                    actor,
+                    amount and float(amount),
+                    purpose,
+                ]
+            )
+            sheet.cell(sheet.max_row, 1).number_format = "000"
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
 def load(journal, content, machine="expense", options=None, **flags):
@@ -313,3 +340,38 @@ def test_a_row_is_still_known_after_a_redefinition_declares_another_of_its_colum
     load(journal, content, "m")
     journal.define(keeping(n="int", extra="str?"))
     assert load(journal, content, "m").duplicates == 1
+
+
+def test_a_workbook_gives_the_same_result_as_its_csv():
+    assert imported(workbook(March=ROWS)) == imported(table().replace("12.50", "12.5"))
+    two = workbook(March=ROWS, April=ROWS[:1])
+    with pytest.raises(BadInput, match="--sheet"):
+        imported(two)
+    assert len(imported(two, LogOptions(sheet="April"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("part", "content", "message"),
+    [
+        ("xl/sharedStrings.xml", b" " * (33 << 20), "limit of 32 MiB"),
+        ("xl/worksheets/sheet2.xml", b'<!DOCTYPE x [<!ENTITY a "b">]><x>&a;</x>', "not a readable"),
+        ("xl/workbook.xml", b"junk", "not a readable"),
+    ],
+    ids=["huge", "entity", "damaged"],
+)
+def test_a_hostile_or_damaged_workbook_is_refused(part, content, message):
+    changed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook(March=ROWS))) as old:
+        parts = {name: old.read(name) for name in old.namelist()} | {part: content}
+    with zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED) as new:
+        for name, data in parts.items():
+            new.writestr(name, data)
+    with pytest.raises(BadInput, match=message):
+        imported(changed.getvalue())
+
+
+@pytest.mark.parametrize("form", ["out of order", "day first", "json lines", "xes"])
+def test_a_log_too_large_for_memory_gives_the_same_result(form, monkeypatch):
+    expected = imported(table())
+    monkeypatch.setattr(rows, "HELD_CHARACTERS", 1)
+    assert imported(AS_PEOPLE_SAVE_IT[form]) == expected
