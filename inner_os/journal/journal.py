@@ -9,7 +9,7 @@ from copy import deepcopy
 from datetime import datetime
 from typing import Any, Self, TypeVar
 
-from inner_os.errors import BadInput, Conflict, RolledBack
+from inner_os.errors import BadInput, Conflict, NotFound, RolledBack
 from inner_os.journal import (
     approvals,
     commands,
@@ -220,6 +220,9 @@ class Journal:
             machine = reading.check_stream(session, self._catalog, stream)
             if machine is not None:
                 record_on_first_use(session, machine)
+                # Or a slow writer would bring back someone who was erased meanwhile.
+                if session.is_personal(stream) and session.head(stream) is None:
+                    raise NotFound(f"there is no instance {stream}, and a note cannot make one")
             elif not stream.startswith(NOTES_PREFIX):
                 raise BadInput(f"a note cannot go on {stream}")
             if reasons := too_far_ahead(when, session.now):

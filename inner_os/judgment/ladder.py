@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
@@ -15,12 +14,13 @@ from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal
+from inner_os.journal.session import SYSTEM
 from inner_os.judgment.faults import Denied, Failed, Fault, Invalid, Unreadable, Unsure
 from inner_os.judgment.replies import object_in
 from inner_os.judgment.schemas import answer_from, schema_of
 from inner_os.judgment.server import Server, configured_server
 from inner_os.machine.values import Fields
-from inner_os.projections.entry import is_instance
+from inner_os.projections.entry import is_instance, machine_of
 from inner_os.text import checked_name
 
 A = TypeVar("A")
@@ -73,9 +73,8 @@ def judge(
         actor, at = actor_or_default(actor), clock.instant(at)
         if reasons := clock.too_far_ahead(at, clock.now()):
             raise BadInput(reasons[0])
-    stream = SHARED_STREAM if stream is None else stream
-    # `practice` hands over a stand-in that has only `note`, and minds erasure itself.
-    existed = isinstance(journal, Journal) and _exists(journal, stream)
+        if stream is not None and is_instance(stream):
+            journal.machine(machine_of(stream))
 
     def read(found: Fields) -> A:
         answer = answer_from(found, schema)
@@ -92,18 +91,12 @@ def judge(
         judgment = _climb(server, prompt, described, read, default)
     if journal is not None:
         record = _record(judgment, use, time.monotonic() - started)
-        with journal.transaction() if existed else nullcontext():
-            # A person may be erased while a model answers, and a note would store their id again.
-            if not existed or _exists(journal, stream):
-                journal.note(stream, NOTE_TYPE, record, actor=actor, at=at)
+        try:
+            journal.note(stream or SHARED_STREAM, NOTE_TYPE, record, actor=actor, at=at)
+        except NotFound:
+            # An unknown or erased person's still counts toward the rates. The actor may be them.
+            journal.note(SHARED_STREAM, NOTE_TYPE, record, actor=SYSTEM, at=at)
     return judgment
-
-
-def _exists(journal: Journal, stream: str) -> bool:
-    try:
-        return is_instance(stream) and journal.state(stream).version > 0
-    except NotFound:
-        return False
 
 
 def _climb(

@@ -212,3 +212,11 @@ def test_erase_asks_first(cli, journal):
     again = cli("erase", ID, "--yes", "--json")
     assert (again.code, again.json) == (0, {"erased": False})
     assert "key is gone" in cli("log").out
+
+
+def test_a_late_note_does_not_bring_an_erased_person_back(journal):
+    fill(journal)
+    journal.erase(ID)
+    with pytest.raises(NotFound):
+        journal.note(f"diary/{ID}", "task")
+    assert journal.people() == []
