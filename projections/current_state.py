@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import date, datetime
 
 from inner_os.machine.days import Day
-from inner_os.machine.model import Snapshot
+from inner_os.machine.model import Snapshot, make
 from inner_os.machine.values import Fields
 from inner_os.projections.entry import (
     APPLIED,
@@ -25,12 +25,14 @@ _NOTHING_YET = Snapshot("", 0, {})
 
 def fold(before: Snapshot | None, entry: Entry) -> Snapshot | None:
     """The snapshot after an event. Notes and unknown kinds leave it as it is."""
-    kind, body, last = entry.kind, entry.body, before or _NOTHING_YET
+    _, _, kind, body = entry
+    last = before or _NOTHING_YET
     if kind == APPLIED:
         day = last.day
         if "day" in body and body.get("dest_named", True):
             day = _later(day, recorded_day(body))
-        return Snapshot(body["to"], body["version"], last.data | body["changes"], entry.at, day)
+        data, at = last.data | body["changes"], datetime.fromisoformat(body["at"])
+        return make(Snapshot, (body["to"], body["version"], data, at, day))
     if kind in (PROPOSED, APPROVED, REJECTED):
         return Snapshot(body["status"], last.version + 1, last.data | body["ballot"], entry.at)
     if kind == DEFINED:

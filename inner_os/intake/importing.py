@@ -20,7 +20,7 @@ from inner_os.journal.journal import Journal
 from inner_os.journal.outcomes import Applied, Outcome, Proposed
 from inner_os.journal.session import Session
 from inner_os.machine import Machine
-from inner_os.machine.values import canonical
+from inner_os.machine.values import canonical, stamp
 from inner_os.projections.entry import DEFINED, DEFINITION_PREFIX
 from inner_os.text import checked_name
 
@@ -152,7 +152,7 @@ def _fingerprints(rows: list[Row], only: Signatures | None = None) -> Iterator[s
         args = {name: value for name, value in row.args.items() if value is not None}
         if only is not None:
             args = {name: args[name] for name in only.get(row.trigger, ()) if name in args}
-        content = canonical([row.trigger, args, row.at and row.at.isoformat(), row.actor])
+        content = canonical([row.trigger, args, row.at and stamp(row.at), row.actor])
         seen[content] = seen.get(content, 0) + 1
         yield sha256(b"%b%d" % (content, seen[content])).hexdigest()[:16]
 

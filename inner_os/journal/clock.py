@@ -38,6 +38,6 @@ def by_default(present: datetime, *earlier: datetime | None) -> datetime:
 
 
 def too_far_ahead(at: datetime | None, present: datetime) -> list[str]:
-    if at is None or at - present <= MAX_AHEAD:
+    if at is None or at <= present or at - present <= MAX_AHEAD:
         return []
     return [f"the time {at.isoformat()} is more than five minutes in the future"]

@@ -12,7 +12,7 @@ from inner_os.journal.session import Session
 from inner_os.machine import Machine
 from inner_os.machine.approval import ANYONE
 from inner_os.machine.decide import Change, Refusal, decide
-from inner_os.machine.model import Command, Snapshot
+from inner_os.machine.model import Command, Snapshot, make
 from inner_os.machine.values import Fields
 from inner_os.projections.current_state import day_fields
 from inner_os.projections.entry import APPLIED, NOTE
@@ -39,7 +39,9 @@ def execute(
     if expect_version is not None and expect_version != instance.version:
         raise Conflict(f"{stream} is at version {instance.version}, not {expect_version}")
 
-    command = Command(trigger, args, actor, at or clock.by_default(session.now, instance.at))
+    command = make(
+        Command, (trigger, args, actor, at or clock.by_default(session.now, instance.at))
+    )
     decision = decide(machine, stream, instance, command)
     reasons = clock.too_far_ahead(at, session.now)
     if isinstance(decision, Refusal):
@@ -71,7 +73,8 @@ def apply(
 ) -> Applied:
     body = _recorded(instance, command, change)
     body["version"] = instance.version + 1
-    session.append(stream, APPLIED, command.actor, command.at, body | more)
+    body |= more
+    session.append(stream, APPLIED, command.actor, command.at, body)
     for note in change.notes:
         session.append(
             stream, NOTE, command.actor, command.at, {"type": note.type, "data": note.data}

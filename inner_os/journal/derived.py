@@ -9,10 +9,15 @@ from typing import NamedTuple
 from inner_os.journal.format import MALFORMED, damaged, needs_rebuild
 from inner_os.journal.people import People, Person, disguised
 from inner_os.journal.tables import KEYS, PROPOSALS, STREAMS, Record, Table
-from inner_os.machine.model import Snapshot
-from inner_os.machine.values import dumps, loads
+from inner_os.machine.model import Snapshot, make
+from inner_os.machine.values import dumps, loads, stamp
 from inner_os.projections import current_state, idempotency, pending
-from inner_os.projections.entry import DEFINITION_PREFIX, PROPOSED, Entry, is_instance, machine_of
+from inner_os.projections.entry import (
+    APPLIED,
+    DEFINITION_PREFIX,
+    PROPOSED,
+    Entry,
+)
 from inner_os.projections.pending import ProposalRow
 from inner_os.text import show
 
@@ -47,14 +52,19 @@ class Derived:
 
     def is_personal(self, stream: str) -> bool:
         """Whether a stream is that of a personal machine's instance."""
-        definition = is_instance(stream) and self.snapshot(DEFINITION_PREFIX + machine_of(stream))
-        return bool(definition and definition.data.get("personal"))
+        machine, slash, _ = stream.partition("/")
+        definition = self.head(DEFINITION_PREFIX + machine) if slash else None
+        return bool(definition and definition.snapshot and definition.snapshot.data.get("personal"))
 
     def absorb(
         self, entry: Entry, before: Head | None, sequence: int, digest: bytes, person: Person | None
     ) -> None:
+        position, stream, kind, body = entry
         snapshot = current_state.fold(before.snapshot if before else None, entry)
-        self.heads[entry.stream] = Head(entry.position, sequence, digest, snapshot, person)
+        self.heads[stream] = make(Head, (position, sequence, digest, snapshot, person))
+        # Nearly every event is one that the other two projections have no use for.
+        if kind == APPLIED and "key" not in body and "reverts" not in body:
+            return
         if row := pending.fold(self.proposal, entry):
             if person and entry.kind == PROPOSED:
                 row = row._replace(target=person.stored_name(row.target))
@@ -78,7 +88,7 @@ def _stream_record(stream: str, head: Head) -> Record:
     position, sequence, digest, snapshot, person = head
     state, version, detail = None, None, None
     if snapshot is not None:
-        fields = {"data": snapshot.data, "at": snapshot.at and snapshot.at.isoformat()}
+        fields = {"data": snapshot.data, "at": snapshot.at and stamp(snapshot.at)}
         if snapshot.day:
             fields |= current_state.day_fields(snapshot.day)
         if person is None:
@@ -106,17 +116,16 @@ def head_of(record: Record, people: People) -> Head:
     if pseudonym is not None and person is None:
         raise damaged(f"the key for {show(stream)} is missing")
     try:
-        head = Head(int(position), int(sequence), b"" + digest, None, person)
+        place = int(position), int(sequence), b"" + digest
         if detail is None and state is None:
-            return head
+            return Head(*place, None, person)
         if person is None:
             fields = loads(detail)
         else:
             state, version, fields = loads(person.unseal(detail, f"state {position}"))
         at = fields["at"] and datetime.fromisoformat(fields["at"])
         day = current_state.recorded_day(fields) if "day" in fields else None
-        return Head(
-            *head[:3], Snapshot("" + state, int(version), {} | fields["data"], at, day), person
-        )
+        snapshot = make(Snapshot, ("" + state, int(version), {} | fields["data"], at, day))
+        return make(Head, (*place, snapshot, person))
     except MALFORMED:
         raise needs_rebuild(f"the row of {show(stream)} cannot be read") from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hashlib import sha256
 
 from inner_os.errors import StoreError
+from inner_os.machine.model import make
 from inner_os.machine.values import loads
 from inner_os.projections import entry as kinds
 from inner_os.projections.entry import Entry
@@ -50,7 +51,7 @@ def entry_of(row: Row) -> Entry:
         body = None
     if type(body) is not dict:
         raise damaged(f"event {position} cannot be read")
-    return Entry(position, stream, kind, body)
+    return make(Entry, (position, stream, kind, body))
 
 
 def damaged(what: str) -> StoreError:

@@ -26,7 +26,8 @@ from inner_os.journal.outcomes import Refused
 from inner_os.journal.people import People, Person, disguised
 from inner_os.journal.store import Store
 from inner_os.journal.tables import KEYS, PAGE, PROPOSALS, STREAMS, Tables
-from inner_os.machine.values import Fields, dumps
+from inner_os.machine.model import make
+from inner_os.machine.values import Fields, dumps, stamp
 from inner_os.projections.entry import CREATED, JOURNAL_STREAM, PROPOSED, SEALED, Entry
 from inner_os.projections.pending import ProposalRow
 
@@ -53,7 +54,7 @@ class Session(Derived):
 
     def _read_clock(self) -> None:
         self.now = clock.now()
-        self._recorded = self.now.isoformat()
+        self._recorded = stamp(self.now)
 
     @property
     def tables(self) -> Tables:
@@ -142,23 +143,22 @@ class Session(Derived):
         if not self._position and kind != CREATED:
             identity = {"format": FORMAT_VERSION, "journal": os.urandom(16).hex()}
             self.append(JOURNAL_STREAM, CREATED, SYSTEM, self.now, identity)
-        body = {"actor": actor, "at": at.isoformat(), "recorded": self._recorded, **body}
-        entry = Entry(self._position + 1, stream, kind, body)
-        before = self.head(stream)
-        sequence, previous = (before.sequence + 1, before.hash) if before else (1, NO_HASH)
-        person = (
-            before.person
-            if before
-            else self._person_of(body["target"] if kind == PROPOSED else stream)
-        )
+        position = self._position + 1
+        body = {"actor": actor, "at": stamp(at), "recorded": self._recorded, **body}
+        entry = make(Entry, (position, stream, kind, body))
+        if before := self.heads.get(stream) or self.head(stream):
+            sequence, previous, person = before.sequence + 1, before.hash, before.person
+        else:
+            sequence, previous = 1, NO_HASH
+            person = self._person_of(body["target"] if kind == PROPOSED else stream)
         if person is None:
             stored = dumps(body)
         else:
             stream, kind, stored = person.stored_name(stream), SEALED, person.sealed_body(entry)
-        digest = event_hash(previous, entry.position, stream, sequence, kind, stored)
+        digest = event_hash(previous, position, stream, sequence, kind, stored)
         self.absorb(entry, before, sequence, digest, person)
-        self._rows.append((entry.position, stream, sequence, kind, stored, digest))
-        self._position = entry.position
+        self._rows.append((position, stream, sequence, kind, stored, digest))
+        self._position = position
         if len(self._rows) >= PAGE:
             self.flush()
         return entry
