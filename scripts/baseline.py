@@ -6,6 +6,7 @@ It has the same durability (WAL, synchronous=FULL), and no hashes, types, keys o
 from __future__ import annotations
 
 import csv
+from datetime import datetime
 from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +15,7 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 import click
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
+from eventsourcing.persistence import Transcoder
 from transitions import Machine
 
 Payload = dict[str, Any]
@@ -66,11 +68,40 @@ class Ticket(Aggregate):
         self.change(trigger, decide(self.state, trigger, payload), payload)
 
 
-def application(path: str) -> Application[UUID]:
-    app: Application[UUID] = Application(
-        env={"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": path}
-    )
-    return app
+class QuickJSON(Transcoder):
+    def encode(self, obj: Any) -> bytes:
+        import orjson
+
+        return orjson.dumps(obj)
+
+    def decode(self, data: bytes) -> Any:
+        import orjson
+
+        fields = orjson.loads(data)
+        fields["timestamp"] = datetime.fromisoformat(fields["timestamp"])
+        return fields
+
+
+class Tuned(Application[UUID]):
+    """The library's documented ways to go faster. Snapshots would not help streams this short."""
+
+    def construct_transcoder(self) -> Transcoder:
+        return QuickJSON()
+
+
+def application(location: str, *, tuned: bool = False) -> Application[UUID]:
+    env = {"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": location}
+    if "://" in location:
+        from psycopg.conninfo import conninfo_to_dict
+
+        given = {"host": "localhost", "port": 5432, "password": "none"} | conninfo_to_dict(location)
+        env = {f"POSTGRES_{key.upper()}": str(value) for key, value in given.items()}
+        env |= {"PERSISTENCE_MODULE": "eventsourcing.postgres", "POSTGRES_SCHEMA": "stock"}
+    if tuned:
+        return Tuned(
+            env | {"AGGREGATE_CACHE_MAXSIZE": "10000", "DEEPCOPY_FROM_AGGREGATE_CACHE": "n"}
+        )
+    return Application(env)
 
 
 def submit(app: Application[UUID], case: str, trigger: str, payload: Payload) -> None:
@@ -87,17 +118,23 @@ def _payload(row: dict[str, str]) -> Payload:
 @click.argument("path")
 @click.argument("job", type=click.Choice(["import", "replay", "submit"]))
 @click.argument("words", nargs=-1)
-def main(path: str, job: str, words: tuple[str, ...]) -> None:
-    app = application(path)
+@click.option("--tuned", is_flag=True)
+def main(path: str, job: str, words: tuple[str, ...], tuned: bool) -> None:
+    app = application(path, tuned=tuned)
     if job == "submit":
         submit(app, words[0], words[1], {"actor": "ana", "points": 3, "note": "seen"})
     elif job == "import":
+        unsaved: list[Ticket] = []
         with open(words[0], newline="") as file:
             for case, (first, *rest) in groupby(csv.DictReader(file), lambda row: row["case"]):
                 ticket = Ticket(case, _payload(first))
                 for row in rest:
                     ticket.submit(row["activity"], _payload(row))
-                app.save(ticket)
+                unsaved.append(ticket)
+                if len(unsaved) == (1000 if tuned else 1):
+                    app.save(*unsaved)
+                    unsaved.clear()
+        app.save(*unsaved)
     else:
         tickets: dict[UUID, Any] = {}
         start = 1

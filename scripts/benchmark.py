@@ -1,196 +1,85 @@
-"""Time Inner OS beside scripts/baseline.py. docs/performance.md explains each row."""
+"""Time Inner OS beside other builds of the same work. docs/performance.md has the method."""
 
 from __future__ import annotations
 
-import csv
-import hashlib
-import sqlite3
+import compileall
+import os
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
-from itertools import count, cycle
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-import baseline
 import click
+import races
 
-from inner_os import Journal, load_machine
-from inner_os.audit import verify
-from inner_os.machine.decide import decide
-from inner_os.machine.model import Command, Snapshot
-
-HERE = Path(__file__).parent
-LIFE = ["open", "triage", "start", "resolve", *["reopen", "resolve"] * 3]
-ARGS = {"points": 3, "note": "seen"}
-PAYLOAD = {"actor": "ana", **ARGS}
-Work = Callable[[], object]
+import inner_os
 
 
-class Race(NamedTuple):
-    name: str
-    against: str
-    operations: int
-    ours: Work
-    theirs: Work
-
-
-def write_log(path: Path, streams: int) -> None:
-    start = datetime(2024, 1, 1, tzinfo=UTC)
-    with path.open("w", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(["case", "activity", "timestamp", "actor", "points", "note"])
-        for case in range(streams):
-            for minute, trigger in enumerate(LIFE, case):
-                at = (start + timedelta(minutes=minute)).isoformat()
-                rows.writerow([case, trigger, at, "ana", *ARGS.values()])
-
-
-def run_ours(db: Path, *words: object) -> None:
-    _run("-m", "inner_os", "--db", db, *words)
-
-
-def run_stock(db: Path, *words: object) -> None:
-    # Imported, not run: its events name their module, which must be the same in every process.
-    _run("-c", "import baseline; baseline.main()", db, *words)
-
-
-def _run(*words: object) -> None:
-    command = [sys.executable, *map(str, words)]
-    subprocess.run(command, cwd=HERE, check=True, stdout=subprocess.DEVNULL)
-
-
-def back_and_forth(cases: int) -> Iterator[tuple[str, str]]:
-    """Commands that always apply to the first `cases` tickets."""
-    return cycle([(str(n), trigger) for trigger in ("reopen", "resolve") for n in range(cases)])
-
-
-def must(outcome: object) -> None:
-    if not outcome:
-        raise RuntimeError(f"the benchmark's work failed: {outcome}")
-
-
-def import_race(folder: Path, streams: int) -> Race:
-    write_log(log := folder / "log.csv", streams)
-    rounds = count(), count()
-
-    def ours() -> None:
-        # Defining is timed too, in this process; it takes a few milliseconds.
-        with Journal(db := folder / f"ours{next(rounds[0])}.db") as journal:
-            journal.define(HERE / "ticket.yaml")
-        run_ours(db, "import", "ticket", log)
-
-    def theirs() -> None:
-        run_stock(folder / f"stock{next(rounds[1])}.db", "import", log)
-
-    return Race("import, whole process", "stock", streams * len(LIFE), ours, theirs)
-
-
-def reading_races(ours: Path, stock: Path, events: int) -> Iterator[Race]:
-    replays = lambda: run_ours(ours, "replay"), lambda: run_stock(stock, "replay")
-    yield Race("replay, whole process", "stock", events, *replays)
-
-    def verified() -> None:
-        with Journal(ours) as journal:
-            must(verify(journal).ok)
-
-    def floor() -> None:
-        with closing(sqlite3.connect(ours)) as database:
-            for row in database.execute("SELECT * FROM stored_events ORDER BY position"):
-                hashlib.sha256(row[5] + row[4]).digest()
-
-    yield Race("verify", "reading and hashing", events, verified, floor)
-
-
-def writing_races(ours: Path, stock: Path, streams: int) -> Iterator[Race]:
-    cases = streams // 10
-    mine, theirs = back_and_forth(streams - 1), back_and_forth(streams - 1)
-    app = baseline.application(str(stock))
-    with Journal(ours) as journal:
-
-        def submit(commands: Iterator[tuple[str, str]], number: int = cases) -> None:
-            for _ in range(number):
-                case, trigger = next(commands)
-                must(journal.submit(f"ticket/{case}", trigger, ARGS, actor="ana"))
-
-        def submit_stock() -> None:
-            for _ in range(cases):
-                baseline.submit(app, *next(theirs), PAYLOAD)
-
-        yield Race("one durable command", "stock", cases, lambda: submit(mine), submit_stock)
-
-        long = ((str(streams - 1), trigger) for trigger in cycle(["reopen", "resolve"]))
-        with journal.transaction():
-            submit(long, streams * len(LIFE))
-        name = f"a command on a stream of {streams * len(LIFE):,}"
-        yield Race(name, "a short stream", cases, lambda: submit(long), lambda: submit(mine))
-
-    def process() -> None:
-        case, trigger = next(mine)
-        run_ours(ours, "submit", f"ticket/{case}", trigger, "points=3", "note=seen")
-
-    stock_process = lambda: run_stock(stock, "submit", *next(theirs))  # noqa: E731
-    yield Race("submit, whole process", "stock", 1, process, stock_process)
-
-
-def deciding_race(decisions: int) -> Race:
-    machine = load_machine(HERE / "ticket.yaml")
-    instance = Snapshot("working", 3, dict(ARGS))
-    command = Command("resolve", ARGS, "ana", datetime.now(UTC))
-
-    def ours() -> None:
-        for _ in range(decisions):
-            decide(machine, "ticket/1", instance, command)
-
-    def theirs() -> None:
-        for _ in range(decisions):
-            baseline.decide("working", "resolve", PAYLOAD)
-
-    return Race("deciding in memory", "transitions", decisions, ours, theirs)
-
-
-def races(folder: Path, streams: int) -> Iterator[Race]:
-    yield import_race(folder, streams)
-    ours, stock = folder / "ours0.db", folder / "stock0.db"
-    yield from reading_races(ours, stock, streams * len(LIFE))
-    yield from writing_races(ours, stock, streams)
-    yield deciding_race(streams * len(LIFE))
-
-
-def seconds(work: Work) -> float:
+def seconds(work: races.Work) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
 
 
-@click.command()
+def side_by_side(entries: Iterable[races.Race], rounds: int) -> Iterator[list[str]]:
+    yield ["work", "ours, µs each", "others, µs each (how many times as fast we are)"]
+    for race in entries:
+        # In turns, so that a slow spell of the machine falls on all.
+        times = [[seconds(work) for work in race.runners.values()] for _ in range(rounds)]
+        ours, *theirs = (median(side) * 1e6 / race.operations for side in zip(*times, strict=True))
+        names = list(race.runners)[1:]
+        others = (f"{n} {t:,.1f} ({t / ours:.2f})" for n, t in zip(names, theirs, strict=True))
+        yield [race.name, f"{ours:,.1f}", "; ".join(others)]
+
+
+def growth(folder: Path, streams: int) -> Iterator[list[str]]:
+    sizes = streams, 10 * streams
+    yield ["command", *(f"{size * len(races.LIFE):,} events" for size in sizes), "ratio"]
+    for size in sizes:
+        races.write_log(folder / f"{size}.csv", size)
+        races.new_journal(folder / f"{size}.db")
+    for line in ("import ticket {}.csv", "replay", "verify", "export {}.jsonl", "report {}.html"):
+        costs = [_cost(folder, f"{size}.db", *line.format(size).split()) for size in sizes]
+        cells = (f"{took:.1f} s, {megabytes:.0f} MB" for took, megabytes in costs)
+        yield [line.split()[0], *cells, f"{costs[1][0] / costs[0][0]:.1f}"]
+
+
+def _cost(folder: Path, *words: str) -> tuple[float, float]:
+    started = time.perf_counter()
+    child = subprocess.Popen(
+        races.command_line("ours", *words), cwd=folder, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = status
+    races.must(status == 0)
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+
+
+@click.command(help=__doc__)
 @click.option("--streams", default=10_000, type=click.IntRange(10), help="Each has ten events.")
 @click.option("--rounds", default=3, type=click.IntRange(1), help="The median is reported.")
 @click.option("--folder", type=click.Path(file_okay=False), help="On the disk to measure.")
-def main(streams: int, rounds: int, folder: str | None) -> None:
-    click.echo(
-        "| work | ours, µs each | beside | theirs, µs each | our speed |\n" + "|---" * 5 + "|"
-    )
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        for race in races(Path(scratch).resolve(), streams):
-            # In turns, so that a slow spell of the machine falls on both.
-            times = [(seconds(race.ours), seconds(race.theirs)) for _ in range(rounds)]
-            ours, theirs = (
-                median(side) * 1e6 / race.operations for side in zip(*times, strict=True)
-            )
-            cells = (
-                race.name,
-                f"{ours:,.1f}",
-                race.against,
-                f"{theirs:,.1f}",
-                f"{theirs / ours:.2f}",
-            )
-            click.echo(f"| {' | '.join(cells)} times |")
+@click.option("--postgres", metavar="URL", help="Instead: four writers on this empty database.")
+@click.option("--scale", is_flag=True, help="Instead: time and memory at ten times the size.")
+def main(streams: int, rounds: int, folder: str | None, postgres: str | None, scale: bool) -> None:
+    # An installed package has its bytecode, and a checkout may not.
+    package = Path(inner_os.__file__).parent
+    for source in (races.HERE, package, package / "aggregates", package / "projections"):
+        compileall.compile_dir(source, quiet=2)
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        scratch = Path(name).resolve()
+        if scale:
+            rows = growth(scratch, streams)
+        elif postgres:
+            rows = side_by_side(races.on_postgres(postgres, scratch, streams), rounds)
+        else:
+            deciding = [races.in_memory(streams * len(races.LIFE))]
+            rows = side_by_side(chain(races.on_sqlite(scratch, streams, rounds), deciding), rounds)
+        for number, row in enumerate(rows):
+            click.echo(f"| {' | '.join(row)} |" + ("" if number else "\n|" + "---|" * len(row)))
 
 
 if __name__ == "__main__":

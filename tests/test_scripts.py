@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+
+def script(name, *args):
+    ran = subprocess.run(
+        [sys.executable, ROOT / "scripts" / name, *args], capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stderr
+    return ran.stdout.splitlines()
+
+
+@pytest.mark.parametrize(("flags", "rows"), [([], 7), (["--scale"], 5)])
+def test_the_benchmark_runs_every_race(flags, rows):
+    assert len(script("benchmark.py", "--streams=10", "--rounds=1", *flags)) == 2 + rows
+
+
+def test_the_journal_survives_a_short_campaign_of_faults(location):
+    survived = script("faults.py", location, "--kills=12", "--seed=1")
+    assert {"ok: 3 kills in mid-erasure", "ok: clock set back"} <= set(survived)
