@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import re
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -143,6 +145,10 @@ def run(args: list[str]) -> int:
 
 
 def _fail(settings: Settings, code: str, message: str, status: int, hint: str = "") -> int:
+    # A database's URL in the wrong place would be quoted, with its password.
+    message = re.sub(
+        r"(postgres(?:ql)?:/+[^\s:/@]*):(?!PASSWORD@|\d+/)[^\s\"]+", r"\1:...", message
+    )
     if settings.as_json:
         print_json({"error": {"code": code, "message": message}})
     else:
@@ -151,7 +157,12 @@ def _fail(settings: Settings, code: str, message: str, status: int, hint: str = 
 
 
 def main() -> NoReturn:
+    # Imports and events make many objects and few cycles, so collecting often only costs time.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # Python would walk every object once more on its way out.
+    gc.freeze()
+    sys.exit(status)

@@ -261,3 +261,8 @@ def test_a_piped_log_can_be_a_journals_first_write(cli):
     command = [*INNER_OS, "import", "backlog", "-"]
     assert subprocess.run(command, input=b"case,activity\n1,add\n").returncode == 0
     assert cli("state", "backlog/1", "--json").json["state"] == "open"
+
+
+@pytest.mark.parametrize("before", [[], ["state"], ["define"], ["verify"]])
+def test_a_url_in_the_wrong_place_does_not_show_its_password(claim, before):
+    assert "hedgehog" not in "".join(claim(*before, "postgresql://ana:hedgehog@db/app")[1:])
