@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from inner_os.journal.derived import Head
 from inner_os.journal.format import NO_HASH, Row, damaged, event_hash
-from inner_os.journal.tables import PAGE, Tables
+from inner_os.journal.tables import Tables
 
 # Called now and then with how much is done and how much there is.
 Progress = Callable[[int, int], None]
 
-_COLUMN_TYPES = (int, str, int, str, bytes, bytes)
-
 
 def scan(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+    if progress is None:
+        return tables.all_events()
     total = tables.last_position()
-    for count, row in enumerate(tables.all_events(), 1):
-        yield row
-        if progress and not count % PAGE:
-            progress(count, total)
+    return chain.from_iterable(_reported(tables.event_pages(), total, progress))
+
+
+def _reported(pages: Iterator[list[Row]], total: int, progress: Progress) -> Iterator[list[Row]]:
+    done = 0
+    for page in pages:
+        yield page
+        progress(done := done + len(page), total)
 
 
 def is_well_typed(row: Row) -> bool:
-    return tuple(map(type, row)) == _COLUMN_TYPES
+    _, stream, sequence, kind, body, digest = row
+    return (
+        type(stream) is type(kind) is str
+        and type(body) is type(digest) is bytes
+        and type(sequence) is int
+    )
 
 
 def gap_before(position: int, last: int) -> str | None:

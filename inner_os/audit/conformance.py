@@ -11,10 +11,12 @@ from datetime import datetime
 
 from inner_os.aggregates import built_in
 from inner_os.audit.forgery import Forged, check_key_change, check_signature, demand, transition_of
+from inner_os.audit.routine import Routine
 from inner_os.journal import proposals
 from inner_os.journal.approvals import is_as_asked
 from inner_os.journal.catalog import same_definition
 from inner_os.journal.derived import Derived, Head
+from inner_os.journal.format import Row
 from inner_os.journal.reverting import restoration, undoing_in
 from inner_os.machine import Approval, Machine
 from inner_os.machine.approval import ANYONE
@@ -44,6 +46,7 @@ class Conformance:
 
     def __init__(self, derived: Derived) -> None:
         self._derived = derived
+        self._routine = Routine(derived)
         self._machines: dict[str, Machine] = {}
         self._open: dict[str, _Open] = {}
         # An approval and its change are stored together, so the change must come next.
@@ -63,6 +66,13 @@ class Conformance:
             kinds.WITNESS_ADDED: self._key_changed,
             kinds.WITNESS_REVOKED: self._key_changed,
         }
+
+    def take_routine(self, row: Row) -> Entry | None:
+        """Check and absorb a routine change in one go. None leaves the event to `check`."""
+        if self._just_approved or not (entry := self._routine.take(row)):
+            return None
+        self._undoable.pop(entry.stream, None)
+        return entry
 
     def check(self, entry: Entry, before: Head | None, digest: bytes) -> None:
         self._granted, self._just_approved, self._digest = self._just_approved, None, digest
@@ -92,6 +102,7 @@ class Conformance:
         new = compile_machine(entry.body["definition"])
         demand(entry.stream == DEFINITION_PREFIX + new.name, "it is on another machine's stream")
         old, self._machines[new.name] = self._machines.get(new.name), new
+        self._routine.learn(new)
         # A release that changes a built-in machine must accept its earlier forms here.
         if (shipped := built_in(new.name)) and not same_definition(shipped, new):
             raise Forged(f"it is not the definition of the built-in {new.name}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from attrs import frozen
 
@@ -115,7 +115,18 @@ class Verifier:
         elif self.tree.root() != checkpoint.root:
             yield Problem(size, f"events 1 to {size} are not those that the checkpoint covers")
 
-    def check(self, row: Row) -> Iterator[Problem]:
+    def check(self, row: Row) -> Iterable[Problem]:
+        if row[0] != self.last + 1 or not (entry := self.rules.take_routine(row)):
+            return self._check_in_full(row)
+        self.count += 1
+        self.last += 1
+        if self.last <= self._rooted:
+            self.tree.add(row[5])
+        if self._observe:
+            self._observe(entry)
+        return ()
+
+    def _check_in_full(self, row: Row) -> Iterator[Problem]:
         position, stream, sequence, _, _, digest = row
         self.count += 1
         if gap := gap_before(position, self.last):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from inner_os.journal.format import Row
@@ -91,9 +92,12 @@ class Tables(ABC):
         return self.select_events("position > ? ORDER BY position LIMIT ?", [position, PAGE])
 
     def all_events(self) -> Iterator[Row]:
+        return chain.from_iterable(self.event_pages())
+
+    def event_pages(self) -> Iterator[list[Row]]:
         page = self.select_events("1 = 1 ORDER BY position LIMIT ?", [PAGE])
         while page:
-            yield from page
+            yield page
             page = self.events_after(page[-1][0])
 
     def stream_events(self, stream: str) -> Iterator[Row]:
