@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 
 from inner_os.errors import BadInput
@@ -49,6 +49,14 @@ def _of_machine(events: Iterable[Event], machine: str) -> Iterator[Event]:
             return stream.split(":")[2:] == [machine]
         return stream.startswith(f"{machine}/") or stream == entry.DEFINITION_PREFIX + machine
 
+    return _with_proposals(events, owns)
+
+
+def of_stream(events: Iterable[Event], stream: str) -> Iterator[Event]:
+    return _with_proposals(events, stream.__eq__)
+
+
+def _with_proposals(events: Iterable[Event], owns: Callable[[str], bool]) -> Iterator[Event]:
     proposals = set()
     for event in events:
         if event.kind == entry.PROPOSED and owns(str(event.details["target"])):

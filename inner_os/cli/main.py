@@ -17,36 +17,32 @@ from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreE
 
 # Under each heading of the help: the modules, with their commands. A module loads when used.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Start": {
-        "demo": ("demo",),
-        "focus": ("focus",),
-        "setup": ("init", "completion"),
+    "Start": {"demo": ("demo",), "setup": ("init", "completion")},
+    "Machines": {"machines": ("check", "define", "diagram"), "discover": ("discover",)},
+    "Commands and proposals": {
+        "commands": ("submit", "propose"),
+        "importing": ("import",),
+        "proposals": ("pending", "approve", "reject"),
+        "review": ("review",),
+        "revert": ("revert",),
+        "witness": ("witness",),
+    },
+    "Reading and audit": {
+        "reading": ("state", "list"),
+        "log": ("log",),
+        "audit": ("verify", "replay"),
+        "checkpoint": ("checkpoint",),
+        "export": ("export", "restore"),
+        "report": ("report",),
+    },
+    "A project's feedback loop": {"intent": ("declare", "backlog", "dimension"), "mode": ("mode",)},
+    "People": {"focus": ("focus",), "practice": ("practice",), "erase": ("erase",)},
+    "Models and agents": {
+        "judgments": ("suggest", "judgments"),
         "attend": ("attend",),
         "goals": ("goals",),
     },
-    "Machines": {"machines": ("check", "define", "diagram")},
-    "Commands and proposals": {
-        "commands": ("submit", "propose"),
-        "serve": ("serve", "token", "mcp", "sweep"),
-        "proposals": ("pending", "approve", "reject"),
-        "review": ("review",),
-        "intent": ("declare", "backlog", "dimension"),
-        "mode": ("mode",),
-        "importing": ("import",),
-        "judgments": ("suggest", "judgments"),
-    },
-    "Reading and audit": {
-        "reading": ("state", "list", "log"),
-        "checkpoint": ("checkpoint",),
-        "export": ("export", "restore"),
-        "discover": ("discover",),
-        "report": ("report",),
-        "audit": ("verify", "replay"),
-        "revert": ("revert",),
-        "witness": ("witness",),
-        "erase": ("erase",),
-        "practice": ("practice",),
-    },
+    "Serving": {"serve": ("serve", "token", "mcp", "sweep")},
 }
 _MODULES = {
     name: module

@@ -109,8 +109,12 @@ def _as_json(value: Any) -> Any:
 
 
 def print_json(document: Any) -> None:
+    sys.stdout.write(json_text(document) + "\n")
+
+
+def json_text(document: Any) -> str:
     # ASCII only, so it is the same in every locale and holds no control character.
-    sys.stdout.write(json.dumps(document, default=_as_json).replace("\x7f", "\\u007f") + "\n")
+    return json.dumps(document, default=_as_json).replace("\x7f", "\\u007f")
 
 
 @contextmanager

@@ -47,8 +47,8 @@ def discover(
     if name in RESERVED:
         raise BadInput(f"{show(name)} is the name of a built-in machine; choose another")
     blank = Machine({"name": name, "states": [], "initial": _START}, ())
-    log = read_log(path, blank, options or LogOptions(), progress)
-    paths = _Paths(log.cases.values())
+    with read_log(path, blank, options or LogOptions(), progress) as log:
+        paths = _Paths(rows for _, rows in log.cases())
     if not paths.rows:
         raise BadInput("the log has no rows to learn from")
     text = "\n".join([*_preface(log, paths), f"name: {_yaml(name)}", *_body(paths), ""])

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -266,3 +267,15 @@ def test_a_piped_log_can_be_a_journals_first_write(cli):
 @pytest.mark.parametrize("before", [[], ["state"], ["define"], ["verify"]])
 def test_a_url_in_the_wrong_place_does_not_show_its_password(claim, before):
     assert "hedgehog" not in "".join(claim(*before, "postgresql://ana:hedgehog@db/app")[1:])
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--format", "csv"]])
+def test_log_follows_a_stream_until_ctrl_c(claim, flags):
+    terminal = Terminal("log", "expense/1", "--follow", *flags).expect("120.50")
+    claim("submit", "expense/2", "decline")
+    claim("propose", "expense/1", "withdraw", "--why", "second thoughts")
+    assert terminal.expect("second thoughts").send("\x03").finish() == 130
+    assert "expense/2" not in terminal.screen
+    if flags == ["--json"]:
+        events = json.loads(terminal.screen.replace("^C", ""))["events"]
+        assert [event["kind"] for event in events] == ["applied", "proposed"]

@@ -1,0 +1,176 @@
+"""`log`."""
+
+from __future__ import annotations
+
+import csv
+import sys
+from collections.abc import Iterable
+from typing import Any
+from unicodedata import normalize
+
+import click
+from click.core import ParameterSource
+
+from inner_os import Event, StoreError
+from inner_os.audit.selecting import of_stream, select
+from inner_os.cli import completing
+from inner_os.cli.output import (
+    fields_text,
+    json_text,
+    local_time,
+    print_json,
+    say,
+    styled,
+    table,
+    value_text,
+)
+from inner_os.cli.settings import Settings, command
+from inner_os.text import UNPRINTABLE, escaped
+
+_CSV_COLUMNS = (
+    *("position", "at", "recorded", "actor", "kind", "stream"),
+    *("trigger", "from", "to", "version"),
+)
+_KIND_COLOURS = {
+    "applied": "green",
+    "proposed": "yellow",
+    "approved": "cyan",
+    "rejected": "magenta",
+}
+
+
+@command(
+    "log",
+    "log expense/42",
+    "log --machine expense --kind approved --actor bo",
+    "log --since 2026-01-01 --until 2026-04-01 --format csv > first-quarter.csv",
+)
+@click.argument("stream", required=False, shell_complete=completing.streams)
+@click.option("--machine", shell_complete=completing.machines, help="Only this machine's.")
+@click.option("--kind", "kinds", multiple=True, help="Only those of this kind. May be repeated.")
+@click.option("--since", metavar="TIME", help="Only those at or after this time.")
+@click.option("--until", metavar="TIME", help="Only those before this time.")
+@click.option("--format", "form", type=click.Choice(["table", "csv"]), default="table")
+@click.option("--follow", is_flag=True, help="Go on showing new events, until Ctrl-C.")
+def log(settings: Settings, stream: str | None, form: str, follow: bool, **filters: Any) -> None:
+    """Show the events of a stream, or of the whole journal.
+
+    After `log`, --actor shows only that actor's events.
+    """
+    if form == "csv" and settings.as_json:
+        raise click.UsageError("give --json or --format csv, not both")
+    # Before the command's name it says who acts, as a script may for every command.
+    if click.get_current_context().get_parameter_source("actor") is ParameterSource.COMMANDLINE:
+        filters["actor"] = settings.actor
+    journal = settings.journal()
+    if filters["machine"] is not None:
+        journal.machine(filters["machine"])
+    events: Iterable[Event] = journal.events() if stream is None else journal.history(stream)
+    if follow:
+        events = journal.follow() if stream is None else of_stream(journal.follow(), stream)
+    events = select(events, **filters)
+    if form == "csv":
+        _print_csv(events, flush=follow)
+    elif follow:
+        (_follow_as_json if settings.as_json else _follow)(events)
+    elif settings.as_json:
+        print_json({"events": [_flat(event) for event in events]})
+    else:
+        headings = ["#", "at", "actor", "kind", "stream", "what"]
+        shown = [n for n, heading in enumerate(headings) if heading != "stream" or stream is None]
+        rows = ([cells[n] for n in shown] for cells in map(_cells, events))
+        table([headings[n] for n in shown], rows)
+
+
+def _cells(event: Event) -> tuple[str | int, ...]:
+    kind = styled(event.kind, _KIND_COLOURS.get(event.kind))
+    return event.position, local_time(event.at), event.actor, kind, event.stream, _summary(event)
+
+
+def _follow(events: Iterable[Event]) -> None:
+    for position, *texts in map(_cells, events):
+        say(
+            f"{position:>5}",
+            *(piece for text in texts for piece in ("  ", text) if isinstance(piece, str)),
+        )
+
+
+def _follow_as_json(events: Iterable[Event]) -> None:
+    """Still one object, an event to a line. Ctrl-C or a fault closes it."""
+    click.echo('{"events": [')
+    end: dict[str, Any] = {}
+    status = 0
+    try:
+        for number, event in enumerate(events):
+            click.echo(f"{',' if number else ' '}{json_text(_flat(event))}")
+    except KeyboardInterrupt:
+        status = 130
+    except StoreError as error:
+        end, status = {"error": {"code": error.code, "message": str(error)}}, 4
+    click.echo(f"], {json_text(end)[1:]}" if end else "]}")
+    raise click.exceptions.Exit(status)
+
+
+def _print_csv(events: Iterable[Event], *, flush: bool) -> None:
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow([*_CSV_COLUMNS, "witnesses", "details"])
+    for event in events:
+        rest = _flat(event) | {"at": event.at.isoformat(), "recorded": event.recorded.isoformat()}
+        cells = [rest.pop(column, "") for column in _CSV_COLUMNS]
+        cells.append(_approvers(event))
+        details = UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", value_text(rest))
+        writer.writerow(map(_inert, [*cells, details]))
+        if flush:
+            sys.stdout.flush()
+
+
+def _inert(cell: Any) -> str | int:
+    """A spreadsheet runs a cell that starts like a formula, but not after an apostrophe."""
+    if type(cell) is int:
+        return cell
+    text = escaped(str(cell))
+    is_formula = normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula else text
+
+
+def _flat(event: Event) -> dict[str, Any]:
+    common = ("position", "kind", "stream", "actor", "at", "recorded")
+    envelope = {key: getattr(event, key) for key in common}
+    return envelope | {key: value for key, value in event.details.items() if key not in envelope}
+
+
+def _approvers(event: Event) -> str:
+    return ", ".join(witness["actor"] for witness in event.details.get("witnesses", ()))
+
+
+def _summary(event: Event) -> str:
+    details, proposal = event.details, event.stream.removeprefix("proposal/")
+    witnesses = f", approved by {names}" if (names := _approvers(event)) else ""
+    match event.kind:
+        case "applied":
+            return _step(details) + witnesses
+        case "proposed":
+            what = _step(details) if "/" in details["target"] else f"redefine {details['target']}"
+            return f"{proposal}: {what}" + _remark(details.get("why"))
+        case "approved" | "rejected":
+            return proposal + " (signed)" * ("signature" in details) + _remark(details.get("note"))
+        case "witness-added" | "witness-revoked":
+            return f"{details['name']} {details['public_key']}"
+        case "sealed":
+            return "its person's key is gone"
+        case "defined":
+            return f"revision {details['version']}{witnesses}"
+        case "renamed":
+            return f"{details['from']} is now called {details['to']}"
+        case "note":
+            return f"{details['type']} {fields_text(details['data'])}"
+    return fields_text(details)
+
+
+def _step(details: dict[str, Any]) -> str:
+    call = f"{details['trigger']} {details.get('reverts') or fields_text(details['args'])}".rstrip()
+    return f"{call} ({details['from']} -> {details['to']})"
+
+
+def _remark(text: str | None) -> str:
+    return f", {value_text(text, limit=80)}" if text else ""
