@@ -1,8 +1,7 @@
 """Event-sourced state machines.
 
 Anyone may propose, a deterministic machine decides, a person approves, and the journal proves
-what happened. The public API is this module, `inner_os.machine`, `inner_os.audit`,
-`inner_os.intake` and the machines in `inner_os.aggregates`.
+what happened. docs/python.md says which modules are public.
 """
 
 from importlib import import_module

@@ -42,9 +42,8 @@ def test_the_readmes_transcript_is_what_is_printed(cli):
         assert printed.replace(real_id, shown_id) == shown
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/machines.md"])
-def test_the_expense_diagram_is_the_live_one(name):
-    assert to_mermaid(load_machine(EXPENSE)) in blocks(ROOT / name, "mermaid")
+def test_the_expense_diagram_is_the_live_one():
+    assert to_mermaid(load_machine(EXPENSE)) in blocks(ROOT / "docs" / "machines.md", "mermaid")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

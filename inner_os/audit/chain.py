@@ -12,6 +12,8 @@ from inner_os.journal.tables import Tables
 # Called now and then with how much is done and how much there is.
 Progress = Callable[[int, int], None]
 
+_COLUMN_TYPES = (int, str, int, str, bytes, bytes)
+
 
 def scan(tables: Tables, progress: Progress | None) -> Iterator[Row]:
     if progress is None:
@@ -28,12 +30,7 @@ def _reported(pages: Iterator[list[Row]], total: int, progress: Progress) -> Ite
 
 
 def is_well_typed(row: Row) -> bool:
-    _, stream, sequence, kind, body, digest = row
-    return (
-        type(stream) is type(kind) is str
-        and type(body) is type(digest) is bytes
-        and type(sequence) is int
-    )
+    return tuple(map(type, row)) == _COLUMN_TYPES
 
 
 def gap_before(position: int, last: int) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -78,21 +78,19 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
     else:
         headings = ["#", "at", "actor", "kind", "stream", "what"]
         shown = [n for n, heading in enumerate(headings) if heading != "stream" or stream is None]
-        rows = ([cells[n] for n in shown] for cells in map(_cells, events))
+        whole: Iterable[Sequence[str | int]] = map(_cells, events)
+        rows = ([cells[n] for n in shown] for cells in whole)
         table([headings[n] for n in shown], rows)
 
 
-def _cells(event: Event) -> tuple[str | int, ...]:
+def _cells(event: Event) -> tuple[int, str, str, str, str, str]:
     kind = styled(event.kind, _KIND_COLOURS.get(event.kind))
     return event.position, local_time(event.at), event.actor, kind, event.stream, _summary(event)
 
 
 def _follow(events: Iterable[Event]) -> None:
-    for position, *texts in map(_cells, events):
-        say(
-            f"{position:>5}",
-            *(piece for text in texts for piece in ("  ", text) if isinstance(piece, str)),
-        )
+    for position, at, actor, kind, stream, what in map(_cells, events):
+        say(f"{position:>5}  {at}  {actor}  ", kind, f"  {stream}  {what}")
 
 
 def _follow_as_json(events: Iterable[Event]) -> None:

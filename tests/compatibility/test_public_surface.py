@@ -1,0 +1,95 @@
+"""Programs written against a release must keep working, so the surface changes only on purpose.
+
+After adding to it, run this file to write surface.txt again. No line of a release may go, except
+for one that gains optional parameters.
+"""
+
+import inspect
+from importlib import import_module
+from pathlib import Path
+
+import attrs
+import click
+
+from inner_os.aggregates import BUILT_IN, built_in
+from inner_os.cli.main import root
+
+PINNED = Path(__file__).with_name("surface.txt")
+MODULES = [
+    "",
+    ".audit",
+    ".focus",
+    ".intake",
+    ".judgment",
+    ".loop",
+    ".machine",
+    ".practice",
+    ".testing",
+]
+
+
+def parameters(function):
+    bare = [
+        each.replace(
+            annotation=each.empty, default=each.empty if each.default is each.empty else ...
+        )
+        for each in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(bare)).replace("Ellipsis", "...")
+
+
+def python_names():
+    for module in map(import_module, (f"inner_os{suffix}" for suffix in MODULES)):
+        for name in module.__all__:
+            thing, path = getattr(module, name), f"{module.__name__}.{name}"
+            if inspect.isfunction(thing):
+                yield path + parameters(thing)
+            elif inspect.isclass(thing):
+                yield from members(path, thing)
+            else:
+                yield path
+
+
+def members(path, kind):
+    yield path
+    fields = attrs.fields_dict(kind) if attrs.has(kind) else getattr(kind, "_fields", ())
+    yield from (f"{path}.{name}" for name in fields if not name.startswith("_"))
+    # Of a Machine only some attributes are public, and docs/python.md lists them.
+    for name, member in vars(kind).items() if kind.__name__ != "Machine" else ():
+        if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
+            yield f"{path}.{name}{parameters(member)}"
+
+
+def command_lines(command=root, path="inner-os"):
+    words = [
+        each.make_metavar(click.Context(command))
+        for each in command.params
+        if isinstance(each, click.Argument)
+    ]
+    yield " ".join([path, *words])
+    flags = {
+        flag for each in command.params if isinstance(each, click.Option) for flag in each.opts
+    }
+    shared = set() if command is root else {"--db", "--actor", "--app", "--json"}
+    assert shared <= flags, path
+    yield from (f"{path} {flag}" for flag in flags - shared)
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from command_lines(command.get_command(None, name), f"{path} {name}")
+
+
+def built_in_commands():
+    for name in BUILT_IN:
+        for trigger, signature in built_in(name).commands.items():
+            yield " ".join([f"{name}/ID {trigger}", *map(":".join, signature.items())])
+
+
+def surface():
+    return sorted({*python_names(), *command_lines(), *built_in_commands()})
+
+
+def test_the_public_surface_is_the_pinned_one():
+    assert surface() == PINNED.read_text().splitlines()
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in surface()))
