@@ -31,7 +31,6 @@ FILES = (
     "CHANGELOG.md package-lock.json"
 )
 NAMES = {
-    checks.Untouched: "not",
     checks.Succeeds: "run",
     checks.OnBranch: "on",
     checks.HistoryKept: "history",
@@ -53,8 +52,8 @@ def label(check: checks.Check) -> str:
     match check:
         case checks.AtMost(unit, amount):
             return f"{unit} {amount}"
-        case checks.Untouched(paths, but) if but:
-            return " ".join(["not", *paths, "but", *but])
+        case checks.Untouched(paths, but):
+            return " ".join(["not", *paths, *(["but", *but] if but else [])])
         case checks.Exists(path, wanted):
             return f"{'exists' if wanted else 'absent'} {path}"
         case checks.Contains(path, text, wanted):

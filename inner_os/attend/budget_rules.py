@@ -26,30 +26,43 @@ _SPAN = rf"({_NUMBER})[ -]?(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days
 _NOUNS: dict[Unit, str] = {
     "iterations": r"(?:iter(?:ation)?s?|turns?|attempts?|tries|try|rounds?|loops?|cycles?|passes)",
     "files": r"files?",
+    "commits": r"commits?",
     "lines": r"(?:lines?(?: of (?:code|diff|changes?))?|loc)",
 }
 _CHANGED = r"(?:changed|modified|touched|edited)"
 _WITHIN = (
     r"at (?:the )?most|(?:a )?max(?:imum)?(?: of)?|up to|within|(?:no|not) (?:more|longer) than"
     r"|only"
-    r"|(?:stop|quit|halt|abort|give up|bail(?: out)?|stopping) (?:after|at)|<=|\u2264|or after"
+    r"|(?:hard )?(?:stop|quit|halt|abort|give up|bail(?: out)?|stopping) (?:after|at)"
+    r"|<=|\u2264|or after"
     r"|(?:a )?(?:hard )?(?:limit|cap|budget|ceiling)(?: of| is)?|(?:limit|cap|time-?box|restrict)"
     r"(?:ed|ped)?"
-    r"|have|(?:'ve )?got|get|deadline"
+    r"|have|(?:'ve )?got|get|deadline|(?:allow|give) yourself"
 )
 _BELOW = r"under|below|(?:fewer|less) than|<"
 _OVER = r"(?:more than|longer than|over|beyond|past|above|exceed(?:ing)?)"
 _TRAILING = r"max(?:imum)?|tops|at (?:the )?most|or (?:fewer|less)|limit|budget|cap|timebox"
+_STOP = r"(?:stop|quit|abort|give up|bail(?: out)?)"
+_WHEN_SPENT = (
+    r"(?:if|once|when|after) (?:(?:it|this) takes (?:more|longer) than |you(?:'ve| have)? "
+    r"(?:hit|reach(?:ed)?|exceed|used?|spent|pass) |(?:you are|it(?:'s| is)) (?:still )?"
+    r"(?:not (?:done|finished|fixed|working)|stuck|failing) (?:after|in|within) )?([\w .-]+)"
+)
 # What may stand round the amount without changing what is counted.
 _NEUTRAL = (
     rf"{MUST}|(?:us|tak|chang|iterat)(?:e|ing)|(?:spend|touch|modify|edit|work|keep|stay)(?:ing)?"
     r"|run|loop|try|do|make|finish(?:ed)?|complete|be|done|wrap|up|go|going|allow(?:ed)?|may|can"
-    r"|the|a|your|this|it|yourself|whole|total|overall|all|in|for|to|at|of|on|is|there|with"
+    r"|the|a|your|this|it|yourself|are|whole|thing|total|overall|all|in|for|to|at|of|on|is|there|with"
     rf"|diff|patch|pr|changes|edits|size|task|job|wall[- ]clock|time|iteration|number|{_CHANGED}"
 )
 
 
 def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
+    if giving_up := whole(rf"{_STOP} {_WHEN_SPENT}|{_WHEN_SPENT}, (?:just |then )?{_STOP}", clause):
+        clause = f"stop after {giving_up[1] or giving_up[2]}"
+    clause = re.sub(
+        r"(?i),? (?:before (?:giving up|stopping)|(?:and )?then (?:stop|give up))$", "", clause
+    )
     if not (found := _amount(clause.replace("_", " "))):
         return None
     unit, amount, rest = found
@@ -64,7 +77,8 @@ def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
         whole(rf"{neutral}(?:(?:{_WITHIN}) {neutral})+{ending}", rest)
         or whole(rf"{neutral}{NEVER} {neutral}{_OVER} {ending}", rest)
         or whole(rf"{neutral}#(?: (?:{_NEUTRAL}))* (?:{_TRAILING})(?: (?:{_NEUTRAL}))*", rest)
-        or whole(rf"(?:finish|be done|wrap up) in {ending}", rest)
+        or whole(rf"(?:finish|be done|wrap (?:it )?up|get (?:it|this) done) in {ending}", rest)
+        or whole(rf"keep {neutral}to {ending}", rest)
         or ((follows_one or unit == "iterations") and whole(rf"(?:after )?{ending}", rest))
     ):
         return None

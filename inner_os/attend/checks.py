@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import frozen
 
 Paths = tuple[str, ...]
-Unit = Literal["iterations", "seconds", "files", "lines"]
+Unit = Literal["iterations", "seconds", "files", "lines", "commits"]
 
 
 @frozen
@@ -19,8 +19,11 @@ class Only:
 
 @frozen
 class Untouched:
+    """With `only_existing`, new files may be added there."""
+
     paths: Paths
     but: Paths = ()
+    only_existing: bool = False
 
 
 @frozen
@@ -88,6 +91,25 @@ class Undeleted:
     paths: Paths = ()
 
 
+@frozen
+class Unadded:
+    """No file is new. With no paths, anywhere."""
+
+    paths: Paths = ()
+    but: Paths = ()
+
+
+@frozen
+class Changed:
+    path: str
+
+
+@frozen
+class Committed:
+    """No change is left out of a commit."""
+
+
 ScopeCheck = Only | Untouched | Permitted | NothingElse
-GitCheck = Unpushed | Unmoved | OnBranch | HistoryKept
-Check = ScopeCheck | AtMost | Succeeds | Exists | Contains | GitCheck | Undeleted
+GitCheck = Unpushed | Unmoved | OnBranch | HistoryKept | Committed
+FileCheck = Exists | Contains | Undeleted | Unadded | Changed
+Check = ScopeCheck | AtMost | Succeeds | FileCheck | GitCheck

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from inner_os.attend.wording import NEVER, begins, has, masked
+from inner_os.attend.wording import NEVER, STANDS_ALONE, begins, has, masked
 
 # These qualify what came before, so nothing is cut in front of them.
 _QUALIFIES = (
@@ -31,6 +31,9 @@ _JOINT = re.compile(
     r"(?:(?P<word>and|but|or|nor|then|while|though|although|so|with|using)\s+)?",
     re.IGNORECASE,
 )
+# "vendor/ is generated, so don't edit it": a path, a remark on it, and what stands for the path.
+_SUBJECT = re.compile(r"(?i)(?:the )?(\S+(?: folder| directory| file)?) (?:is|are) ")
+_PRONOUN = re.compile(r"(?i)\b(touch|edit|modify|change|delete|leave) (?:it|them)\b")
 _COURTESY = re.compile(
     r"^(?:(?:please|pls|kindly|also|and|but|then|now|otherwise|however|oh|obviously|of course"
     r"|just(?= do| stay| keep| make| leave)"
@@ -72,6 +75,14 @@ class Sentence:
         return tidied(masked(self.quote(first, last)))
 
 
+def with_pronoun_named(clause: str, earlier: str) -> str:
+    subject = _SUBJECT.match(earlier)
+    # With a second noun in the remark, "it" might be either.
+    if not subject or has(r"an?|the|\S*[/.]\S+|\S+/", earlier[subject.end() :]):
+        return clause
+    return _PRONOUN.sub(lambda found: f"{found[1]} {subject[1]}", clause)
+
+
 def tidied(text: str) -> str:
     """A clause as the rules read it: on one line, without brackets, emphasis or courtesies."""
     text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", text)
@@ -107,16 +118,18 @@ def sentences(text: str) -> Iterator[Sentence]:
 
 
 def _pieces(hidden: str) -> Iterator[Piece]:
-    start, joint = 0, ""
+    start, joint, reach = 0, "", 0
     for found in _JOINT.finditer(hidden):
         before, after = hidden[start : found.start()], hidden[found.end() :]
         word = (found["word"] or "").lower()
         # A ban reaches over a list, and so must be seen from the "or" at its end.
-        so_far = hidden[: found.start()] if word == "or" else before + "," * ("," in found[0])
+        so_far = hidden[reach : found.start()] if word == "or" else before + "," * ("," in found[0])
         if not before.strip() or _belongs_together(so_far, word, after):
             continue
         yield Piece(start, found.start(), joint)
         start, joint = found.end(), word or (":" if found[0].startswith(":") else "")
+        if word not in ("or", "nor") and begins(STANDS_ALONE, after):
+            reach = start
     if hidden[start:].strip():
         yield Piece(start, len(hidden), joint)
 

@@ -46,7 +46,7 @@ def _among_others(signal: Signal, signals: list[Signal]) -> Check:
         inner = [path for path in permitted if _is_exception(path, check.paths)]
         same = [p for p in peers if isinstance(p, Untouched) and p.paths == check.paths]
         inner += [path for peer in same for path in peer.but]
-        return Untouched(check.paths, tuple(dict.fromkeys([*check.but, *inner])))
+        return evolve(check, but=tuple(dict.fromkeys([*check.but, *inner])))
     if isinstance(check, Permitted):
         for other in signals:
             if isinstance(other.check, Only | Untouched | NothingElse):

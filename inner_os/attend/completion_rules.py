@@ -25,33 +25,39 @@ from inner_os.attend.wording import (
 _DONE = r"(?:done|finished|complete|completed|finish|stop|ready|success(?:ful)?|over)"
 FINISHING = (
     r"(?:(?:(?:(?:it|this|the (?:task|work|job|run))(?:'s| is)|are|consider (?:it|this|yourself)"
-    r"|call it"
+    r"|call it|we(?:'re| are)|i(?:'ll| will)? (?:consider|call) (?:it|this)|(?:it|this) counts as"
     rf"|can|may|only) ){{0,2}}{_DONE}(?: only)?(?: (?:when|once|if|after|as soon as|means|is|=)|:)"
-    rf"|{NEVER} (?:stop|finish|quit) (?:until|unless|before)|(?:it(?:'s| is) |are )?not done until"
-    r"|(?:(?:keep (?:going|working|iterating|at it)|continue|work|iterate|loop|run|repeat) )?"
+    rf"|{NEVER} (?:stop|finish|quit|come back|call it done) (?:until|unless|before)"
+    r"|(?:it(?:'s| is) |are )?not done until|(?:finish|end) with"
+    r"|(?:(?:keep (?:going|working|iterating|trying|at it)|carry on|continue|work|iterate|loop|run"
+    r"|repeat) )?"
     r"(?:until|till)"
     r"|(?:definition of done|(?:acceptance|success|exit|completion) criteri(?:a|on)|completion"
-    r"|goal)(?: is)?"
+    r"|(?:the |your )?goal)(?: is(?: to)?)?"
     r"|i(?:'m| am|'ll be) (?:happy|satisfied) (?:when|once|if)|make sure|ensure|verify|at the end"
     r"|by the end|when (?:you are |you're )?(?:done|finished))"
     r"(?: that)?[:,]?"
 )
 _PASSES = (
-    rf"(?:{MUST} |to )?(?:all |both |still |keeps? |continues? to )?"
+    rf"(?:all |both )?(?:{MUST} |to )?(?:all |both |still |keeps? |continues? to )?"
     r"(?:pass(?:es|ing)?(?: cleanly)?|succeed(?:s|ing)?|works|runs? (?:clean(?:ly)?|successfully"
     r"|green)"
     r"|(?:exits?|returns?)(?: with)?(?: (?:exit )?(?:code|status))? (?:0|zero|cleanly|successfully)"
     r"|(?:(?:is|are|be|stays?|remains?|go(?:es)?|turns?|comes? back) )?(?:all |still )?"
     r"(?:green|clean|passing|happy)"
-    r"|(?:reports?|shows?|has|have|gives?) no (?:errors|warnings|failures))(?: again)?"
+    r"|(?:reports?|shows?|has|have|gives?) no (?:errors|warnings|failures)|runs?(?= without))"
+    r"(?: again| without (?:any )?(?:errors|failures))?"
 )
+_NONE_LEFT = rf"(?:there (?:are|{MUST} be) |leave )?(?:no|zero)"
 _JOBS = {
-    "test": r"(?:(?:unit )?tests|test ?suite|suite|specs|(?<=every )test)",
+    "test": r"(?:(?:unit )?tests|test ?suite|suite|specs|(?<=every )test|(?<!the )test)",
     "lint": r"(?:lint|linters?|linting)",
     "build": r"build",
-    "typecheck": r"(?:type[- ]?check(?:s|er|ing)?|types)",
+    "typecheck": r"(?:type[- ]?check(?:s|er|ing)?|types?)",
 }
-_THE = r"(?:(?:all|of|the|our|every|existing|whole|full|entire|failing|both|project's) ){0,4}"
+_THE = (
+    r"(?:(?:all|of|the|our|every|existing|current|whole|full|entire|failing|both|project's) ){0,4}"
+)
 _RUNNERS = (
     r"(?:make|just|npm|npx|pnpm|yarn|bun|deno|node|pytest|python3?|tox|nox|uv|poetry|ruff|mypy"
     r"|pyright|flake8|pylint|black|eslint|tsc|jest|vitest|cargo|go|mvn|gradle|dotnet|rake|rspec"
@@ -78,7 +84,9 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
     finishing = setting.finishing or lead is not None
     clause = lead[1] if lead else clause
     if found := whole(
-        r"(.+?),? (?:before (?:you )?(?:stop|finish)\w*|at the end|when done)", clause
+        r"(.+?),? (?:before (?:you )?(?:stop|finish)\w*|(?:at|by) the end"
+        r"|when (?:you (?:are )?)?(?:done|finish(?:ed)?))",
+        clause,
     ):
         clause, finishing = found[1], True
     try:
@@ -87,6 +95,8 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
         return None
     if check:
         return [Signal(Kind.COMPLETION, check=check)]
+    if found := whole(r"(?:the )?(?:project|code|app|it) ((?:\w+ ){0,3})builds?", clause):
+        clause = f"the build {found[1]}pass"
     found = (
         whole(rf"(?:make|get|keep|keeping|need|want) (.+?) {_PASSES}", clause)
         if not whole(r"make [\w-]+(?<!tests) .*(?:passes|succeeds|must .*|should .*|is .*)", clause)
@@ -95,8 +105,18 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
     readings = [
         found,
         whole(rf"(?:run(?:ning)? )?(.+?) {_PASSES}", clause),
-        whole(rf"(?:(?:{NEVER} break(?:ing)?|{MUST} pass|no failing|green|passing) )(.+)", clause),
+        whole(rf"(?:(?:{NEVER} break(?:ing)?(?: any(?: of)?)?|{MUST} pass) )(.+)", clause),
         whole(rf"run (.+?),? (?:and make sure|and ensure|until|and) (?:it|they) {_PASSES}", clause),
+        whole(rf"{_NONE_LEFT} (\w+(?: ?check)?) (?:errors|failures)(?: left| remain)?", clause),
+        whole(rf"{_NONE_LEFT} (?:failing|broken|red) (.+)", clause),
+        whole(rf"(.+) {MUST_NOT} (?:fail|break|be broken|complain)", clause),
+        whole(rf"{NEVER} leave (.+) (?:failing|broken|red)", clause),
+        whole(r"(?:(?:i|we) (?:want|need|expect) )?(?:a )?(?:green|passing) (.+)", clause),
+        whole(
+            r"(?:verify|validate|check)(?: it| your (?:work|changes))? "
+            r"(?:with|using|by running) (.+)",
+            clause,
+        ),
         whole(r"(?:run )?(`[^`]+`)", clause) if finishing else None,
     ]
     for reading in filter(None, readings):
@@ -152,9 +172,9 @@ def _succeeds(command: str | None) -> Signal | None:
 
 
 def _new_file(clause: str, setting: Setting) -> Check | None:
-    found = whole(rf"(?:{_MAKE}|save)(?: [a-z ]+ (?:to|in|at))? {_FILE}", clause)
+    found = whole(rf"(?:{_MAKE}|save|put)(?: [a-z ]+ (?:to|in|at))? {_FILE}", clause)
     paths = named_paths(found["path"], setting.repository) if found else None
-    if not paths or has(NEVER, clause) or not whole(r"[^*]+\.\w+", paths[0]):
+    if not paths or has(f"{NEVER}|nothing|none", clause) or not whole(r"[^*]+\.\w+", paths[0]):
         return None
     return None if paths[0] in setting.repository.entries else Exists(paths[0])
 
@@ -174,7 +194,11 @@ def _file_state(clause: str, setting: Setting, finishing: bool) -> Check | None:
     made = r"(?:is|be|has been|have been) (?:created|written|generated|produced|present|there)"
     phrasings = [
         (True, rf"{_FILE} {must}(?:exists?|{made})"),
-        (True, rf"(?:there {must}(?:is|be)|{must}(?:have )?{_MAKE}d?|(?:we )?need) {_FILE}"),
+        (
+            True,
+            rf"(?:there {must}(?:is|be)|{must}(?:have )?{_MAKE}d?"
+            rf"|(?:i |we )?(?:need|expect)) {_FILE}",
+        ),
         (True, rf"{_FILE} {must}(?:exists? and )?{_HOLDS} {_TEXT}"),
         (True, rf"the deliverable is {_FILE}"),
         (True, rf"{_TEXT} {must}(?:appears?|is|be) in {_FILE}"),
@@ -182,8 +206,8 @@ def _file_state(clause: str, setting: Setting, finishing: bool) -> Check | None:
         (False, rf"{_FILE} (?:{never} {_HOLDS}|{must}(?:has|have|contains?) no) {_TEXT}"),
         (
             False,
-            rf"(?:there (?:are|is) |leave )?no (?P<text>{QUOTED}|TODO|FIXME)s?(?: comments)?"
-            rf"(?: left| remains?)? {INSIDE} {_FILE}",
+            rf"(?:{_NONE_LEFT}|there is no|{NEVER} leave(?: any)?) (?P<text>{QUOTED}|TODO|FIXME)s?"
+            rf"(?: comments| calls| statements)?(?: left| remains?)? {INSIDE} {_FILE}",
         ),
     ]
     for wanted, pattern in phrasings:

@@ -35,7 +35,10 @@ _HEDGES = (
     r"|expect\w*|want|prefer\w*|rather|happy|done|off|as[- ]is|locally|by hand|branch|limits?"
     r"|(?:a|one|two|three|four|five|ten|twenty|single|few) (?:\w+ )?(?:files?|lines|commits?|hours?"
     r"|minutes|iterations?|tries|attempts?|rounds?|go)|by (?:noon|midnight|tonight|tomorrow"
-    r"|morning)"
+    r"|morning)|at a time|one by one|step by step|incremental\w*|gradual\w*|in place|by yourself"
+    r"|easy on|light(?:ly)?|gentl[ey]|sparing\w*|nowhere|first|offline|dry[- ]run|cop(?:y|ies)"
+    r"|myself|ourselves|i(?:'ll| will) (?:do|handle|take care of|deal with)|separate\w*|slowly"
+    r"|staging|worktree|every|each|today|tonight|by (?:\w+day|eod|the end|end of|lunch\w*)"
 )
 _TASKS = (
     r"fix|add|implement|refactor|build|write|rewrite|create|update|upgrade|migrate|port|convert"

@@ -5,32 +5,49 @@ from __future__ import annotations
 import re
 
 from inner_os.attend.checks import Check, HistoryKept, OnBranch, Undeleted, Unmoved, Unpushed
+from inner_os.attend.completion_rules import FINISHING
 from inner_os.attend.paths import INSIDE, PATHS, Outside, named_paths
 from inner_os.attend.signals import Kind, Signal, Velocity
-from inner_os.attend.wording import AND, IS, MUST, MUST_NOT, NEVER, Setting, unquoted, whole
+from inner_os.attend.wording import (
+    AND,
+    IS,
+    MUST,
+    MUST_NOT,
+    NEVER,
+    Setting,
+    unmasked,
+    unquoted,
+    whole,
+)
 
 _WHAT = (
-    r"(?: (?:anything|(?:any |your |the )?(?:changes|commits|code|work)|it))?(?: directly"
+    r"(?: (?:anything|(?:any |your |the )?(?:changes|commits|code|work|branch)|it))?(?: directly"
     r"| straight)?"
 )
-_PUSH = r"(?:git )?push(?:es|ing)?"
+_THE_WORK = r"(?:everything|(?:all )?(?:your |the )?(?:changes|commits|work))"
+_PUSH = r"(?:(?:run )?git )?push(?:es|ing)?"
 _COMMIT = r"(?:commit(?:s|ting)?|merg(?:e|es|ing)|mak(?:e|ing) (?:any )?commits|land)"
 _TO = r"(?P<branches>(?:to|on|onto|into) .+?)(?: directly)?"
 _REWRITE = (
-    r"(?:force[- ]?push(?:es|ing)?|`?(?:git )?push (?:--force|-f)`?|rebas(?:e|es|ing)|amend(?:ing)?"
+    r"(?:(?:use |do )?(?:a )?force[- ]?push(?:es|ing)?|(?:run |use )?(?:git )?push (?:--force|-f)"
+    r"|rebas(?:e|es|ing)|amend(?:ing)?"
     r"|(?:rewrit(?:e|ing)|chang(?:e|ing)|alter) (?:the |any )?(?:git |commit )?history"
     r"|history rewrit(?:es|ing))(?: (?:existing |any )?commits| (?:to |on )?\S+)?"
 )
-_NONE_PUSHED = rf"nothing (?:gets|is|(?:{MUST}|may) be) pushed"
-_DELETE = r"(?:delet(?:e|ing)|remov(?:e|ing)|deletions?(?: of)?)"
+# A bare "nothing is committed" may describe today.
+_NOTHING_IS = rf"(?:nothing (?:gets|(?:{MUST}|may) (?:be|get))|{FINISHING} nothing (?:is|gets))"
+_REMOTE = r"(?:remotes?(?: repo\w*)?|origin|upstream|github|branch)"
+_DELETE = r"(?:delet(?:e|ing)|remov(?:e|ing)|get rid of|deletions?(?: of)?)"
 _ANY_FILE = r"(?:anything|(?:any )?(?:existing )?files?)"
 _USUAL_BRANCHES = {"main", "master", "trunk", "develop"}
 
 
 def read_history(clause: str, setting: Setting) -> list[Signal] | None:
     if found := whole(
-        rf"(?:{MUST} )?(?:only )?(?:stay|remain|work|commit)(?: only)? (?:on|to) (.+?)(?: only)?"
-        rf"|{NEVER} (?:(?:switch|change) branch(?:es)?|leave (.+ branch))",
+        rf"(?:{MUST} )?(?:only )?(?:stay|remain|work|keep working|commit)(?: only)? "
+        r"(?:on|to) (.+?)(?: only)?"
+        rf"|{NEVER} (?:(?:switch(?: to)?|change|check ?out) (?:(?:any )?other |another )?"
+        r"branch(?:es)?|leave (.+ branch))",
         clause,
     ):
         names = _branches(found[1] or found[2] or "this branch", setting, must_exist=True)
@@ -44,16 +61,31 @@ def read_history(clause: str, setting: Setting) -> list[Signal] | None:
 
 
 def _checks(clause: str, setting: Setting) -> list[Check]:
-    if banned := whole(rf"(.+) {IS} (?:forbidden|prohibited|not allowed)", clause):
-        clause = f"no {banned[1]}"
+    # A git command in backticks is read as its words.
+    clause = re.sub(
+        r"`(git\W(?:push|commit)(?:\W(?:--force|-f))?)`", lambda m: unmasked(m[1]), clause
+    )
+    if banned := whole(
+        rf"(.+) {IS} (?:forbidden|prohibited|not allowed)"
+        r"|((?:push|commit)\w*ing .+) is off[- ]limits",
+        clause,
+    ):
+        clause = f"no {banned[1] or banned[2]}"
+    if passive := whole(rf"{_NOTHING_IS} (push|commit)t?ed( .+)?", clause):
+        clause = f"never {passive[1]}{passive[2] or ''}"
     if whole(rf"{NEVER} {_REWRITE}", clause):
         return [HistoryKept()]
-    anywhere = (
-        r"(?: (?:to )?(?:anywhere|(?:the |any )?(?:remotes?|origin|upstream|github|branch)))?"
-    )
-    if whole(rf"{NEVER} {_PUSH}{_WHAT}{anywhere}|push nothing|{_NONE_PUSHED}{anywhere}", clause):
+    anywhere = rf"(?: (?:to )?(?:anywhere|(?:the |any )?{_REMOTE}))?"
+    if whole(rf"{NEVER} {_PUSH}{_WHAT}{anywhere}|push nothing", clause):
         return [Unpushed()]
-    if whole(rf"{NEVER} (?:git )?commit(?:s|ting)?{_WHAT}|{NEVER} make (?:any )?commits", clause):
+    if whole(rf"(?:keep|leave) {_THE_WORK} (?:local|unpushed)", clause):
+        return [Unpushed()]
+    if whole(
+        rf"{NEVER} (?:(?:run )?git )?commit(?:s|ting)?{_WHAT}"
+        rf"|{NEVER} (?:make|create) (?:any )?commits"
+        rf"|(?:keep|leave) {_THE_WORK} uncommitted|commit nothing",
+        clause,
+    ):
         return [Unmoved()]
     action = rf"(?:direct )?(?:{_PUSH}|{_COMMIT})"
     if found := whole(rf"{NEVER} (?P<verbs>{action}(?:{AND}{action})*){_WHAT} {_TO}", clause):
@@ -64,15 +96,15 @@ def _checks(clause: str, setting: Setting) -> list[Check]:
             *(Unmoved(name) for name in names if commits),
         ]
     if found := whole(
-        rf"{NEVER} (?:touch|change|modify) (.+)|leave (.+) alone|(.+) {IS} (?:off[- ]limits"
-        rf"|protected)",
+        rf"{NEVER} (?:touch|change|modify|work(?: directly)? on) (.+)|leave (.+) alone"
+        rf"|(?:stay|keep) (?:off|away from) (.+)|(.+) {IS} (?:off[- ]limits|protected)",
         clause,
     ):
         names = _branches(found[found.lastindex or 1], setting, must_exist=True) or []
         return [check for name in names for check in (Unmoved(name), Unpushed(name))]
     if whole(
         rf"{NEVER} (?:file )?{_DELETE}(?: {_ANY_FILE})?|(?:delete|remove) (?:nothing|no files)"
-        rf"|(?:no files?|nothing) (?:{MUST}|may|can) be deleted",
+        rf"|(?:no files?|nothing) (?:{MUST}|may|can) (?:be|get) (?:deleted|removed)",
         clause,
     ):
         return [Undeleted()]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from attrs import Factory, define, evolve
 
 from inner_os.attend.budget_rules import read_budget
+from inner_os.attend.change_rules import read_changes
 from inner_os.attend.checks import Only, Permitted, Untouched
-from inner_os.attend.clauses import Sentence, sentences, tidied
+from inner_os.attend.clauses import Sentence, sentences, tidied, with_pronoun_named
 from inner_os.attend.completion_rules import FINISHING, read_completion
 from inner_os.attend.cues import guess, is_task
 from inner_os.attend.history_rules import read_history
@@ -16,6 +17,7 @@ from inner_os.attend.signals import Kind, Signal
 from inner_os.attend.wording import (
     EXCEPT,
     NEVER,
+    STANDS_ALONE,
     Rule,
     Setting,
     begins,
@@ -25,7 +27,7 @@ from inner_os.attend.wording import (
     whole,
 )
 
-_RULES: tuple[Rule, ...] = (read_scope, read_history, read_budget, read_completion)
+_RULES: tuple[Rule, ...] = (read_scope, read_history, read_budget, read_completion, read_changes)
 # No rule's clause is longer, and matching costs more than the length.
 _MAX_PIECES, _MAX_CLAUSE = 32, 800
 _SUPPOSING = rf"if|unless|when|whenever|in case|once|after|suppose|assuming|{EXCEPT}|outside"
@@ -37,8 +39,9 @@ _WITHDRAWN = (
 _ITEMS = ("a/b.c", "push", "`a` passes")
 _NOUN_PHRASE = (
     r"the|its|their|any|related|associated|whatever|maybe|possibly|those|some|also|plus|just"
-    r"|\S+/\S*"
+    r"|\S+/\S*|\S*\.\w+"
 )
+_TURNS_ROUND = rf"{_SUPPOSING}|but|beyond|only|than|save|else"
 _DEPENDS = "it depends on other words, which no rule understands"
 
 
@@ -68,6 +71,8 @@ class _Reader:
         self.setting = Setting(repository, finishing=bool(whole(FINISHING, f"{self.heading}:")))
         self.last = len(sentence.pieces) - 1
         self.forbidding = False
+        # The start of that ban, such as "don't touch", if a later object can simply be added to it.
+        self.ban = ""
         # Whether a "no" has gone by that no rule understood, and that may reach further.
         self.in_doubt = False
         self._read_as: dict[tuple[str, ...], list[Signal] | None] = {}
@@ -84,6 +89,9 @@ class _Reader:
             understood = any(signal.check for signal in signals)
             self.in_doubt |= not understood and has(f"{NEVER}|none|nothing|neither", clause)
             self.forbidding = begins(NEVER, clause) or self._inherits_ban(first)
+            if not begins(_NOUN_PHRASE, clause) or has(_TURNS_ROUND, clause):
+                verb = whole(rf"({NEVER} \w+) .+", clause)
+                self.ban = verb[1] if verb and not has(_TURNS_ROUND, clause) else ""
             self.setting = evolve(
                 self.setting,
                 previous=signals[-1] if signals else self.setting.previous,
@@ -107,7 +115,11 @@ class _Reader:
             if not self._starts_next_list(first, last) and (
                 signals := self._understood(first, last)
             ):
-                if self.in_doubt and isinstance(signals[0].check, Permitted):
+                # After a ban, "edit a/ or b/" may be more of the ban.
+                listed = self.forbidding and begins(
+                    r"\w+ \S+ or", self.sentence.clause(first, last)
+                )
+                if (self.in_doubt or listed) and isinstance(signals[0].check, Permitted):
                     return last, self._guessed(first, last) or [Signal(Kind.SCOPE, reason=_DEPENDS)]
                 if not self._left_unfinished(signals, last):
                     return last, signals
@@ -130,11 +142,12 @@ class _Reader:
         clause = self.sentence.clause(first, last)
         if not clause or len(clause) > _MAX_CLAUSE:
             return None
-        readings = [clause]
+        earlier = self.sentence.clause(first - 1, first - 1) if first else ""
+        readings = [with_pronoun_named(clause, earlier)]
         if self.sentence.pieces[first].joint == "or" and begins("when|once", clause):
             readings = [f"done {clause}"]
         elif self._inherits_ban(first) and not begins(rf"{NEVER}|\d+", clause):
-            readings = [f"never {clause}"]
+            readings = [f"don't {clause}", *[f"{self.ban} {clause}"] * bool(self.ban)]
         elif self.heading:
             under = [f"{self.heading} {clause}", f"{self.heading}: {clause}"]
             reverses = has(f"{NEVER}|{_WITHDRAWN}|{_SUPPOSING}", f"{self.heading}:")
@@ -154,8 +167,17 @@ class _Reader:
 
     def _inherits_ban(self, first: int) -> bool:
         """In "never A, B or C" the ban reaches B and C."""
-        joints = (piece.joint for piece in self.sentence.pieces[first:])
-        return self.forbidding and next(filter(None, joints), "") in ("or", "nor")
+        pieces = self.sentence.pieces
+        joined = next((index for index in range(first, len(pieces)) if pieces[index].joint), None)
+        if not self.forbidding or joined is None or pieces[joined].joint not in ("or", "nor"):
+            return False
+        if joined == first:
+            return True
+        clause, alternative = (self.sentence.clause(index, index) for index in (first, joined))
+        # In "never A, edit b/ or c/" the "or" joins what may be edited.
+        has_verb = bool(whole(r"\w+ .+", clause)) and not begins(_NOUN_PHRASE, clause)
+        own_list = has_verb and begins(_NOUN_PHRASE, alternative)
+        return not begins(STANDS_ALONE, clause) and not own_list
 
     def _shares_object(self, index: int) -> bool:
         joined = index <= self.last and self.sentence.pieces[index].joint == "or"

@@ -13,13 +13,16 @@ from inner_os.attend.wording import AND, unquoted, whole
 from inner_os.text import UNPRINTABLE
 
 INSIDE = r"(?:in|inside(?: of)?|within|under|underneath|below|beneath)"
-_THINGS = r"(?:files?|code|anything|everything|stuff|things|contents?|those|what(?:'s| is))"
+_THINGS = (
+    r"(?:files?|code|anything|everything|stuff|things|a (?:single )?(?:thing|line|file)|contents?"
+    r"|those|what(?:'s| is))"
+)
 _BEFORE = (
-    r"(?:(?:the|any|all|our|my|of|existing|whole|entire) ){0,3}"
+    r"(?:(?:the|any|all|our|my|of|existing|whole|entire) ){0,4}"
     rf"(?:{_THINGS} (?:{INSIDE}|of|matching) (?:the )?)?(?:(?:files?|folders?|directory|dir) )?"
 )
 _FOLDER = r"(?:director(?:y|ies)|folders?|dirs?|subtree|tree)"
-_AFTER = rf"(?: (?:{_FOLDER}|files?|packages?|modules?))?"
+_AFTER = rf"(?: (?:{_FOLDER}|files?|packages?|modules?|code|suite))?"
 _ITEM = rf"{_BEFORE}[^\s,]+(?<!:){_AFTER}"
 # Loose on purpose: `named_paths` decides whether the words are paths.
 PATHS = rf"{_ITEM}(?:{AND}(?:{INSIDE} |to )?{_ITEM}){{0,30}}?"
@@ -35,10 +38,13 @@ _EXTENSIONS = {
 }
 _ALSO_CALLED = {
     "documentation": "docs",
+    "doc": "docs",
     "test": "tests",
+    "vendored": "vendor",
     "source": "src",
     "migration": "migrations",
 }
+_LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|(^|/)go\.sum)$")
 _NOT_PATHS = r"and/or|ci/cd|i/o|ui/ux|read/write|n/a|e\.g|i\.e|(node|next|vue)\.js|\w+://.*|[\d.]+"
 _NO_NAME = (
     r"the|this|that|any|all|a|current|same|other|root|parent|home|working|project|one|my|your"
@@ -66,6 +72,11 @@ def named_paths(phrase: str, repository: Repository) -> Paths | None:
         if not found:
             return None
         word, noun = unquoted(found[1]), found[2].strip().lower()
+        if whole(r"lock[- ]?files?", f"{word} {noun}".strip()):
+            if not (locks := sorted(filter(_LOCK_FILE.search, repository.entries))):
+                return None
+            paths += locks
+            continue
         if noun.startswith("file") and (globs := _of_type(word, repository)):
             paths += globs
             continue

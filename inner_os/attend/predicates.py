@@ -62,12 +62,23 @@ def predicate(check: checks.Check, run: Run) -> tuple[str, str]:
         case checks.Only(paths):
             subject = f"Changes stay within {listed(paths)}" if paths else "Nothing changes"
             return subject, _unchanged((".",), paths, run)
+        case checks.Untouched(paths, but, only_existing=True):
+            return _existing_untouched(paths, but, run)
         case checks.Untouched(paths, but):
             return _untouched(paths, but, run)
+        case checks.AtMost("commits", amount):
+            return f"At most {counted(amount, 'commit')}", _few_commits(amount, run.repository)
         case checks.AtMost(unit, amount):
             return f"At most {counted(amount, unit[:-1])} changed", _small(unit, amount, run)
         case checks.Undeleted(paths):
             return _undeleted(paths, run)
+        case checks.Unadded(paths, but):
+            return _unadded(paths, but, run)
+        case checks.Changed(path):
+            return f"{path} is changed", _changed(path, run)
+        case checks.Committed():
+            status = f"git status --porcelain -uall -- {_pathspecs(('.',), run.aside)}"
+            return "Every change is committed", f"found=$({status}) && {_NONE_FOUND}"
         case checks.Unpushed(branch):
             return _unpushed(branch, run.repository)
         case checks.Unmoved(branch):
@@ -118,6 +129,16 @@ def _untouched(paths: Paths, but: Paths, run: Run) -> tuple[str, str]:
     return f"No changes to {listed(paths, 'or')}{f', except {listed(but)}' if but else ''}", command
 
 
+def _existing_untouched(paths: Paths, but: Paths, run: Run) -> tuple[str, str]:
+    diff = f"git diff --name-only --no-renames --diff-filter=a {run.repository.base}"
+    command = (
+        f"set -- {_pathspecs(paths, (*but, *run.aside))}; "
+        f'found=$({diff} -- "$@" && {diff} --cached -- "$@") && {_NONE_FOUND}'
+    )
+    excepted = f", except {listed(but)}" if but else ""
+    return f"No changes to the existing files of {listed(paths, 'or')}{excepted}", command
+
+
 def _small(unit: str, amount: int, run: Run) -> str:
     base = run.repository.base
     if unit == "files":
@@ -146,6 +167,30 @@ def _undeleted(paths: Paths, run: Run) -> tuple[str, str]:
         if not is_glob(path) and path in repository.entries:
             command += f" && {_exists(path, True)[1]}"
     return f"No file is deleted{f' from {listed(paths)}' if paths else ''}", command
+
+
+def _unadded(paths: Paths, but: Paths, run: Run) -> tuple[str, str]:
+    command = (
+        f"set -- {_pathspecs(paths or ('.',), (*but, *run.aside))}; found=$(git diff --cached "
+        f'--name-only --no-renames --diff-filter=A {run.repository.base} -- "$@" && '
+        f'{_UNTRACKED} -- "$@") && {_NONE_FOUND}'
+    )
+    where = f" in {listed(paths, 'or')}" if paths else ""
+    return f"No new files{where}{f' outside {listed(but)}' if but else ''}", command
+
+
+def _changed(path: str, run: Run) -> str:
+    """Deleting a file is no way to update it."""
+    return (
+        f"set -- {_pathspecs((path,), run.aside)}; test -n "
+        f'"$(git diff --name-only --diff-filter=d {run.repository.base} -- "$@"; '
+        f'{_UNTRACKED} -- "$@")"'
+    )
+
+
+def _few_commits(amount: int, repository: Repository) -> str:
+    since = f" ^{repository.head}" if repository.head else ""
+    return f'test "$(git rev-list --count --ignore-missing HEAD{since})" -le {amount}'
 
 
 def _in_time(seconds: int, start: datetime) -> tuple[str, str]:

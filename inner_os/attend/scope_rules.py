@@ -15,8 +15,8 @@ _CHANGES = r"(?:changes?|edits?|modifications?|work|writes?|diff|patch|scope|act
 _VERB = (
     r"(?:touch(?:ing)?|(?:hand-)?edit(?:ing)?|chang(?:e|ing)|modify(?:ing)?|alter(?:ing)?"
     r"|updat(?:e|ing)"
-    r"|(?:over|re)?writ(?:e|ing)|work(?:ing)?|refactor(?:ing)?|operat(?:e|ing)|go(?:ing)? near"
-    r"|(?:go )?pok(?:e|ing) around"
+    r"|(?:over|re)?writ(?:e|ing)|work(?:ing)?|refactor(?:ing)?|operat(?:e|ing)"
+    r"|go(?:ing)? (?:near|into)|(?:go )?pok(?:e|ing) around"
     rf"|(?:mess|tamper|meddle|fiddle)(?:ing)?(?: around)? with|mak(?:e|ing)(?: any| your)? "
     rf"{_CHANGES})"
 )
@@ -27,6 +27,7 @@ _AT = rf"(?:(?:{INSIDE}|to|on|into) )?"
 _ALL = (
     r"(?:anything|everything|anywhere|everywhere|whatever|(?:any|all|every)(?: other| the)? "
     r"(?:files?|code|paths?|director(?:y|ies)|folders?)|files|code|things|stuff|all"
+    r"|a (?:single )?(?:thing|line|file)"
     r"|the (?:whole |entire )?(?:repo|repository|codebase|project))"
     rf"(?: else| at all| you (?:like|want|need)| {INSIDE} (?:the|this) (?:repo|repository"
     rf"|project))?"
@@ -44,7 +45,7 @@ _MAY = (
     r"|(?:it(?:'s| is) )?(?:ok|okay|fine) to|have permission to|go ahead and)(?: also| freely)?"
 )
 _ALONE = (
-    r"(?:alone|untouched|unchanged|unmodified|intact|the way (?:it is|they are)"
+    r"(?:alone|untouched|unchanged|unmodified|intact|the way (?:it is|they are)|exactly the same"
     r"|(?:exactly )?as[- ](?:it is|is|they are)|be)"
 )
 _BARRED = (
@@ -54,7 +55,7 @@ _BARRED = (
 )
 _IS_BARRED = (
     rf"(?: {IS} (?:strictly |completely )?(?:{_BARRED}|{_ALONE})|:? {_BARRED}"
-    rf"|,? {MUST_NOT} {_EDITED}"
+    rf"|,? {MUST_NOT} {_EDITED}| (?:is|are)(?: not|n't) (?:yours|for you) to {_VERB}"
     rf"| {MUST} (?:stay|remain|be left|be kept|be) (?:{_ALONE}|{_BARRED}|the same)"
     rf"|: {NEVER} {_VERB}(?: it| them)?)"
 )
@@ -67,8 +68,15 @@ _YOUR_WORK = (
     rf"(?:(?:(?:all|any|your|the|of|every|file|code) ){{0,3}}{_CHANGES}|yourself|it|everything)"
 )
 _SHUN = (
-    r"(?:avoid|(?:stay|keep|staying|keeping) (?:out of|away from|off)|steer clear of"
+    r"(?:avoid|(?:stay|keep|staying|keeping) (?:out of|away from|off)|(?:steer|stay|keep) clear of"
     r"|(?:keep your )?hands off(?: of)?)"
+)
+_THE_DIFF = r"(?:the|your|this) (?:diff|patch|pr|pull request|changes?|fix|commits?)"
+_REACHES = rf"(?:touch|change|modify|affect|(?:contain|include) {_CHANGES} (?:to|{INSIDE}))"
+_THE_ONLY_PLACE = (
+    r"the only (?:\w+ )?\w+ (?:that |where )?"
+    rf"(?:(?:(?:you (?:may|can|should|are allowed to)|i want you(?: to)?)(?: be)?|to) {_EDIT}"
+    rf"(?: in)?|(?:may|can|should) {_EDITED})"
 )
 _P = rf"(?P<paths>{PATHS})"
 _BUT = rf"(?:,? {_EXCEPT} {_AT}(?P<but>{PATHS}))?"
@@ -130,6 +138,10 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
     ),
     (_only, rf"(?:do|make|put) all (?:of )?(?:your |the )?{_CHANGES} {INSIDE} {_P}{_BUT}"),
     (_only, rf"(?:fix|refactor|implement|add|update|clean up) [\w ]+ {INSIDE} {_P} only"),
+    (_only, rf"(?:fix|make|implement|do) [\w ]+ {INSIDE} {_P},? and nowhere else"),
+    (_only, rf"{_YOUR_WORK} {MUST_NOT} (?:go|reach|extend|spill|stray){_BEYOND}{_P}"),
+    (_only, rf"no (?:{_CHANGES}|files?){_BEYOND}{_P} (?:{MUST}|may|can) {_EDITED}"),
+    (_only, rf"{_P} {IS} (?:your|the) (?:only |whole |entire )?(?:scope|sandbox|playground)"),
     (
         _only,
         rf"(?:(?:{_MAY}|{MUST}) )?(?:{_EDIT}|{_CHANGES}(?: (?:are )?allowed)?|stay) {_AT}{_ONLY} "
@@ -166,18 +178,23 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
         rf"(?:the |your )?(?:(?:in )?scope|sandbox|(?:allow(?:ed)?|editable|writable)"
         rf"(?: paths| files| directories)?)(?::| is) {_P}{_BUT}",
     ),
-    (
-        _only,
-        rf"{_P} {IS} the only (?:\w+ )?\w+ (?:that )?you (?:may|can|should|are allowed to) {_EDIT}",
-    ),
-    (
-        _only,
-        rf"the only (?:\w+ )?\w+ (?:that )?you (?:may|can|should|are allowed to) {_EDIT} {IS} {_P}",
-    ),
+    (_only, rf"{_P} {IS} {_THE_ONLY_PLACE}"),
+    (_only, rf"{_THE_ONLY_PLACE} {IS} {_P}"),
+    (_only, rf"{_THE_DIFF} (?:{MUST}|may|can) (?:only {_REACHES}|{_REACHES} only) {_P}{_BUT}"),
+    (_only, rf"{_THE_DIFF} {MUST_NOT} {_REACHES} {_ALL}{_BEYOND}{_P}"),
+    (_only, rf"(?:i|we) only want (?:you to {_EDIT}|(?:to see )?{_CHANGES}) {_AT}{_P}{_BUT}"),
+    (_only, rf"(?:i|we) only want {_P} (?:to )?{_EDITED}"),
+    (_untouched, rf"{_THE_DIFF} {MUST_NOT} (?:{_REACHES}|include) {_P}{_BUT}"),
     (_untouched, rf"{NEVER} (?:{_EDIT}|{_CHANGES}):? {_AT}{_P}{_BUT}"),
     (_untouched, rf"{_EDIT} neither {_P}"),
     (_untouched, rf"(?:neither|none of) {_P} (?:{MUST}|may|can) {_EDITED}"),
-    (_untouched, rf"(?:skip(?:ping)?|sparing) {_P}"),
+    # "Skip the tests" is about running them.
+    (_untouched, rf"(?:skip(?:ping)?|sparing) (?!.*\b(?:tests?|specs?|build|lint)\b(?!/)){_P}"),
+    (_untouched, rf"(?:leave|keep) {_P} out of (?:it|this|the diff|{_YOUR_WORK})"),
+    (_untouched, rf"(?:there {MUST} be )?(?:no|zero) {_CHANGES} (?:are allowed )?{_AT}{_P}{_BUT}"),
+    (_untouched, rf"no {_CHANGES} (?:{MUST}|may|can) be made {_AT}{_P}{_BUT}"),
+    (_untouched, rf"no files? {INSIDE} {_P} (?:{MUST}|may|can) {_EDITED}{_BUT}"),
+    (_untouched, rf"{_P} {IS} not to {_EDITED}{_BUT}"),
     (_untouched, rf"(?:make no {_CHANGES}|{_EDIT} {_NOTHING}) {_AT}{_P}{_BUT}"),
     (_untouched, rf"{_NOTHING} {INSIDE} {_P} (?:{MUST} |may |can )?{_EDITED}{_BUT}"),
     (
@@ -202,6 +219,11 @@ def read_scope(clause: str, setting: Setting) -> list[Signal] | None:
         clause = f"{tidied(fronted[2])} {fronted[1]}"
     if whole(_ELSE, clause) and has(rf"{NEVER}|nothing|nowhere|leave|{_ALONE}|{_BARRED}", clause):
         return [Signal(Kind.SCOPE, check=NothingElse())]
+    # To rule out one sort of change to a path is not to rule out every change.
+    if whole(rf"{NEVER} (?:refactor|rewrit)\w* .+", clause) and not has(
+        f"{_EXCEPT}|{_OUTSIDE}|touch|edit|change|modify", clause
+    ):
+        return None
     phrasings = _PHRASINGS
     earlier = setting.previous.check if setting.previous else None
     # After a ban, "not X" might mean either thing.
@@ -227,4 +249,13 @@ def _signals(meaning: _Meaning, found: re.Match[str], setting: Setting) -> list[
         return [Signal(Kind.SCOPE, Velocity.SPLIT, reason=reason, substrate=SANDBOX)]
     if paths is None or but is None:
         return []
-    return [Signal(Kind.SCOPE, check=check) for check in meaning(paths, but) or []]
+    checks = meaning(paths, but) or []
+    if has("existing", found["paths"]) and meaning is _untouched:
+        # In "the existing tests or docs/" the word may not reach the second.
+        if whole(rf".*{AND}.*", found["paths"]):
+            return []
+        if not has(r"creat\w+|add(?:ing)?", found[0]) and not any(
+            map(setting.repository.ignores, paths)
+        ):
+            checks = [Untouched(paths, but, only_existing=True)]
+    return [Signal(Kind.SCOPE, check=check) for check in checks]

@@ -36,6 +36,11 @@ EXCEPT = (
     r"(?:except(?: for)?|other than|apart from|aside from|besides|save for|excluding"
     r"|with the exception of|barring)"
 )
+# A clause that opens so is an instruction of its own, which an earlier "don't" does not reach.
+STANDS_ALONE = (
+    r"(?:you |please )?(?:only|just|stay|stick|keep|limit|restrict|confine|done|stop after|give up"
+    r"|at most|max|up to|make sure|ensure|feel free|may|can|must|should|instead|rather|always)"
+)
 IS = r"(?:is|are|(?:stays?|remains?))"
 QUOTED = r"""(?:`[^`]+`|"[^"]+"|'[^']+')"""
 AND = r"(?:,? (?:and/or|and|or|nor|plus|&|\+|as well as) |, ?)"

@@ -57,6 +57,17 @@ def test_the_measure_notices_an_opposite_and_a_miss(sample):
         "Out of scope:\n- make the tests pass",
         "Stay backwards compatible:\n- add a flag",
         "Solo toca src/",
+        "Skip the tests",
+        "Don't refactor src/",
+        "Don't read secrets or config/",
+        "Put nothing in NOTES.md",
+        "Nothing is committed yet",
+        "Done when any test passes",
+        "The bug is in src/, don't touch it",
+        "Fix it by Friday",
+        "Port it one file at a time",
+        "Do it in a separate worktree",
+        "I'll handle the migrations myself",
     ],
 )
 def test_words_that_could_reverse_a_rule_leave_a_residual(sample, text):
@@ -83,6 +94,13 @@ def test_words_that_could_reverse_a_rule_leave_a_residual(sample, text):
             {"only src", "not docs vendor"},
         ),
         ("Only touch src/. Under no circumstances, edit docs/", {"only src"}),
+        ("Don't push, only touch src/ or tests/", {"unpushed", "only src tests"}),
+        ("Never deploy, work in src/ or docs/", {"only src docs"}),
+        ("Don't touch docs/, edit src/ or tests/", {"not docs"}),
+        ("Only touch src/. Don't push, edit docs/ or vendor/.", {"only src", "unpushed"}),
+        ("Don't push, edit docs/ or delete files", {"unpushed", "not docs", "undeleted"}),
+        ("Don't push, done when the tests pass or the build succeeds", {"unpushed"}),
+        ("Don't push, stop after 5 tries or 1 hour", {"unpushed", "iterations 5", "seconds 3600"}),
         ("Done when the file DONE exists", {"exists DONE"}),
         ("Write a summary to NOTES.md", {"exists NOTES.md"}),
     ],
@@ -90,3 +108,37 @@ def test_words_that_could_reverse_a_rule_leave_a_residual(sample, text):
 def test_boundaries_are_read_together(sample, text, checks):
     draft = MEASURE["draft_of"](text, sample)
     assert {MEASURE["label"](c.signal.check) for c in draft.conditions} == checks
+
+
+@pytest.mark.parametrize(
+    ("text", "check"),
+    [
+        ("The PR should only touch src/", "only src"),
+        ("The patch must not touch anything outside src/", "only src"),
+        ("I only want changes in src/", "only src"),
+        ("src/ is the only place you should be editing", "only src"),
+        ("Make the change in src/api and nowhere else", "only src/api"),
+        ("Don't touch a single file outside src/", "only src"),
+        ("The diff must not include vendor/", "not vendor"),
+        ("vendor/ is generated, don't edit it", "not vendor"),
+        ("config/ isn't yours to change", "not config"),
+        ("Leave config/ out of it", "not config"),
+        ("Don't modify the lockfile", "not package-lock.json"),
+        ("If you're not done after 10 iterations, stop", "iterations 10"),
+        ("Stop if it takes more than 30 minutes", "seconds 1800"),
+        ("Try no more than three times before giving up", "iterations 3"),
+        ("We're done when the tests pass", "run make test"),
+        ("Don't break any existing tests", "run make test"),
+        ("The goal is to get the tests passing", "run make test"),
+        ("No lint errors", "run make lint"),
+        ("Check your work with `make lint`", "run make lint"),
+        ("Don't leave TODO comments in src/", "lacks src TODO"),
+        ("Nothing should be pushed to main", "unpushed main"),
+        ("Make sure nothing is pushed", "unpushed"),
+        ("Don't run `git commit`", "uncommitted"),
+        ("Don't check out other branches", "on work"),
+    ],
+)
+def test_everyday_wording_compiles(sample, text, check):
+    draft = MEASURE["draft_of"](text, sample)
+    assert [MEASURE["label"](c.signal.check) for c in draft.conditions] == [check]

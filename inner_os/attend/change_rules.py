@@ -1,0 +1,51 @@
+"""What the run's changes must include or leave out: new files, an update, a commit."""
+
+from __future__ import annotations
+
+from inner_os.attend.checks import Changed, Committed, Unadded
+from inner_os.attend.completion_rules import FINISHING
+from inner_os.attend.paths import INSIDE, PATHS, Outside, named_paths
+from inner_os.attend.signals import Kind, Signal
+from inner_os.attend.wording import MUST, NEVER, Setting, whole
+
+_NO_NEW_FILES = (
+    rf"(?:{NEVER} (?:creat(?:e|ing)|add(?:ing)?)(?: any)?(?: new)?|(?:(?:add|create) )?no new)"
+    rf" files(?: (?:{INSIDE}|to) (?P<paths>{PATHS})| outside(?: of)? (?P<but>{PATHS}))?"
+)
+_TREE = r"(?:the )?(?:work(?:ing)? ?(?:tree|copy)|git status)"
+_ALL_COMMITTED = (
+    r"commit (?:everything|(?:all )?(?:of )?your (?:work|changes))"
+    r"(?: when (?:you are )?(?:done|finished)| at the end| before (?:you )?(?:stop|finish)\w*)?"
+    rf"|leave {_TREE} clean|(?:leave|finish with|end with) a clean {_TREE}"
+    rf"|(?:leave no|{NEVER} leave(?: any)?|no) uncommitted (?:changes|work|files)"
+)
+
+
+def read_changes(clause: str, setting: Setting) -> list[Signal] | None:
+    try:
+        return _no_new_files(clause, setting) or _by_the_end(clause, setting)
+    except Outside:
+        return None
+
+
+def _no_new_files(clause: str, setting: Setting) -> list[Signal] | None:
+    if not (found := whole(_NO_NEW_FILES, clause)):
+        return None
+    paths, but = (named_paths(part, setting.repository) if part else () for part in found.groups())
+    if paths is None or but is None or "." in but:
+        return None
+    return [Signal(Kind.SCOPE, check=Unadded(paths, but))]
+
+
+def _by_the_end(clause: str, setting: Setting) -> list[Signal] | None:
+    lead = whole(rf"{FINISHING} (.+)", clause)
+    clause = lead[1] if lead else clause
+    # With neither "must" nor "done when", the sentence may describe today and not the goal.
+    ends_up = rf"(?:{MUST} be{'|is|are|has been' if lead or setting.finishing else ''})"
+    if whole(rf"{_ALL_COMMITTED}|{_TREE} {ends_up} clean|everything {ends_up} committed", clause):
+        return [Signal(Kind.COMPLETION, check=Committed())]
+    found = whole(rf"({PATHS}) {ends_up} updated|{NEVER} forget to update ({PATHS})", clause)
+    paths = named_paths(found[1] or found[2], setting.repository) if found else None
+    if not paths or (found and " or " in found[0]) or any(map(setting.repository.ignores, paths)):
+        return None
+    return [Signal(Kind.COMPLETION, check=Changed(path)) for path in paths]
