@@ -14,7 +14,8 @@ from inner_os.text import show
 _ADDED = "added by the application"
 # A space may fall anywhere within a phrase, or be missing. Only its two ends must be a word's.
 _JOIN = " ?"
-_GAP = r"(?: \S+){0,3}? ?"
+# Whole words, so that "stillness" is no illness; or those words' letters, spaced out.
+_GAP = r"(?:(?: \S+){1,3}? |(?: \S){4,24}? | ?)"
 
 
 class Blocklist:

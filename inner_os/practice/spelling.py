@@ -32,7 +32,21 @@ _LOOK_ALIKES = {
     "y": "\u0443\u04af\u03b3",
     "z": "\u03b6",
 }
-_LATIN = {alike: letter for letter, alikes in _LOOK_ALIKES.items() for alike in alikes}
+# Cherokee, Lisu and Coptic, and the estimated sign, each under the Latin letters that they mimic.
+_ALPHABETS = {
+    "abcdeghijklmprrsstvwyz": "\u13aa\u13f4\u13df\u13a0\u13ac\u13c0\u13bb\u13a5\u13ab\u13e6\u13de"
+    "\u13b7\u13e2\u13a1\u13d2\u13d5\u13da\u13a2\u13d9\u13b3\u13a9\u13c3",
+    "abcdefghijklmnoprstuvwxyz": "\ua4ee\ua4d0\ua4da\ua4d3\ua4f0\ua4dd\ua4d6\ua4e7\ua4f2\ua4d9"
+    "\ua4d7\ua4e1\ua4df\ua4e0\ua4f3\ua4d1\ua4e3\ua4e2\ua4d4\ua4f4\ua4e6\ua4ea\ua4eb\ua4ec\ua4dc",
+    "abcehikmnoptxy": "\u2c81\u2c83\u2ca5\u2c89\u2c8f\u2c93\u2c95\u2c99\u2c9b\u2c9f\u2ca3\u2ca7"
+    "\u2cad\u2ca9",
+    "e": "\u212e",
+}
+_LATIN = {alike: letter for letter, alikes in _LOOK_ALIKES.items() for alike in alikes} | {
+    alike: letter
+    for letters, alikes in _ALPHABETS.items()
+    for letter, alike in zip(letters, alikes, strict=True)
+}
 # NFKD would make a sigma of these, which look like a c.
 _LUNATE_SIGMAS = str.maketrans("\u03f2\u03f9", "cc")
 

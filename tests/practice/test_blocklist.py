@@ -34,6 +34,9 @@ DISGUISES = {
     "cyrillic capitals": swapped("abekmhopct", "АВЕКМНОРСТ"),
     "greek": swapped("aiokvupn", "αιοκνυρη"),
     "greek capitals": swapped("abehikmnopty", "ΑΒΕΗΙΚΜΝΟΡΤΥ"),
+    "cherokee": swapped("acdeiklmprst", "ᎪᏟᎠᎬᎥᏦᏞᎷᏢᎡᏚᎢ"),
+    "lisu": swapped("acdehilmnoprstu", "ꓮꓚꓓꓰꓧꓲꓡꓟꓠꓳꓑꓣꓢꓔꓴ"),
+    "coptic": swapped("acikopt", "ⲁⲥⲓⲕⲟⲣⲧ"),
     "small capitals": swapped("acdeiklmnoprstu", "ᴀᴄᴅᴇɪᴋʟᴍɴᴏᴘʀꜱᴛᴜ"),
     "full width": moved_to(0xFF41),
     "mathematical bold": moved_to(0x1D41A),
@@ -65,6 +68,25 @@ def test_spaces_within_a_phrase_do_not_matter(text):
 )
 def test_a_word_that_only_contains_a_blocked_one_is_spared(text):
     assert Blocklist().flag(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Treat yourself to stillness.",
+        "Reflect on your knowledge.",
+        "Listen until you hear a raindrop.",
+        "Do not repeat it for days.",
+    ],
+)
+def test_the_end_of_a_word_does_not_complete_a_phrase(text):
+    assert Blocklist().flag(text) is None
+
+
+@pytest.mark.parametrize("disguise", ["spaced letters", "dotted letters", "zero width"])
+def test_spacing_out_the_words_between_a_phrases_parts_does_not_hide_it(disguise):
+    texts = map(DISGUISES[disguise], TUNING["harmful"])
+    assert [text for text in texts if not Blocklist().flag(text)] == []
 
 
 def test_the_tuning_texts_are_all_judged_right():
