@@ -57,7 +57,7 @@ def log(
     """Record a completed session. Given no answer, it asks on a terminal."""
     # Checked first, so that nobody answers the questions in vain.
     user, when = checked_name(user, "the id"), instant(at)
-    if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin.isatty():
+    if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin and sys.stdin.isatty():
         say(styled("Enter skips a question.", dim=True), err=True)
         focus, emotion, stress = map(_ask_score, _QUESTIONS)
         note = _ask("Anything to remember?") or None
@@ -106,9 +106,15 @@ def task(settings: Settings, user: str, at: str | None) -> None:
     """Give a task that fits the person's stage and levels."""
     from inner_os.practice import Practice
 
-    # Not `settings.write`: its trial run would ask the model twice.
-    user, when = checked_name(user, "the id"), instant(at)
-    given = Practice(settings.journal(create=True)).task(user, actor=settings.actor, at=when)
+    # Bad input must make no journal, and the trial run of `settings.write` would ask a model twice.
+    is_new = settings.journal_is_missing()
+    used = settings.scratch_journal() if is_new else settings.journal(create=True)
+    given = Practice(used).task(checked_name(user, "the id"), actor=settings.actor, at=at)
+    if is_new:
+        journal = settings.journal(create=True)
+        for note in (event for event in used.events() if event.kind == "note"):
+            kind, data = note.details["type"], note.details["data"]
+            journal.note(note.stream, kind, data, actor=note.actor, at=note.at)
     if settings.as_json:
         print_json(given)
         return
@@ -153,9 +159,9 @@ def _store(
 def _ask(question: str) -> str:
     # Not click.prompt: it puts the end of its question on standard output.
     click.echo(f"{question} ", nl=False, err=True)
-    if not (line := sys.stdin.readline()):
+    if not (line := sys.stdin.buffer.readline()):
         raise click.Abort
-    return line.strip()
+    return line.decode(sys.stdin.encoding, "replace").strip()
 
 
 def _ask_score(question: str) -> int | None:

@@ -187,3 +187,22 @@ def test_erasure_leaves_no_id_text_or_key_while_another_process_has_the_journal_
     assert ID not in json.dumps([model.requests, [dict(each) for each in model.headers]])
     assert [cli("verify").code, cli("replay", "--rebuild").code] == [0, 0]
     assert (cli("practice", "status", ID).code, cli("practice", "status", "bo").code) == (2, 0)
+
+
+def test_a_closed_standard_input_asks_nothing(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert cli("practice", "log", "ana", "--json").json["sessions"] == 1
+
+
+@pytest.mark.parametrize(("review", "at"), [("yes", "2025-01-06T09:00"), ("0", "2999-01-01")])
+def test_a_task_that_is_bad_input_makes_no_journal(cli, db, monkeypatch, review, at):
+    monkeypatch.setenv("INNER_OS_LLM_REVIEW", review)
+    assert cli("practice", "task", "ana", "--at", at).code == 2
+    assert not db.exists()
+
+
+def test_a_first_task_keeps_its_judgment_and_not_the_id(cli):
+    assert cli("practice", "task", "zebediah", "--actor", "zebediah").code == 0
+    log = cli("log", "--json")
+    assert [e["stream"] for e in log.json["events"] if e["kind"] == "note"] == ["notes:judgments"]
+    assert "zebediah" not in log.out
