@@ -72,11 +72,12 @@ def _record(
 
 
 @command("chronicle", "mode chronicle", group=mode)
-def chronicle(settings: Settings) -> None:
+@click.option("--at", metavar="TIME", help="As it was then. Default: now.")
+def chronicle(settings: Settings, at: str | None) -> None:
     """Show the latest mode's insights, commits and events, in order."""
     from inner_os import loop
 
-    found = loop.chronicle(settings.journal())
+    found = loop.chronicle(settings.journal(), at=at)
     if settings.as_json:
         print_json(found)
         return
@@ -119,7 +120,7 @@ def complete(settings: Settings, file: Path | None, at: str | None) -> None:
     from inner_os.loop import complete_mode
 
     def announce(shell_command: str) -> None:
-        if sys.stderr.isatty():
+        if sys.stderr and sys.stderr.isatty():
             say(styled(f"running: {shell_command}", dim=True), err=True)
 
     feedback = settings.write(

@@ -15,6 +15,7 @@ from inner_os.cli.output import hint, say, styled
 from inner_os.cli.proposals import show_proposal
 from inner_os.cli.settings import Settings, command
 from inner_os.errors import BadInput
+from inner_os.journal.clock import instant
 from inner_os.journal.inputs import actor_or_default
 
 _ANSWERS = ("approve", "reject", "leave", "quit")
@@ -26,9 +27,10 @@ _ANSWERS = ("approve", "reject", "leave", "quit")
 @key_file_option
 def review(settings: Settings, stream: str | None, at: str | None, key_file: str | None) -> int:
     """Go through the pending proposals: approve, reject or leave each."""
-    journal = settings.journal()
+    # The time is read first, so that nobody answers in vain.
+    when, journal = instant(at), settings.journal()
     ids = [proposal.id for proposal in journal.pending(stream)]
-    if settings.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if settings.as_json or not all(end and end.isatty() for end in (sys.stdin, sys.stdout)):
         raise BadInput(
             "review asks questions, so it needs a terminal and prints no JSON; "
             "in a script use `inner-os pending`, `approve` and `reject`"
@@ -57,9 +59,9 @@ def review(settings: Settings, stream: str | None, at: str | None, key_file: str
             break
         if answer != "leave":
             outcome = (
-                journal.approve(proposal_id, actor=actor, note=note, at=at, key=key)
+                journal.approve(proposal_id, actor=actor, note=note, at=when, key=key)
                 if answer == "approve"
-                else journal.reject(proposal_id, actor=actor, note=note, at=at)
+                else journal.reject(proposal_id, actor=actor, note=note, at=when)
             )
             report(settings, journal, outcome)
             tally["refused" if isinstance(outcome, Refused) else answer] += 1

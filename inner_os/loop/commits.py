@@ -10,6 +10,9 @@ from pathlib import Path
 
 from attrs import frozen
 
+from inner_os.errors import BadInput
+from inner_os.journal.clock import instant
+
 # Git's own name for the head of a branch that has no commit yet.
 _UNBORN = "0" * 40
 _SECONDS = 30
@@ -55,7 +58,7 @@ def commits_between(folder: Path, start: str | None, end: str, since: datetime) 
     log = _git(folder, "log", *options, "--format=%H%n%ct%n%an%n%B", last, *bounds, "--")
     entries = (entry.split("\n", 3) for entry in log.split("\0") if entry)
     return [
-        Commit(name, datetime.fromtimestamp(int(seconds), UTC), author, message.strip())
+        Commit(name, _time(seconds) or since, author, message.strip())
         for name, seconds, author, message in entries
     ]
 
@@ -63,9 +66,9 @@ def commits_between(folder: Path, start: str | None, end: str, since: datetime) 
 def closing(commits: Iterable[Commit], items: Collection[str]) -> dict[str, list[Commit]]:
     """For each item's id, the commits that say "closes ID"."""
     # Longest first, and whole: "closes logo-v2" says nothing of "logo".
-    ids = "|".join(map(re.escape, sorted(items, key=len, reverse=True)))
-    phrase = re.compile(rf"\bcloses:?\s+(?:#|backlog/)?({ids})(?![-./]*\w)", re.IGNORECASE)
     by_folded = {item.casefold(): item for item in items}
+    ids = "|".join(map(re.escape, sorted({*items, *by_folded}, key=len, reverse=True)))
+    phrase = re.compile(rf"\bcloses:?\s+(?:#|backlog/)?({ids})(?![-./]*\w)", re.IGNORECASE)
     found: dict[str, list[Commit]] = {}
     for commit in commits:
         typed = phrase.findall(commit.message)
@@ -73,6 +76,14 @@ def closing(commits: Iterable[Commit], items: Collection[str]) -> dict[str, list
             if item is not None:
                 found.setdefault(item, []).append(commit)
     return found
+
+
+def _time(seconds: str) -> datetime | None:
+    """Git keeps whatever date a commit was given, even one that no calendar holds."""
+    try:
+        return instant(datetime.fromtimestamp(int(seconds), UTC))
+    except (ValueError, OverflowError, OSError, BadInput):
+        return None
 
 
 def _resolved(folder: Path, name: str) -> str | None:

@@ -10,6 +10,8 @@ from pathlib import Path
 from attrs import Factory, frozen
 
 from inner_os.errors import RolledBack
+from inner_os.journal.clock import instant
+from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal
 from inner_os.journal.outcomes import Refused
 from inner_os.loop import record
@@ -42,21 +44,22 @@ def declare(
     at: datetime | str | None = None,
 ) -> Declared:
     """Create the instances that the file names, and update their texts: all of them, or none."""
+    actor, at = actor_or_default(actor), instant(at)
     items = [record.id_of(item.stream) for item in journal.instances("backlog")]
     wanted = read_intent(default_file() if file is None else Path(file), items).texts()
     result = Declared()
     with suppress(RolledBack), journal.transaction():
-        recorded = record.instances(journal, *_CREATES)
+        recorded, earlier = record.instances(journal, *_CREATES), record.declared(journal)
         for stream, texts in wanted.items():
             if stream in recorded and not differs(texts, recorded[stream].data):
-                result.unchanged.append(stream)
+                # That the file now names it is stored, so that is a change.
+                (result.unchanged if stream in earlier else result.updated).append(stream)
                 continue
             (result.updated if stream in recorded else result.created).append(stream)
             trigger = (_UPDATES if stream in recorded else _CREATES)[stream.partition("/")[0]]
             outcome = journal.submit(stream, trigger, texts, actor=actor, at=at)
             if isinstance(outcome, Refused):
                 result.reasons.extend(f"{stream}: {reason}" for reason in outcome.reasons)
-        earlier = record.declared(journal)
         result.dropped.extend(sorted(earlier - wanted.keys()))
         if result and (new := [stream for stream in wanted if stream not in earlier]):
             journal.note(record.INTENT_NOTES, "declared", {"streams": new}, actor=actor, at=at)

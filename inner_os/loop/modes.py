@@ -80,20 +80,25 @@ def add_insight(
         return journal.note(MODE_NOTES, _INSIGHT, data, actor=actor, at=at)
 
 
-def chronicle(journal: Journal) -> Chronicle:
-    """The latest mode's insights, with the commits and events of its time."""
-    if (mode := _latest(journal)) is None:
+def chronicle(journal: Journal, *, at: When = None) -> Chronicle:
+    """The latest mode's insights, with the commits and events of its time; or as it was `at`."""
+    when = instant(at)
+    if (mode := _latest(journal, when)) is None:
         return Chronicle(None, None, None, [], [], [], [])
     insights, events = [], []
     for event in journal.events(after=mode.start.position):
         if mode.end and event.position == mode.end.position:
             break
+        if when and event.at > when:
+            continue
         if event.stream != MODE_NOTES:
             events.append(event)
         elif event.details.get("type") == _INSIGHT:
             insights.append(Insight(event.at, event.actor, event.details["data"]["text"]))
     last = mode.end.details["data"]["head"] if mode.end else None
     commits, problems = _commits(mode, last or "HEAD")
+    if when and not mode.end:
+        commits = [commit for commit in commits if commit.at <= when]
     completed = mode.end.at if mode.end else None
     return Chronicle(mode.name, mode.start.at, completed, insights, commits, events, problems)
 
@@ -124,9 +129,11 @@ def complete_mode(
     return evolve(feedback, problems=problems + feedback.problems)
 
 
-def _latest(journal: Journal) -> _Mode | None:
+def _latest(journal: Journal, by: datetime | None = None) -> _Mode | None:
     end = None
     for note in reversed(notes(journal, MODE_NOTES)):
+        if by and note.at > by:
+            continue
         if note.details["type"] == _STARTED:
             return _Mode(note, end)
         if note.details["type"] == _COMPLETED:

@@ -117,3 +117,14 @@ def test_the_views_show_state_words_and_what_is_pending(project, cli):
     assert " ".join(cli("dimension", "list").out.splitlines()[1].split()) == (
         "packaging local published installable nobody has chosen a licence the build is described"
     )
+
+
+def test_naming_an_existing_item_for_the_first_time_is_reported_as_a_change(project):
+    project.ok("backlog", "add", "logo", "Draw a logo")
+    assert project.declare("backlog: {logo: {title: Draw a logo}}")["updated"] == ["backlog/logo"]
+    assert project.declare()["unchanged"] == ["backlog/logo"]
+
+
+def test_a_bad_time_is_bad_input_even_when_nothing_changed(project, cli):
+    project.declare()
+    assert cli("declare", "--at", "teatime").code == 2

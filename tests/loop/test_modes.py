@@ -91,3 +91,31 @@ def test_what_is_refused_or_wrong_stores_nothing(project, cli, journal, args, co
     before = count_events(journal)
     assert cli("mode", *args).code == code
     assert count_events(journal) == before
+
+
+def test_an_id_whose_capitals_are_longer_is_closed_in_any_case(project):
+    project.declare('backlog: {"stra\\u00dfe": {}}')
+    project.ok("mode", "start", "coding")
+    project.commit("CLOSES STRASSE")
+    assert list(project.proposed()) == ["backlog/stra\u00dfe"]
+
+
+def test_a_commit_with_an_impossible_date_still_counts(project, cli, monkeypatch):
+    project.declare()
+    project.ok("mode", "start", "coding")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "@999999999999 +0000")
+    project.commit("closes tutorial")
+    assert "closes tutorial" in cli("mode", "chronicle").out
+    assert list(project.proposed()) == ["backlog/tutorial"]
+
+
+def test_the_chronicle_can_be_read_as_it_was_at_a_time(project):
+    project.ok("mode", "start", "first", "--at", "2025-01-06T09:00")
+    project.ok("mode", "note", "early", "--at", "2025-01-06T10:00")
+    project.ok("mode", "note", "late", "--at", "2025-01-06T12:00")
+    project.complete("--at", "2025-01-06T13:00")
+    project.ok("mode", "start", "second", "--at", "2025-01-07T09:00")
+    project.commit("Long afterwards")
+    then = project.ok("mode", "chronicle", "--at", "2025-01-06T11:00")
+    assert (then["mode"], then["completed"], then["commits"]) == ("first", None, [])
+    assert [insight["text"] for insight in then["insights"]] == ["early"]

@@ -35,3 +35,12 @@ def test_ctrl_c_ends_it_and_an_answer_typed_afterwards_decides_nothing(ripe, jou
 def test_without_a_terminal_it_names_the_commands_for_scripts(ripe, cli):
     ran = cli("review", "--json")
     assert (ran.code, "inner-os pending" in ran.json["error"]["message"]) == (2, True)
+
+
+def test_a_closed_standard_input_is_no_terminal(ripe, cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert cli("review").code == 2
+
+
+def test_a_bad_time_is_reported_before_any_question(ripe, cli):
+    assert "not a time" in cli("review", "--at", "teatime").err
