@@ -173,7 +173,9 @@ def _rested(data: Workday, cmd: Reset) -> Workday:
 
 
 def _closed(data: Workday, cmd: Close, ctx: Context) -> Workday:
-    goal = data.block.exit_condition if data.block else None
+    # A line added after the block was closed belongs to that block's work.
+    last = data.end_pointer if data.end_pointer and data.end_pointer.date == data.day else None
+    goal = work.exit_condition if (work := data.block or last) else None
     pointer = EndPointer(data.day or ctx.day, Mode(ctx.state), data.band, goal, cmd.next)
     due = data.due if data.due in (Action.RESET_SHORT, Action.RESET_LONG) else None
     return evolve(data, block=None, end_pointer=pointer, due=due, timer=None)

@@ -38,7 +38,7 @@ NO_PREFLIGHT = "the day has had no preflight"
 NO_BLOCK = "no block is open"
 
 MICRO_STEPS = {
-    MicroStep.EXTRACT: "Extract 1 fact from the task statement into a single bullet.",
+    MicroStep.EXTRACT: "Extract 1 fact from the task statement, in your own words.",
     MicroStep.WRITE: "Write 1 line of what you are making: a bullet, an invariant or a TODO.",
     MicroStep.CHECK: "Run 1 mechanical check on the last thing that you wrote.",
     MicroStep.BOUNDARY: "Define 1 boundary: a block with its illegal moves and exit condition.",
@@ -132,7 +132,7 @@ def _why(row: Row, now: Situation, mode: Mode, band: Band) -> str:
     if now.timer_phase is not Phase.WORK:
         return "The timer is in a reset, so there is no work now."
     if row.verdict is Verdict.CONTINUE:
-        return f"The O-tests pass, and the {now.pattern_class} block is legal."
+        return f"Every O-test passed, and nothing forbids this {now.pattern_class} block."
     if row.verdict is Verdict.CLOSE_BLOCK:
         return "The mode is RED, so today's work is over."
     level = "near the limit" if band is Band.NEAR_LIMIT else "rising"

@@ -162,3 +162,10 @@ def test_a_blocks_text_cannot_steer_the_terminal(focus):
 
 def test_the_prompt_holds_the_policys_table(cli):
     assert "YELLOW + NEAR_LIMIT: DOWNGRADE, mode RED" in cli("focus", "prompt").out
+
+
+def test_a_line_added_after_closing_keeps_what_the_work_was(focus):
+    for line in ("preflight --mode green", SYL, "close"):
+        focus(line)
+    pointer = focus("close --next sources --json").json["end_pointer"]
+    assert (pointer["exit_condition"], pointer["next"]) == ("bullet", "sources")

@@ -4,7 +4,7 @@ from model_server import ModelServer
 from inner_os.focus import Focus
 
 AT = "2025-01-06T09:00"
-PLAIN = "Extract 1 fact from the task statement into a single bullet."
+PLAIN = "Extract 1 fact from the task statement, in your own words."
 FITTING = {"step": "Extract 1 input that part 2 needs.", "confidence": 0.9}
 
 
