@@ -52,7 +52,7 @@ class Reject:
 
 
 def may_approve(ballot: Ballot, _: Approve, context: Context) -> str | None:
-    if context.actor == LOOP or context.actor.startswith((MODEL_PREFIX, AGENT_PREFIX)):
+    if (name := context.actor.lower()) == LOOP or name.startswith((MODEL_PREFIX, AGENT_PREFIX)):
         return f"{context.actor} is the name of a program, and only a person approves"
     if context.actor in ballot.approvers:
         return f"{context.actor} has already approved this proposal"

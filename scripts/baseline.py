@@ -89,7 +89,7 @@ class Tuned(Application[UUID]):
         return QuickJSON()
 
 
-def application(location: str, *, tuned: bool = False) -> Application[UUID]:
+def application(location: str, *, tuned: bool = False, create: bool = True) -> Application[UUID]:
     env = {"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": location}
     if "://" in location:
         from psycopg.conninfo import conninfo_to_dict
@@ -97,6 +97,7 @@ def application(location: str, *, tuned: bool = False) -> Application[UUID]:
         given = {"host": "localhost", "port": 5432, "password": "none"} | conninfo_to_dict(location)
         env = {f"POSTGRES_{key.upper()}": str(value) for key, value in given.items()}
         env |= {"PERSISTENCE_MODULE": "eventsourcing.postgres", "POSTGRES_SCHEMA": "stock"}
+    env["CREATE_TABLE"] = str(create)
     if tuned:
         return Tuned(
             env | {"AGGREGATE_CACHE_MAXSIZE": "10000", "DEEPCOPY_FROM_AGGREGATE_CACHE": "n"}

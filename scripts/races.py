@@ -187,7 +187,7 @@ def _writer(name: str, url: str, cases: range) -> None:
         with Journal(url) as journal:
             submit(journal, commands, number)
         return
-    with closing(baseline.application(url)) as app:
+    with closing(baseline.application(url, create=False)) as app:
         for command in islice(commands, number):
             if name == "stock":
                 baseline.submit(app, *command, PAYLOAD)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import re
 import sys
@@ -155,6 +156,8 @@ def _fail(settings: Settings, code: str, message: str, status: int, hint: str = 
 def main() -> NoReturn:
     # Imports and events make many objects and few cycles, so collecting often only costs time.
     gc.set_threshold(100_000)
+    if sys.stdin is None:
+        sys.stdin = io.TextIOWrapper(io.BytesIO())
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

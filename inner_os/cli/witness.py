@@ -13,6 +13,10 @@ from inner_os.cli.output import hint, print_json, say, styled, table
 from inner_os.cli.settings import Settings, command, shared_options
 from inner_os.journal.catalog import read_document
 
+_AT = click.option(
+    "--at", metavar="TIME", help="The time to record. A key counts from its event on."
+)
+
 
 @click.group("witness")
 @shared_options
@@ -36,12 +40,13 @@ def _report(settings: Settings, journal: Journal, outcome: Applied | Refused, do
 )
 @click.argument("name")
 @click.argument("public", metavar="KEY.pub", type=click.Path(readable=False, path_type=Path))
+@_AT
 @key_file_option
-def add(settings: Settings, name: str, public: Path, key_file: str | None) -> int:
+def add(settings: Settings, name: str, public: Path, at: str | None, key_file: str | None) -> int:
     """Register an OpenSSH Ed25519 key. All but the first need a holder's signature."""
     line, key = read_document(public), load_key(key_file)
     journal, outcome = settings.write(
-        lambda to: (to, to.add_witness(name, line, actor=settings.actor, key=key))
+        lambda to: (to, to.add_witness(name, line, actor=settings.actor, at=at, key=key))
     )
     return _report(settings, journal, outcome, f"the key is registered as {name}'s")
 
@@ -61,11 +66,16 @@ def list_(settings: Settings) -> None:
 @command("revoke", "witness revoke bo --key-file ~/.ssh/id_ed25519", group=witness)
 @click.argument("name")
 @click.option("--fingerprint", help="Only this one of their keys.")
+@_AT
 @key_file_option
-def revoke(settings: Settings, name: str, fingerprint: str | None, key_file: str | None) -> int:
+def revoke(
+    settings: Settings, name: str, fingerprint: str | None, at: str | None, key_file: str | None
+) -> int:
     """Revoke a person's keys. What they signed before stays valid."""
     journal, key = settings.journal(), load_key(key_file)
-    outcome = journal.revoke_witness(name, fingerprint=fingerprint, actor=settings.actor, key=key)
+    outcome = journal.revoke_witness(
+        name, fingerprint=fingerprint, actor=settings.actor, at=at, key=key
+    )
     return _report(
         settings, journal, outcome, f"{fingerprint or f'every key of {name}'} is revoked"
     )

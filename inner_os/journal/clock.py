@@ -41,3 +41,11 @@ def too_far_ahead(at: datetime | None, present: datetime) -> list[str]:
     if at is None or at <= present or at - present <= MAX_AHEAD:
         return []
     return [f"the time {at.isoformat()} is more than five minutes in the future"]
+
+
+def not_ahead(given: datetime | str | None, present: datetime) -> datetime:
+    """The time of an event that no machine decides, and so none could refuse."""
+    at = instant(given)
+    if reasons := too_far_ahead(at, present):
+        raise BadInput(reasons[0])
+    return at or present

@@ -30,7 +30,7 @@ from inner_os.journal.catalog import (
     machine_name,
     record_on_first_use,
 )
-from inner_os.journal.clock import instant, too_far_ahead
+from inner_os.journal.clock import instant, not_ahead
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import (
     actor_or_default,
@@ -167,14 +167,19 @@ class Journal:
             return _noted(session, reverting.revert(session, self._catalog, proposal, *given))
 
     def add_witness(
-        self, name: str, public_key: str, *, actor: str | None = None, key: SigningKey | None = None
+        self,
+        name: str,
+        public_key: str,
+        *,
+        actor: str | None = None,
+        at: When = None,
+        key: SigningKey | None = None,
     ) -> Applied | Refused:
         """Register the line of a .pub file. From the first on, `key` must sign for the actor."""
-        given = checked_name(name, "the name").strip(), signing.plain_public_key(str(public_key))
+        name, line = checked_name(name, "the name"), signing.plain_public_key(str(public_key))
         with self._sessions.write() as session:
-            return _noted(
-                session, witnesses.add(session, *given, _signer(session, actor, key), key)
-            )
+            signed = _signer(session, actor, key), not_ahead(at, session.now), key
+            return _noted(session, witnesses.add(session, name.strip(), line, *signed))
 
     def revoke_witness(
         self,
@@ -182,21 +187,22 @@ class Journal:
         *,
         fingerprint: str | None = None,
         actor: str | None = None,
+        at: When = None,
         key: SigningKey | None = None,
     ) -> Applied | Refused:
         with self._sessions.write() as session:
-            signer = _signer(session, actor, key)
-            return _noted(session, witnesses.revoke(session, name, fingerprint, signer, key))
+            signed = _signer(session, actor, key), not_ahead(at, session.now), key
+            return _noted(session, witnesses.revoke(session, name, fingerprint, *signed))
 
     def witnesses(self) -> list[WitnessKey]:
         with self._sessions.read() as session:
             keys = witnesses.registered(session)
         return [WitnessKey(name, key, signing.fingerprint(key)) for key, name in keys.items()]
 
-    def erase(self, person: str, *, actor: str | None = None) -> bool:
+    def erase(self, person: str, *, actor: str | None = None, at: When = None) -> bool:
         """Make all that personal machines hold about an id unreadable. False if there is none."""
         return erasing.erase(
-            self._sessions, checked_name(person, "the id"), actor_or_default(actor)
+            self._sessions, checked_name(person, "the id"), actor_or_default(actor), at
         )
 
     def people(self) -> list[str]:
@@ -215,7 +221,7 @@ class Journal:
     ) -> Event:
         """Record something that changes no state, on an instance's stream or on "notes:NAME"."""
         body = {"type": checked_name(type, "a note's type"), "data": _fields(data or {}, "a note")}
-        actor, when = actor_or_default(actor), instant(at)
+        actor = actor_or_default(actor)
         with self._sessions.write() as session:
             machine = reading.check_stream(session, self._catalog, stream)
             if machine is not None:
@@ -225,9 +231,8 @@ class Journal:
                     raise NotFound(f"there is no instance {stream}, and a note cannot make one")
             elif not stream.startswith(NOTES_PREFIX):
                 raise BadInput(f"a note cannot go on {stream}")
-            if reasons := too_far_ahead(when, session.now):
-                raise BadInput(reasons[0])
-            return reading.event_of(session.append(stream, NOTE, actor, when or session.now, body))
+            when = not_ahead(at, session.now)
+            return reading.event_of(session.append(stream, NOTE, actor, when, body))
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:

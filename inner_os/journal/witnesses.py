@@ -60,7 +60,7 @@ def append_signed(
 
 
 def add(
-    session: Session, name: str, public_key: str, actor: str, key: SigningKey | None
+    session: Session, name: str, public_key: str, actor: str, at: datetime, key: SigningKey | None
 ) -> Applied | Refused:
     keys = registered(session)
     if keys.get(public_key) == name:
@@ -73,12 +73,12 @@ def add(
     if reasons:
         return Refused(*_standing(session), reasons, [])
     body = {"name": name, "public_key": public_key}
-    append_signed(session, WITNESSES, WITNESS_ADDED, actor, session.now, body, signer)
+    append_signed(session, WITNESSES, WITNESS_ADDED, actor, at, body, signer)
     return Applied(*_standing(session))
 
 
 def revoke(
-    session: Session, name: str, only: str | None, actor: str, key: SigningKey | None
+    session: Session, name: str, only: str | None, actor: str, at: datetime, key: SigningKey | None
 ) -> Applied | Refused:
     keys = registered(session)
     if name not in keys.values():
@@ -94,7 +94,7 @@ def revoke(
     # The signer's own key goes last: it must still be valid for the others.
     for public_key in sorted(going, key=lambda each: each == key.public_key):
         body = {"name": name, "public_key": public_key}
-        append_signed(session, WITNESSES, WITNESS_REVOKED, actor, session.now, body, key)
+        append_signed(session, WITNESSES, WITNESS_REVOKED, actor, at, body, key)
     return Applied(*_standing(session))
 
 

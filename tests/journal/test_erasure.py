@@ -209,7 +209,7 @@ def test_erase_asks_first(cli, journal):
     assert journal.people() == [ID]
     assert Terminal("erase", ID).expect("cannot be undone").send("y\n").finish() == 0
     assert journal.people() == []
-    again = cli("erase", ID, "--yes", "--json")
+    again = cli("erase", ID, "--yes", "--at", "2025-01-01", "--json")
     assert (again.code, again.json) == (0, {"erased": False})
     assert "key is gone" in cli("log").out
 
@@ -220,3 +220,9 @@ def test_a_late_note_does_not_bring_an_erased_person_back(journal):
     with pytest.raises(NotFound):
         journal.note(f"diary/{ID}", "task")
     assert journal.people() == []
+
+
+def test_erasing_with_no_journal_is_an_error_only_if_one_was_named(cli, monkeypatch):
+    assert cli("erase", ID, "--yes").code == 4
+    monkeypatch.delenv("INNER_OS_DB")
+    assert cli("erase", ID, "--yes", "--json").json == {"erased": False}

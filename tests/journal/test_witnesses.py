@@ -131,7 +131,7 @@ def test_the_wrong_kind_of_key_file_is_named(journal, tmp_path):
 
 def test_the_command_line_asks_for_the_passphrase_and_shows_ssh_fingerprints(cli, journal):
     keygen("ana", "open sesame")
-    assert cli("witness", "add", "ana", "ana.pub").code == 0
+    assert cli("witness", "add", "ana", "ana.pub", "--at", "2025-01-01").code == 0
     listed = subprocess.run(["ssh-keygen", "-lf", "ana.pub"], capture_output=True, text=True)
     assert listed.stdout.split()[1] in cli("witness", "list").out
     proposal = closing(journal)
