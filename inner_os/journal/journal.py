@@ -346,6 +346,7 @@ class Journal:
         name, actor, when = machine_name(stream), actor_or_default(actor), instant(at)
         marks = {} if key is None else {"key": checked_name(key, "the key")}
         with self._sessions.write() as session:
+            session.prefetch(name, stream)
             machine = self._catalog.to_decide(session, name)
             try:
                 checked = machine.arguments(trigger, {} if args is None else args)

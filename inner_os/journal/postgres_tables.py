@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +13,15 @@ from psycopg.sql import SQL, Composed
 
 from inner_os.errors import BadInput, StoreError
 from inner_os.journal.format import FORMAT_VERSION, Row
-from inner_os.journal.tables import PROJECTIONS, USER_PROJECTIONS, Table, Tables
+from inner_os.journal.tables import (
+    PROJECTIONS,
+    SAVE,
+    STREAMS,
+    USER_PROJECTIONS,
+    Record,
+    Table,
+    Tables,
+)
 
 # "C" orders text by its bytes, as SQLite does. Listing a machine's instances relies on that.
 _TEXT = 'text COLLATE "C"'
@@ -43,6 +51,8 @@ _SCHEMA = (
     *_PROJECTION_SCHEMA,
 )
 _COLUMNS = "position, originator_id, originator_version, topic, state, hash"
+_INSERT = f"INSERT INTO stored_events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
+_EVENT_AND_HEAD = f"WITH event AS ({_INSERT}) {SAVE[STREAMS]}"
 
 
 class Recorder(PostgresApplicationRecorder):
@@ -51,9 +61,7 @@ class Recorder(PostgresApplicationRecorder):
     def __init__(self, datastore: PostgresDatastore) -> None:
         super().__init__(datastore)
         self.sql_create_statements = list(map(_composed, _SCHEMA))
-        self.insert_events_statement = _composed(
-            f"INSERT INTO stored_events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
-        )
+        self.insert_events_statement = _composed(_INSERT)
         self.select_events_statement = _composed(f"SELECT {_COLUMNS} FROM stored_events WHERE ")
         self.max_notification_id_statement = _composed("SELECT MAX(position) FROM stored_events")
 
@@ -105,6 +113,14 @@ class PostgresTables(Tables):
 
     def insert_events(self, rows: Sequence[Row]) -> None:
         self.run_many(self._recorder.insert_events_statement.as_string(), rows)
+
+    def store(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Record]]) -> None:
+        if len(rows) > 1 or len(derived) > 1:
+            super().store(rows, derived)
+            return
+        # The commonest write, in one round trip.
+        (head,) = derived[STREAMS]
+        self.run(_EVENT_AND_HEAD, (*rows[0], *head))
 
     def select_events(self, condition: str, parameters: Sequence[Any]) -> list[Row]:
         return self.run(self._recorder.select_events_statement.as_string() + condition, parameters)

@@ -28,7 +28,14 @@ from inner_os.journal.store import Store
 from inner_os.journal.tables import KEYS, PAGE, PROPOSALS, STREAMS, Tables
 from inner_os.machine.model import make
 from inner_os.machine.values import Fields, dumps, stamp
-from inner_os.projections.entry import CREATED, JOURNAL_STREAM, PROPOSED, SEALED, Entry
+from inner_os.projections.entry import (
+    CREATED,
+    DEFINITION_PREFIX,
+    JOURNAL_STREAM,
+    PROPOSED,
+    SEALED,
+    Entry,
+)
 from inner_os.projections.pending import ProposalRow
 
 # The actor of what the journal records by itself. The caller might be a person to erase one day.
@@ -70,6 +77,12 @@ class Session(Derived):
             record = self._tables.find(STREAMS, stored) if stored else None
             self._read[stream] = head_of(record, self.people) if record else None
         return self._read[stream]
+
+    def prefetch(self, machine: str, stream: str) -> None:
+        """Read all that a command needs in one query, as other writers are waiting."""
+        for record in self.tables.heads(DEFINITION_PREFIX + machine, stream):
+            self._read[record[0]] = head_of(record[:-1], self.people)
+            self._position = record[-1] or 0
 
     def _stored_name(self, stream: str) -> str | None:
         """None for the stream of a person who has no key: nothing can be stored there."""
@@ -167,9 +180,7 @@ class Session(Derived):
         if self._lost:
             raise StoreError("the store gave this transaction up after a fault; nothing was stored")
         if self._rows:
-            self._tables.insert_events(self._rows)
-            for table, records in self.records().items():
-                self._tables.save(table, records)
+            self._tables.store(self._rows, self.records())
             self._forget()
 
     def _forget(self) -> None:

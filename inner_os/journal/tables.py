@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -42,12 +42,16 @@ _TABLES = (*PROJECTIONS, PERSON_KEYS, *_COLUMNS_ON_FIRST_USE)
 
 _SELECT = {t: f"SELECT {', '.join(t.columns)} FROM {t.name}" for t in _TABLES}
 _FIND = {t: f"{_SELECT[t]} WHERE {t.columns[0]} = ?" for t in _TABLES}
-_SAVE = {
+SAVE = {
     t: f"INSERT INTO {t.name} ({', '.join(t.columns)}) VALUES ({', '.join('?' * len(t.columns))}) "
     f"ON CONFLICT ({t.columns[0]}) DO UPDATE SET "
     + ", ".join(f"{column} = excluded.{column}" for column in t.columns[1:])
     for t in _TABLES
 }
+_HEADS = (
+    f"SELECT {', '.join(STREAMS.columns)}, (SELECT MAX(position) FROM stored_events) "
+    "FROM streams WHERE stream IN (?, ?)"
+)
 # A range of the key, so it needs no index of its own: "0" is the character after "/".
 _OF_MACHINE = "FROM streams WHERE stream > ? AND stream < ? AND state IS NOT NULL"
 
@@ -113,8 +117,17 @@ class Tables(ABC):
         found = self.run(_FIND[table], (key,))
         return found[0] if found else None
 
+    def heads(self, one: str, other: str) -> list[Record]:
+        """The rows of two streams, each with the journal's last position at its end."""
+        return self.run(_HEADS, (one, other))
+
+    def store(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Record]]) -> None:
+        self.insert_events(rows)
+        for table, records in derived.items():
+            self.save(table, records)
+
     def save(self, table: Table, records: Iterable[Record]) -> None:
-        self.run_many(_SAVE[table], records)
+        self.run_many(SAVE[table], records)
 
     def records(self, table: Table) -> Iterator[Record]:
         key = table.columns[0]
