@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from attrs import frozen
@@ -10,7 +11,7 @@ from attrs import frozen
 from inner_os.errors import StoreError
 from inner_os.journal.derived import Derived, head_of
 from inner_os.journal.people import People
-from inner_os.journal.tables import KEYS, PROJECTIONS, STREAMS, Record, Table, Tables
+from inner_os.journal.tables import KEYS, PAGE, PROJECTIONS, STREAMS, Record, Table, Tables
 from inner_os.text import listed, show
 
 
@@ -31,14 +32,17 @@ def differences(tables: Tables, derived: Derived) -> Iterator[Difference]:
         if not tables.has_table(table):
             yield Difference("", 0, f"the table {table.name} is missing or altered", None, None)
             continue
-        seen = set()
-        for record in replayed.get(table, ()):
-            seen.add(record[0])
-            if (stored := tables.find(table, record[0])) != record:
-                yield _difference(tables, table, stored, record)
-        for stored in tables.records(table):
-            if stored[0] not in seen:
-                yield _difference(tables, table, stored, None)
+        matched: set[str] = set()
+        records = iter(replayed.get(table, ()))
+        while batch := list(islice(records, PAGE)):
+            found = {stored[0]: stored for stored in tables.find_all(table, [r[0] for r in batch])}
+            matched.update(record[0] for record in batch if record[0] in found)
+            for record in batch:
+                if (stored := found.get(record[0])) != record:
+                    yield _difference(tables, table, stored, record)
+        if tables.size(table) > len(matched):
+            extra = (stored for stored in tables.records(table) if stored[0] not in matched)
+            yield from (_difference(tables, table, stored, None) for stored in extra)
 
 
 def _difference(

@@ -10,11 +10,11 @@ from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_type
 from inner_os.audit.comparing import Difference, differences
 from inner_os.errors import NotFound
 from inner_os.journal.derived import Derived
-from inner_os.journal.format import MALFORMED, damaged
+from inner_os.journal.format import MALFORMED, damaged, entry_of
 from inner_os.journal.journal import Journal
 from inner_os.journal.people import People
 from inner_os.journal.tables import Tables
-from inner_os.projections.entry import DEFINITION_PREFIX, is_instance
+from inner_os.projections.entry import DEFINITION_PREFIX, SEALED, is_instance
 from inner_os.text import show
 
 
@@ -63,15 +63,15 @@ def replay(
 def _fold(tables: Tables, progress: Progress | None, *, check_chain: bool) -> Derived:
     derived, people, last = Derived(), People(tables), 0
     for row in scan(tables, progress):
-        position = row[0]
+        position, stream, _, kind, _, digest = row
         try:
-            if not is_well_typed(row):
+            if type(stream) is not str or (check_chain and not is_well_typed(row)):
                 raise TypeError(row)
-            entry, person = people.opened(row)
+            entry, person = people.opened(row) if kind == SEALED else (entry_of(row), None)
             before = derived.heads.get(entry.stream)
             if check_chain and (fault := gap_before(position, last) or broken_link(row, before)):
                 raise damaged(f"at event {position}, {fault}")
-            derived.absorb(entry, before, before.sequence + 1 if before else 1, row[5], person)
+            derived.absorb(entry, before, before.sequence + 1 if before else 1, digest, person)
         except MALFORMED:
             raise damaged(f"event {position} cannot be read") from None
         last = position

@@ -120,8 +120,10 @@ def _import_case(
             instance = session.snapshot(stream) or machine.new_instance()
             outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
         else:
-            command = row.trigger, row.args, row.actor or actor, row.at
-            outcome = execute(session, machine, stream, *command, {"row": mark})
+            _, trigger, args, at, who = row
+            outcome = execute(
+                session, machine, stream, trigger, args, who or actor, at, {"row": mark}
+            )
         if isinstance(outcome, Applied):
             applied += 1
         elif isinstance(outcome, Proposed):
@@ -148,13 +150,13 @@ def _earlier_signatures(session: Session, machine: Machine) -> list[Signatures]:
 def _fingerprints(rows: list[Row], only: Signatures | None = None) -> Iterator[str]:
     """What the file says in each row, and how often it has said so (docs/format.md, "Rows")."""
     seen: dict[bytes, int] = {}
-    for row in rows:
-        args = {name: value for name, value in row.args.items() if value is not None}
-        if only is not None:
-            args = {name: args[name] for name in only.get(row.trigger, ()) if name in args}
-        content = canonical([row.trigger, args, row.at and stamp(row.at), row.actor])
-        seen[content] = seen.get(content, 0) + 1
-        yield sha256(b"%b%d" % (content, seen[content])).hexdigest()[:16]
+    for _, trigger, args, at, actor in rows:
+        if only is not None or None in args.values():
+            names = args if only is None else only.get(trigger, ())
+            args = {name: args[name] for name in names if args.get(name) is not None}
+        content = canonical([trigger, args, at and stamp(at), actor])
+        times = seen[content] = seen.get(content, 0) + 1
+        yield sha256(b"%b%d" % (content, times)).hexdigest()[:16]
 
 
 def _stored_fingerprints(session: Session, stream: str) -> set[str]:

@@ -23,6 +23,7 @@ from inner_os.intake.xes import xes_records
 from inner_os.machine import Machine
 from inner_os.machine.arguments import read_value
 from inner_os.machine.days import zone_named
+from inner_os.machine.model import make
 from inner_os.machine.values import Fields
 from inner_os.text import checked_name, show, unknown
 
@@ -166,20 +167,18 @@ class Log:
                 for place in layout.arguments[name]:
                     value = cells[place]
                     if value is not None and (type(value) is not str or value.strip()):
-                        args[name] = (
-                            value
-                            if kind == "str" and type(value) is str
-                            else self._value(name, kind, value)
-                        )
+                        args[name] = self._value(name, kind, value)
                         break
             args = self._machine.arguments(trigger, args)
-        return Row(line, trigger, args, at, actor or None)
+        return make(Row, (line, trigger, args, at, actor or None))
 
     def _value(self, name: str, declared: str, value: Any) -> Any:
         kind = declared.removesuffix("?")
         if type(value) is not str:
             spelt = type(value) is SpeltFloat and kind in (*_NUMBER_TYPES, "str")
             return read_value(name, kind, value.text) if spelt else value
+        if kind == "str":
+            return value
         if kind in _TIME_TYPES:
             moment = self._time(value.strip())
             return moment.date() if kind == "date" else moment

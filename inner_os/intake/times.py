@@ -40,7 +40,7 @@ _YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 
 def iso_time(text: str) -> datetime | None:
     # Python also takes forms that are more likely something else, such as a number of seconds.
-    if not _ISO.match(text):
+    if not (text[10:14:3] in ("T:", " :") or _ISO.match(text)):
         return None
     try:
         value = datetime.fromisoformat(text)

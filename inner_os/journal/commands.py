@@ -39,9 +39,8 @@ def execute(
     if expect_version is not None and expect_version != instance.version:
         raise Conflict(f"{stream} is at version {instance.version}, not {expect_version}")
 
-    command = make(
-        Command, (trigger, args, actor, at or clock.by_default(session.now, instance.at))
-    )
+    when = at or clock.by_default(session.now, instance.at)
+    command = make(Command, (trigger, args, actor, when))
     decision = decide(machine, stream, instance, command)
     reasons = clock.too_far_ahead(at, session.now)
     if isinstance(decision, Refusal):

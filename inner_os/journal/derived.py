@@ -47,7 +47,7 @@ class Derived:
         return self.proposals.get(stream)
 
     def snapshot(self, stream: str) -> Snapshot | None:
-        head = self.head(stream)
+        head = self.heads.get(stream) or self.head(stream)
         return head.snapshot if head else None
 
     def is_personal(self, stream: str) -> bool:

@@ -117,6 +117,13 @@ class Tables(ABC):
         found = self.run(_FIND[table], (key,))
         return found[0] if found else None
 
+    def find_all(self, table: Table, keys: Sequence[str]) -> list[Record]:
+        marks = ", ".join("?" * len(keys))
+        return self.run(f"{_SELECT[table]} WHERE {table.columns[0]} IN ({marks})", keys)
+
+    def size(self, table: Table) -> int:
+        return int(self.run(f"SELECT COUNT(*) FROM {table.name}")[0][0])
+
     def heads(self, one: str, other: str) -> list[Record]:
         """The rows of two streams, each with the journal's last position at its end."""
         return self.run(_HEADS, (one, other))
