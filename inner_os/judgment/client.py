@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from typing import Any, NamedTuple
 
@@ -129,7 +130,14 @@ class Client:
         return show(self._without_key(str(message)), limit=200)
 
     def _without_key(self, text: str) -> str:
-        return text.replace(self._server.key, "***") if self._server.key else text
+        key = self._server.key
+        return re.sub("".join(map(_spellings, key)), "***", text) if key else text
+
+
+def _spellings(character: str) -> str:
+    """A reply is JSON that is yet to be read, and encoders escape more than they must."""
+    backslash = r"\\?" if character in '"/\\' else ""
+    return rf"(?:\\u(?i:{ord(character):04x})|{backslash}{re.escape(character)})"
 
 
 def _retry_after(response: httpx.Response) -> float:

@@ -137,6 +137,20 @@ def test_a_key_that_the_server_echoes_goes_nowhere(model, journal, caplog, echo)
     assert KEY[:10] not in everything
 
 
+@pytest.mark.parametrize(
+    ("key", "spelt"),
+    [
+        ("abcd/efgh", r"abcd\/efgh"),
+        ("abcd+efgh=", r"abcd\u002Befgh\u003d"),
+        ('abcd"ef\\gh', r"abcd\"ef\\gh"),
+    ],
+)
+def test_a_key_that_is_echoed_with_json_escapes_is_hidden_too(model, key, spelt):
+    model.configure(key=key)
+    model.script(f'{{"word": "{spelt}", "confidence": 0.9}}')
+    assert ask().answer.word == "***"
+
+
 def test_a_placeholder_key_does_not_spoil_answers(model):
     model.configure(key="none")
     model.script(GOOD)
