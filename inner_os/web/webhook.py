@@ -37,7 +37,7 @@ def receive(
     parts = ("id", "timestamp", "signature")
     try:
         verifier.verify(body, {f"webhook-{p}": headers.get(f"svix-{p}", "") for p in parts})
-    except (WebhookVerificationError, ValueError) as error:
+    except (WebhookVerificationError, ValueError, RecursionError) as error:
         raise Forbidden(f"the delivery cannot be verified: {error}") from None
     match read_json(body):
         case {"type": "user.deleted", "data": {"id": str(user)}}:

@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import AfterValidator
 
 from inner_os import Applied, Journal, Proposed, Refused, Rejected
 from inner_os.web import documents, schemas
@@ -13,8 +15,16 @@ from inner_os.web.failures import Forbidden, NotJSON, reply
 from inner_os.web.tokens import Token
 from inner_os.web.values import arguments, read_json
 
+
+def _as_sent(header: str) -> str:
+    """Headers are read as Latin-1, which browsers send. curl sends the terminal's UTF-8."""
+    with suppress(UnicodeError):
+        return header.encode("latin-1").decode()
+    return header
+
+
 Key = Annotated[
-    str | None,
+    Annotated[str, AfterValidator(_as_sent)] | None,
     Header(alias="Idempotency-Key", description="A repeat with it gives the first outcome."),
 ]
 _STATUSES = {"applied": 200, "rejected": 200, "proposed": 202, "refused": 422}

@@ -73,6 +73,14 @@ def test_a_key_gives_the_first_outcome_and_fits_no_other_command(api, journal, r
     assert count_events(journal) == stored
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+@pytest.mark.parametrize("route", ["submit", "propose"])
+def test_a_key_with_an_accent_is_the_same_key_outside_http(api, journal, route, encoding):
+    getattr(journal, route)(*CLAIM.values(), actor="ana", key="café")
+    key = {"Idempotency-Key": "café".encode(encoding)}
+    assert api("ana").post(f"/api/{route}", json=CLAIM, headers=key).json()["repeat"]
+
+
 def test_bad_requests_get_their_status_and_store_nothing(api, journal):
     caller = api()
     stored = count_events(journal)

@@ -61,6 +61,11 @@ def test_deliveries_of_no_concern_are_acknowledged(url, journal):
     assert count_events(journal) == stored
 
 
+def test_a_signed_body_that_cannot_be_read_is_refused(url):
+    for body in (b"", b"not JSON", b"[" * 100_000):
+        assert deliver(url, body).status_code == 403
+
+
 def test_a_delivery_that_is_not_freshly_signed_changes_nothing(url, journal):
     enrol(journal, "user_a")
     body = deletion("user_a")
