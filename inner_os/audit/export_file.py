@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gzip
 import os
 import shutil
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
@@ -24,6 +26,7 @@ from inner_os.text import checked_name, detect_encoding
 
 # Far above the largest event, with its escapes escaped.
 _MAX_LINE = 64 << 20
+_GZIP = b"\x1f\x8b"
 
 
 class DamagedExport(Exception):
@@ -80,7 +83,8 @@ def _record(line: Any) -> Person | Row | Checkpoint:
         return Checkpoint(0 + line["size"], "" + line["root"])
     position, stream, sequence, kind, body, digest = map(line.__getitem__, EVENT_KEYS)
     row = position, stream, sequence, kind, body.encode(), bytes.fromhex(digest)
-    if not is_well_typed(row):
+    # A store's positions can only be integers, so `is_well_typed` leaves them out.
+    if type(position) is not int or not is_well_typed(row):
         raise TypeError(row)
     return row
 
@@ -97,4 +101,16 @@ def open_export(path: str | os.PathLike[str]) -> Iterator[ExportFile]:
             raise BadInput(f"cannot read {name}: {error.strerror}") from None
         if path == "-" or not raw.seekable():
             shutil.copyfileobj(raw, raw := stack.enter_context(tempfile.TemporaryFile()))
+        raw.seek(0)
+        if raw.read(len(_GZIP)) == _GZIP:
+            _unpack(raw, raw := stack.enter_context(tempfile.TemporaryFile()), name)
         yield ExportFile(raw, name)
+
+
+def _unpack(packed: IO[bytes], plain: IO[bytes], name: str) -> None:
+    packed.seek(0)
+    try:
+        with gzip.GzipFile(fileobj=packed, mode="rb") as content:
+            shutil.copyfileobj(content, plain)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise BadInput(f"{name}: the gzip file is damaged or cut short") from None

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from inner_os.errors import BadInput
 from inner_os.journal.journal import Journal
+from inner_os.text import show
 
 _DATABASE = b"SQLite format 3\0"
 _COMPANIONS = ("-wal", "-shm", "-lock", "-journal")
@@ -24,6 +25,8 @@ def saving(path: str | os.PathLike[str], journal: Journal, *, mode: int) -> Iter
         yield sys.stdout.buffer
         return
     target = Path(name).resolve()
+    if os.path.isdir(target):
+        raise BadInput(f"cannot write {show(name)}: it is a folder; name a file")
     draft = target.parent / f".inner-os-{os.urandom(6).hex()}.part"
     # A pipe or a device must not be replaced by a file.
     in_place = os.path.exists(name) and not os.path.isfile(name)

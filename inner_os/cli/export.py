@@ -45,7 +45,7 @@ def export(settings: Settings, file: str, no_keys: bool) -> None:
 def restore(settings: Settings, file: str) -> int:
     """Verify an export, and fill an empty journal from it.
 
-    FILE may be - for standard input. If it is damaged, nothing is stored.
+    FILE may be gzipped, or - for standard input. If it is damaged, nothing is stored.
     """
     with progress_bar() as progress:
         result = audit.restore(

@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 import sys
@@ -109,6 +110,18 @@ def test_a_damaged_export_restores_nothing_and_fails_the_independent_script(line
         assert name in KEYS_DAMAGED or script() == 1, name
 
 
+def test_no_odd_value_in_an_export_is_restored(lines):
+    for number in (1, 5, -1):
+        line = json.loads(lines[number])
+        for name in line:
+            for odd in (None, True, -1, 2**63, 4.0, "", "\0", [], {}):
+                changed = [*lines]
+                changed[number] = json.dumps(line | {name: odd}).encode() + b"\n"
+                FILE.write_bytes(b"".join(changed))
+                with Journal(":memory:") as copy:
+                    assert not restore(copy, FILE).ok, (name, odd)
+
+
 def test_the_script_takes_an_earlier_checkpoint_but_not_a_later_or_another(varied, lines, cli):
     varied.submit("expense/1", "pay")
     later = cli("checkpoint", "--json").json
@@ -137,6 +150,17 @@ def test_an_export_survives_being_reformatted_and_saved_again(lines, cli, encodi
     assert (cli("restore", FILE, "--db", "copy.db").code, script()) == (0, 0)
 
 
+def test_a_gzipped_export_is_restored_unless_it_is_damaged(varied, lines, cli):
+    packed = gzip.compress(b"".join(lines))
+    for damaged in (packed[:-9], packed[:-8] + bytes(8), packed[:10] + b"\xff" * 20):
+        FILE.write_bytes(damaged)
+        ran = cli("restore", FILE, "--db", "copy.db")
+        assert ran.code == 2 and "gzip file is damaged" in ran.err
+        assert not list(Path().glob("copy.db*"))
+    FILE.write_bytes(packed)
+    assert cli("restore", FILE, "--db", "copy.db", "--json").json["root"] == checkpoint(varied).root
+
+
 def test_restore_refuses_a_used_journal_another_file_and_a_newer_format(varied, lines, cli):
     before = checkpoint(varied)
     assert "only fills an empty one" in cli("restore", FILE).err
@@ -149,7 +173,7 @@ def test_restore_refuses_a_used_journal_another_file_and_a_newer_format(varied, 
 def test_no_export_lands_on_a_journal(varied_file, db, cli):
     Journal("other.db").close()
     Path("link").symlink_to(db)
-    for target in (db, f"{db}-wal", "link", "other.db", ".", "no/folder"):
+    for target in (db, f"{db}-wal", "link", "other.db", ".", "", "no/folder", "no/.."):
         assert cli("export", target, "--db", db).code == 2, target
     assert verify(varied_file).ok
 
