@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -11,8 +10,9 @@ from inner_os import Journal, Proposal
 from inner_os.cli import completing
 from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report
-from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled, value_text
+from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled
 from inner_os.cli.settings import Settings, command
+from inner_os.machine.redefinition import edits
 
 
 @command("pending", "pending", "pending expense/42")
@@ -45,9 +45,7 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
     lines.append(("evidence", fields_text(proposal.evidence, limit=None)))
     if redefines:
         new = proposal.args["definition"]
-        lines += [
-            ("changes", line) for line in _edits(journal.machine(new["name"]).definition, new)
-        ]
+        lines += [("changes", line) for line in edits(journal.machine(new["name"]).definition, new)]
     else:
         lines.append(("moves", f"{proposal.source} -> {proposal.dest}"))
         lines.append(("sets", fields_text(proposal.changes, limit=None)))
@@ -56,20 +54,6 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
     for label, text in lines:
         if text:
             say(styled(f"  {label:<9}", dim=True), text)
-
-
-def _edits(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
-    from difflib import SequenceMatcher
-
-    def lines(definition: dict[str, Any]) -> list[str]:
-        plain = [f"{k}: {value_text(v)}" for k, v in definition.items() if k != "transitions"]
-        return plain + [fields_text(step, limit=None) for step in definition["transitions"]]
-
-    before, after = lines(old), lines(new)
-    for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        if tag != "equal":
-            yield from (f"- {line}" for line in before[a:b])
-            yield from (f"+ {line}" for line in after[c:d])
 
 
 _ID = click.argument("proposal", metavar="ID", shell_complete=completing.proposals)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 
 from inner_os.machine.model import Machine
+from inner_os.machine.values import Fields
 from inner_os.text import show
 
 
@@ -37,3 +39,18 @@ def objections(old: Machine, new: Machine) -> Iterator[str]:
                     f"{show(now[other])}; a monotonic machine keeps the order of its states"
                 )
                 break
+
+
+def edits(old: Fields, new: Fields) -> list[str]:
+    """For an approver: a line for each key or transition that goes ("-") or comes ("+")."""
+    from difflib import unified_diff
+
+    def lines(definition: Fields) -> list[str]:
+        parts = [(key, part) for key, part in definition.items() if key != "transitions"]
+        parts += [("transition", step) for step in definition["transitions"]]
+        return [
+            f" {key}: {json.dumps(part, ensure_ascii=False, default=str)}" for key, part in parts
+        ]
+
+    changed = list(unified_diff(lines(old), lines(new), n=0))[2:]
+    return [line for line in changed if not line.startswith("@@")]

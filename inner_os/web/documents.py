@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable
-from difflib import unified_diff
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -21,7 +19,7 @@ from inner_os import (
     Rejected,
 )
 from inner_os.aggregates.proposal import AGENT_PREFIX
-from inner_os.machine import to_svg
+from inner_os.machine import redefinition, to_svg
 from inner_os.web import tokens
 from inner_os.web.values import plain
 
@@ -95,7 +93,7 @@ def proposal(journal: Journal, asked: Proposal) -> Document:
             before = {name: data[name] for name in asked.changes if name in data}
         else:
             new = asked.args["definition"]
-            edits = _edits(journal.machine(new["name"]).definition, new)
+            edits = redefinition.edits(journal.machine(new["name"]).definition, new)
     by_agent = asked.proposer.startswith(AGENT_PREFIX)
     return {**plain(asked), "by_agent": by_agent, "before": plain(before), "edits": edits}
 
@@ -135,13 +133,3 @@ def _data_now(journal: Journal, stream: str) -> Document:
         return journal.state(stream).data
     except NotFound:
         return journal.machine(stream.partition("/")[0]).data
-
-
-def _edits(old: Document, new: Document) -> list[str]:
-    def lines(definition: Document) -> list[str]:
-        parts = [(key, part) for key, part in definition.items() if key != "transitions"]
-        parts += [("transition", step) for step in definition["transitions"]]
-        return [f"{key}: {json.dumps(plain(part), ensure_ascii=False)}" for key, part in parts]
-
-    changed = islice(unified_diff(lines(old), lines(new), n=0), 2, None)
-    return [line for line in changed if not line.startswith("@@")]
