@@ -21,6 +21,8 @@ from inner_os.text import detect_encoding
 CHUNK = 1 << 16
 # Room for arguments at their limit of 1 MiB, with their quoting.
 MAX_LINE = 4 << 20
+# Logs pack well, but not this well.
+_MOST_GROWTH, _ALWAYS_UNPACKED = 200, 32 << 20
 _ZIP = b"PK\x03\x04"
 
 
@@ -67,6 +69,7 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
             content: Any = raw
             if _start_of(raw).startswith(b"\x1f\x8b"):
                 content = stack.enter_context(gzip.GzipFile(fileobj=raw, mode="rb"))
+                _check_growth(raw, content)
             yield Source(raw, content)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None
@@ -76,6 +79,17 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
         raise BadInput(f"{name}: the gzip file is damaged or cut short") from None
     except OSError as error:
         raise BadInput(f"cannot read {name}: {error.strerror}") from None
+
+
+def _check_growth(packed: IO[bytes], content: IO[bytes]) -> None:
+    unpacked = 0
+    while chunk := content.read(CHUNK):
+        unpacked += len(chunk)
+        if unpacked > max(_ALWAYS_UNPACKED, _MOST_GROWTH * packed.tell()):
+            raise BadInput(
+                f"it unpacks past the limit of {_MOST_GROWTH} times its size; "
+                "if it really is a log, gunzip it first"
+            )
 
 
 def _start_of(file: IO[bytes]) -> bytes:

@@ -11,6 +11,7 @@ from inner_os.errors import BadInput
 from inner_os.intake.layout import Record
 from inner_os.intake.source import CHUNK, MAX_LINE, Source
 
+_DEEPEST = 64
 _Event = tuple[int, dict[str, str]]
 
 
@@ -62,6 +63,8 @@ class _Reader:
         path, tag, self._since_tag = self._path, tag.rpartition(":")[2], 0
         if not path and tag != "log":
             raise BadInput(f"it is XML but not XES: its root is <{tag[:40]}>, not <log>")
+        if len(path) > _DEEPEST:
+            raise BadInput(f"its elements are nested past the limit of {_DEEPEST} levels")
         if tag == "event":
             self._event = (self.parser.CurrentLineNumber, {})
         elif path and "key" in attributes and "value" in attributes:

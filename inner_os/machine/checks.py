@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.compiling import bare_transition
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
-from inner_os.machine.values import Fields, storable
+from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show
 
 _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
@@ -86,6 +86,11 @@ def _expanded_sources(draft: Fields) -> list[list[str]]:
         return [[EVERY_STATE] for _ in draft["transitions"]]
     # The library's "*" is every state that it knows, so it is not told of the final ones.
     open_states = [state for state in draft["states"] if state not in draft["final"]]
+    wildcards = sum(entry["source"] == EVERY_STATE for entry in draft["transitions"])
+    if wildcards * sum(len(state) + 1 for state in open_states) > MAX_BYTES:
+        raise InvalidDefinition(
+            ['with each "*" expanded, the definition is over the limit of 1 MiB']
+        )
     table = Table(model=None, states=open_states, initial=None, auto_transitions=False)
     for number, entry in enumerate(draft["transitions"]):
         table.add_transition(str(number), entry["source"], entry["dest"])

@@ -136,6 +136,9 @@ def test_limits_are_named(tmp_path):
     levels = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12)]
     with pytest.raises(InvalidDefinition, match="aliases.*1 MiB"):
         parse_machine("\n".join(["a0: &a0 " + "x" * 100, *levels]))
+    states = [f"s{n}" for n in range(999)]
+    with pytest.raises(InvalidDefinition, match="expanded.*1 MiB"):
+        make([step(state, "*", state) for state in states], states)
     for syntax in ("yaml", "json"):
         with pytest.raises(InvalidDefinition, match="32 levels"):
             parse_machine("[" * 5000 + "]" * 5000, syntax)
