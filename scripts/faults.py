@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -160,8 +161,14 @@ def in_a_writer(
         acknowledged = lines.readline().split()
         if stop:
             time.sleep(stop[1])
+            # Python drops a Ctrl-C that falls in a finaliser, and a person would press it again.
+            again = threading.Timer(5, os.kill, (child, stop[0]))
             os.kill(child, stop[0])
+            again.start()
         acknowledged += lines.read().split()
+        if stop:
+            again.cancel()
+            again.join()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     demand(status == (0 if ends_with else -signal.SIGKILL), f"the writer ended with {status}")
     with Journal(location) as journal:

@@ -97,7 +97,9 @@ class PostgresStore:
         except (errors.LockNotAvailable, errors.DeadlockDetected):
             return False
         finally:
-            connection.execute("RESET lock_timeout")
+            # After Ctrl-C the connection may still be busy. The pool then drops it.
+            if connection.pgconn.transaction_status == TransactionStatus.IDLE:
+                connection.execute("RESET lock_timeout")
         if _one(connection, its_file, table) == before:
             raise StoreError(
                 "the erasure is not complete: the key is deleted, but only the tables' owner can "
