@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 
 import pytest
@@ -7,6 +8,11 @@ from support import EXPENSE, Ran
 
 from inner_os import Journal
 from inner_os.cli.main import run
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored, which the tested programs would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
