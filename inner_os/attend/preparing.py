@@ -61,9 +61,7 @@ def prepare(
     at: str | None,
 ) -> Prepared:
     """`journal` is the one at `location`, if that exists yet. `scratch` is one in memory."""
-    start = clock.instant(at) or clock.now()
-    if reasons := clock.too_far_ahead(start, clock.now()):
-        raise BadInput(reasons[0])
+    start = clock.not_ahead(at, clock.now())
     if out.is_dir():
         raise BadInput(f"cannot write {out}: it is a folder")
     if out.resolve() == Path(location).expanduser().resolve():

@@ -8,8 +8,7 @@ from typing import Any
 import click
 from attrs import fields_dict
 
-from inner_os import BadInput
-from inner_os.cli.importing import import_
+from inner_os.cli.importing import either_flag, import_
 from inner_os.cli.output import print_json, progress_bar, say
 from inner_os.cli.settings import Settings, command
 from inner_os.intake import LogOptions, discovering
@@ -25,9 +24,8 @@ def discover(
 
     FILE is read as `import` reads it. Nothing is stored.
     """
-    if day_first and month_first:
-        raise BadInput("give --day-first or --month-first, not both")
-    options = LogOptions(day_first=day_first if day_first or month_first else None, **columns)
+    order = either_flag(day_first, month_first, "--day-first or --month-first")
+    options = LogOptions(day_first=order, **columns)
     with progress_bar() as progress:
         draft = discovering.discover(file, name, options, progress=partial(progress, "reading"))
     if settings.as_json:

@@ -58,8 +58,10 @@ def import_(
     row is refused, nothing is stored. Importing a file again adds only its new rows.
     """
     options = LogOptions(
-        day_first=_either(day_first, month_first, "--day-first or --month-first"),
-        decimal_comma=_either(decimal_comma, decimal_point, "--decimal-comma or --decimal-point"),
+        day_first=either_flag(day_first, month_first, "--day-first or --month-first"),
+        decimal_comma=either_flag(
+            decimal_comma, decimal_point, "--decimal-comma or --decimal-point"
+        ),
         **columns,
     )
     flags: dict[str, Any] = {
@@ -79,7 +81,7 @@ def import_(
     return 1 if failed else 0
 
 
-def _either(one: bool, other: bool, flags: str) -> bool | None:
+def either_flag(one: bool, other: bool, flags: str) -> bool | None:
     if one and other:
         raise BadInput(f"give {flags}, not both")
     return one if one or other else None

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from attrs import frozen
 
-from inner_os.errors import BadInput, NotFound
+from inner_os.errors import NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal
@@ -71,8 +71,7 @@ def judge(
     if journal is not None:
         # Bad input should not cost a request.
         actor, at = actor_or_default(actor), clock.instant(at)
-        if reasons := clock.too_far_ahead(at, clock.now()):
-            raise BadInput(reasons[0])
+        clock.not_ahead(at, clock.now())
         if stream is not None and is_instance(stream):
             journal.machine(machine_of(stream))
 

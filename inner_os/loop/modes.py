@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from inner_os.errors import BadInput
-from inner_os.journal.clock import instant, now, too_far_ahead
+from inner_os.journal.clock import instant, not_ahead, now
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When
 from inner_os.journal.outcomes import Refused
@@ -113,8 +113,7 @@ def complete_mode(
 ) -> Feedback:
     """Run the loop, then end the open mode if there is one. `on_run` hears of each command."""
     actor, when = actor_or_default(actor), instant(at)
-    if reasons := too_far_ahead(when, now()):
-        raise BadInput(reasons[0])
+    not_ahead(when, now())
     mode, end = _latest(journal), head(Path.cwd())
     commits, problems = _commits(mode, end or "HEAD") if mode else ([], [])
     path = default_file() if file is None else Path(file).absolute()
