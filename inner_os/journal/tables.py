@@ -48,10 +48,12 @@ SAVE = {
     + ", ".join(f"{column} = excluded.{column}" for column in t.columns[1:])
     for t in _TABLES
 }
-_HEADS = (
+_HEAD = (
     f"SELECT {', '.join(STREAMS.columns)}, (SELECT MAX(position) FROM stored_events) "
-    "FROM streams WHERE stream IN (?, ?)"
+    "FROM streams WHERE stream = ?"
 )
+# For `IN (?, ?)`, SQLite would build a temporary table each time.
+_HEADS = f"{_HEAD} UNION ALL {_HEAD}"
 # A range of the key, so it needs no index of its own: "0" is the character after "/".
 _OF_MACHINE = "FROM streams WHERE stream > ? AND stream < ? AND state IS NOT NULL"
 
