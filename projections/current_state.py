@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import date, datetime
 
 from inner_os.machine.days import Day
@@ -47,6 +48,16 @@ def fold(before: Snapshot | None, entry: Entry) -> Snapshot | None:
     if kind == RENAMED:
         return last._replace(state=body["to"])
     return before
+
+
+def fold_changes(before: Snapshot | None, bodies: Sequence[Fields]) -> Snapshot:
+    """The snapshot after a run of applied events that have no day."""
+    _, _, earlier, _, day = before or _NOTHING_YET
+    data = dict(earlier)
+    for body in bodies:
+        data |= body["changes"]
+    at = datetime.fromisoformat(body["at"])
+    return make(Snapshot, (body["to"], body["version"], data, at, day))
 
 
 def recorded_day(body: Fields) -> Day:

@@ -1,4 +1,4 @@
-"""Importing event logs: CSV, TSV, JSON Lines and XES."""
+"""Importing event logs: CSV, TSV, JSON Lines, XES and .xlsx."""
 
 from inner_os.intake.importing import ImportReport, RefusedRow, import_log
 from inner_os.intake.options import LogOptions

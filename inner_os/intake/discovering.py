@@ -13,8 +13,9 @@ from attrs import frozen
 
 from inner_os.aggregates import RESERVED
 from inner_os.errors import BadInput, InvalidDefinition
+from inner_os.intake.cells import Row
 from inner_os.intake.options import LogOptions
-from inner_os.intake.rows import Log, Row, read_log
+from inner_os.intake.rows import Log, read_log
 from inner_os.journal import clock
 from inner_os.machine import Machine
 from inner_os.machine.files import parse_machine

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from hashlib import sha256
 
 from attrs import Factory, define, frozen
 
 from inner_os.errors import Conflict
+from inner_os.intake.cells import Row
+from inner_os.intake.fingerprints import already_stored, earlier_signatures, fingerprints
 from inner_os.intake.options import LogOptions
-from inner_os.intake.rows import Row, read_log
+from inner_os.intake.rows import read_log
+from inner_os.intake.runs import apply_run
 from inner_os.journal.catalog import same_definition
 from inner_os.journal.commands import execute, refusal
 from inner_os.journal.inputs import actor_or_default
@@ -20,12 +22,10 @@ from inner_os.journal.journal import Journal
 from inner_os.journal.outcomes import Applied, Outcome, Proposed
 from inner_os.journal.session import Session
 from inner_os.machine import Machine
-from inner_os.machine.values import canonical, stamp
-from inner_os.projections.entry import DEFINED, DEFINITION_PREFIX
 from inner_os.text import checked_name
 
-Signatures = dict[str, dict[str, str]]
-
+# Few enough to stay in the processor's cache, and enough to share the cost of a query.
+_ROWS_A_BATCH = 200
 OUT_OF_ORDER = "it comes before a row of its case that is already stored"
 
 
@@ -81,10 +81,10 @@ def import_log(
         report = ImportReport(rows=log.rows)
         if not same_definition(rules, journal._catalog.to_decide(session, machine)):
             raise Conflict(f"{machine} was redefined while the file was read; import it again")
-        done, earlier = 0, _earlier_signatures(session, rules)
-        for case, rows in log.cases():
-            _import_case(session, rules, earlier, case, rows, actor, report)
-            progress("deciding", done := done + len(rows), report.rows)
+        done, importer = 0, _Importer(session, rules, actor, report)
+        for batch, size in _batches(log.cases()):
+            importer.take(batch)
+            progress("deciding", done := done + size, report.rows)
         report.columns = log.columns
         if dry_run or (report.refused and not skip_refused):
             raise _Undo
@@ -92,75 +92,67 @@ def import_log(
     return report
 
 
-def _import_case(
-    session: Session,
-    machine: Machine,
-    earlier: list[Signatures],
-    case: str,
-    rows: list[Row],
-    actor: str,
-    report: ImportReport,
-) -> None:
-    stream = f"{machine.name}/{case}"
-    prints = list(_fingerprints(rows))
-    known: set[int] = set()
-    if stored := _stored_fingerprints(session, stream):
-        # A row stored before an argument was declared was fingerprinted without it.
-        for marks in (prints, *(_fingerprints(rows, signatures) for signatures in earlier)):
-            known |= {number for number, mark in enumerate(marks) if mark in stored}
-    last_stored = max(known, default=-1)
-    applied = 0
-    for number, (row, mark) in enumerate(zip(rows, prints, strict=True)):
-        if number in known:
-            report.duplicates += 1
-            continue
-        outcome: Outcome
-        if number < last_stored:
-            # Times often tie, so only the file's order shows that this row had its turn.
-            instance = session.snapshot(stream) or machine.new_instance()
-            outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
-        else:
-            _, trigger, args, at, who = row
-            outcome = execute(
-                session, machine, stream, trigger, args, who or actor, at, {"row": mark}
-            )
-        if isinstance(outcome, Applied):
-            applied += 1
-        elif isinstance(outcome, Proposed):
-            report.proposed += 1
-        else:
-            report.refused += 1
-            reasons = outcome.reasons
-            report.refusals.append(RefusedRow(case, row.trigger, outcome.state, reasons, row.line))
-    report.applied += applied
-    report.instances += bool(applied)
+def _batches(cases: Iterable[tuple[str, list[Row]]]) -> Iterator[tuple[dict[str, list[Row]], int]]:
+    """Whole cases, and how many rows they have."""
+    batch, size = {}, 0
+    for case, rows in cases:
+        batch[case] = rows
+        if (size := size + len(rows)) >= _ROWS_A_BATCH:
+            yield batch, size
+            batch, size = {}, 0
+    if batch:
+        yield batch, size
 
 
-def _earlier_signatures(session: Session, machine: Machine) -> list[Signatures]:
-    found = [machine.definition.get("commands", {})]
-    for entry in session.entries(DEFINITION_PREFIX + machine.name):
-        if (
-            entry.kind == DEFINED
-            and (old := entry.body["definition"].get("commands", {})) not in found
-        ):
-            found.append(old)
-    return found[1:]
+class _Importer:
+    def __init__(self, session: Session, machine: Machine, actor: str, report: ImportReport):
+        self._session = session
+        self._machine = machine
+        self._actor = actor
+        self._report = report
+        self._earlier = earlier_signatures(session, machine)
 
+    def take(self, cases: dict[str, list[Row]]) -> None:
+        session, machine = self._session, self._machine
+        streams = [f"{machine.name}/{case}" for case in cases]
+        new = session.untouched(streams)
+        for stream, rows in zip(streams, cases.values(), strict=True):
+            marks, known = fingerprints(rows), set()
+            if stream not in new:
+                known = already_stored(session, stream, rows, marks, self._earlier)
+            applied = 0 if known else apply_run(session, machine, stream, rows, marks, self._actor)
+            if applied < len(rows):
+                applied += self._one_by_one(stream, rows, marks, applied, known)
+            self._report.applied += applied
+            self._report.instances += bool(applied)
 
-def _fingerprints(rows: list[Row], only: Signatures | None = None) -> Iterator[str]:
-    """What the file says in each row, and how often it has said so (docs/format.md, "Rows")."""
-    seen: dict[bytes, int] = {}
-    for _, trigger, args, at, actor in rows:
-        if only is not None or None in args.values():
-            names = args if only is None else only.get(trigger, ())
-            args = {name: args[name] for name in names if args.get(name) is not None}
-        content = canonical([trigger, args, at and stamp(at), actor])
-        times = seen[content] = seen.get(content, 0) + 1
-        yield sha256(b"%b%d" % (content, times)).hexdigest()[:16]
-
-
-def _stored_fingerprints(session: Session, stream: str) -> set[str]:
-    streams = [stream] if session.head(stream) else []
-    streams += [row.stream for row in session.proposals_on(stream)]
-    entries = (entry for name in streams for entry in session.entries(name))
-    return {entry.body["row"] for entry in entries if "row" in entry.body}
+    def _one_by_one(
+        self, stream: str, rows: list[Row], marks: list[str], first: int, known: set[int]
+    ) -> int:
+        """Decide the rows from `first` on, and say how many were applied."""
+        session, machine, report = self._session, self._machine, self._report
+        applied, last_stored = 0, max(known, default=-1)
+        report.duplicates += len(known)
+        for number in range(first, len(rows)):
+            if number in known:
+                continue
+            line, trigger, args, at, who, _ = rows[number]
+            outcome: Outcome
+            if number < last_stored:
+                # Times often tie, so only the file's order shows that this row had its turn.
+                instance = session.snapshot(stream) or machine.new_instance()
+                outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
+            else:
+                command = trigger, args, who or self._actor, at
+                outcome = execute(session, machine, stream, *command, {"row": marks[number]})
+            if isinstance(outcome, Applied):
+                applied += 1
+            elif isinstance(outcome, Proposed):
+                report.proposed += 1
+            else:
+                report.refused += 1
+                case = stream.partition("/")[2]
+                report.refusals.append(
+                    RefusedRow(case, trigger, outcome.state, outcome.reasons, line)
+                )
+        return applied

@@ -5,46 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import ACTIVITY, CASE, TIME, Columns, column_named
+from inner_os.intake.cells import CellReader, Inconsistent, Line, Row
+from inner_os.intake.columns import ACTIVITY, CASE, TIME, Columns
 from inner_os.intake.delimited import delimited_records
 from inner_os.intake.grouping import Groups
-from inner_os.intake.json_lines import SpeltFloat, json_records
+from inner_os.intake.json_lines import json_records
 from inner_os.intake.layout import Layout, Record, text_at
-from inner_os.intake.numbers import NumberReader
 from inner_os.intake.options import LogOptions
 from inner_os.intake.source import CHUNK, Source, name_of, open_source
-from inner_os.intake.times import TimeReader, iso_time
 from inner_os.intake.xes import xes_records
 from inner_os.machine import Machine
-from inner_os.machine.arguments import read_value
-from inner_os.machine.days import zone_named
-from inner_os.machine.model import make
-from inner_os.machine.values import Fields
-from inner_os.text import checked_name, show, unknown
+from inner_os.text import checked_name
 
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.
 HELD_CHARACTERS = 12_000_000
 _CHARACTERS_A_ROW = 60
-_TIME_TYPES = ("date", "datetime")
-_NUMBER_TYPES = ("int", "float", "decimal")
 
 # A line's number, its layout's number, and its cells.
 _Raw = tuple[int, int, Sequence[Any]]
-
-
-class Row(NamedTuple):
-    """`at` and `actor` are None where the file gives none."""
-
-    line: int
-    trigger: str
-    args: Fields
-    at: datetime | None
-    actor: str | None
 
 
 @contextmanager
@@ -84,16 +66,12 @@ class Log:
     def __init__(self, name: str, machine: Machine, options: LogOptions, groups: Groups[_Raw]):
         self.rows = 0
         self._name = name
-        self._machine = machine
         self._sheet = options.sheet
         self._groups = groups
         self._arguments = {name for args in machine.commands.values() for name in args}
         self._columns = Columns(options, machine.name, self._arguments)
-        self._times = TimeReader(zone_named(options.zone), options.day_first)
-        self._numbers = NumberReader(options.decimal_comma)
         self._layouts: list[Layout] = []
-        self._surveyed = False
-        self._checked_names: set[str] = set(machine.commands)
+        self._reader = CellReader(machine, options, self._columns, self._lines)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -119,7 +97,6 @@ class Log:
         self.rows = count
         if count:
             self._columns.demand()
-        self._numbers.may_have_decimal_commas = self._columns.separator == ";"
 
     def cases(self) -> Iterator[tuple[str, list[Row]]]:
         """After a row that cannot be read, the rest are only searched for an earlier one."""
@@ -130,8 +107,8 @@ class Log:
             try:
                 checked_name(case, "the case")
                 for line, number, cells in raws:
-                    rows.append(self._typed(line, self._layouts[number], cells, timed))
-            except _Inconsistent as error:
+                    rows.append(self._reader.row(line, self._layouts[number], cells))
+            except Inconsistent as error:
                 raise BadInput(f"{self._name}: {error}") from None
             except BadInput as error:
                 fault = min(fault or (line, str(error)), (line, str(error)))
@@ -147,73 +124,6 @@ class Log:
         self._layouts.append(Layout(self._columns, names, self._arguments))
         return len(self._layouts) - 1
 
-    def _typed(self, line: int, layout: Layout, cells: Sequence[Any], timed: bool) -> Row:
-        trigger, actor = text_at(layout.activity, cells), text_at(layout.actor, cells)
-        if trigger not in self._checked_names:
-            self._checked_names.add(checked_name(trigger, "the activity"))
-        if actor and actor not in self._checked_names:
-            self._checked_names.add(checked_name(actor, "the actor"))
-        at = None
-        if timed:
-            if not (text := layout.time_in(cells)):
-                raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
-            at = self._time(text).astimezone(UTC)
-        args: Fields = {}
-        if signature := self._machine.commands.get(trigger):
-            for name in layout.nested:
-                if not column_named(name, signature):
-                    raise BadInput(f"{show(trigger)}: {unknown('argument', name, signature)}")
-            for name, kind in signature.items():
-                for place in layout.arguments[name]:
-                    value = cells[place]
-                    if value is not None and (type(value) is not str or value.strip()):
-                        args[name] = self._value(name, kind, value)
-                        break
-            args = self._machine.arguments(trigger, args)
-        return make(Row, (line, trigger, args, at, actor or None))
-
-    def _value(self, name: str, declared: str, value: Any) -> Any:
-        kind = declared.removesuffix("?")
-        if type(value) is not str:
-            spelt = type(value) is SpeltFloat and kind in (*_NUMBER_TYPES, "str")
-            return read_value(name, kind, value.text) if spelt else value
-        if kind == "str":
-            return value
-        if kind in _TIME_TYPES:
-            moment = self._time(value.strip())
-            return moment.date() if kind == "date" else moment
-        if kind in _NUMBER_TYPES and not value.isdigit():
-            self._survey()
-            value = self._numbers.plain(value)
-        return read_value(name, kind, value)
-
-    def _time(self, text: str) -> datetime:
-        if (moment := iso_time(text)) is None:
-            self._survey()
-            return self._times.read(text)
-        return moment if moment.tzinfo else self._times.in_zone(moment)
-
-    def _survey(self) -> None:
-        """Only the whole file says how its dates and numbers are spelt, unless they are plain."""
-        if self._surveyed:
-            return
-        self._surveyed = True
+    def _lines(self) -> Iterator[Line]:
         for _, raws in self._groups:
-            for line, number, cells in raws:
-                try:
-                    self._observe(self._layouts[number], cells)
-                except BadInput as error:
-                    raise _Inconsistent(f"line {line}: {error}") from None
-
-    def _observe(self, layout: Layout, cells: Sequence[Any]) -> None:
-        self._times.observe(layout.time_in(cells))
-        for name, kind in self._machine.commands.get(text_at(layout.activity, cells), {}).items():
-            for value in (cells[place] for place in layout.arguments[name]):
-                if isinstance(value, str) and kind.startswith(_TIME_TYPES):
-                    self._times.observe(value)
-                elif isinstance(value, str) and kind.startswith(_NUMBER_TYPES):
-                    self._numbers.observe(value)
-
-
-class _Inconsistent(Exception):
-    """The survey found a fault, in a row other than the one being read."""
+            yield from ((line, self._layouts[number], cells) for line, number, cells in raws)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from inner_os.journal.format import MALFORMED, damaged, needs_rebuild
 from inner_os.journal.people import People, Person, disguised
 from inner_os.journal.tables import KEYS, PROPOSALS, STREAMS, Record, Table
 from inner_os.machine.model import Snapshot, make
-from inner_os.machine.values import dumps, loads, stamp
+from inner_os.machine.values import Fields, dumps, loads, stamp
 from inner_os.projections import current_state, idempotency, pending
 from inner_os.projections.entry import (
     APPLIED,
@@ -71,6 +71,15 @@ class Derived:
             self.proposals[row.stream] = row
         if (key := idempotency.key_of(entry)) is not None:
             self.keys.setdefault(disguised(key) if person else key, entry.position)
+
+    def absorb_changes(
+        self, stream: str, bodies: Sequence[Fields], position: int, digest: bytes
+    ) -> None:
+        """`absorb` for applied events that set only state and data, given the last one's place."""
+        before = self.head(stream)
+        sequence, snapshot = (before.sequence, before.snapshot) if before else (0, None)
+        snapshot = current_state.fold_changes(snapshot, bodies)
+        self.heads[stream] = make(Head, (position, sequence + len(bodies), digest, snapshot, None))
 
     def records(self) -> dict[Table, Iterable[Record]]:
         """The rows of each projection's table that has any."""

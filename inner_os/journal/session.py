@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
@@ -29,6 +29,7 @@ from inner_os.journal.tables import KEYS, PAGE, PROPOSALS, STREAMS, Tables
 from inner_os.machine.model import make
 from inner_os.machine.values import Fields, dumps, stamp
 from inner_os.projections.entry import (
+    APPLIED,
     CREATED,
     DEFINITION_PREFIX,
     JOURNAL_STREAM,
@@ -61,7 +62,7 @@ class Session(Derived):
 
     def _read_clock(self) -> None:
         self.now = clock.now()
-        self._recorded = stamp(self.now)
+        self.recorded = stamp(self.now)
 
     @property
     def tables(self) -> Tables:
@@ -83,6 +84,14 @@ class Session(Derived):
         for record in self.tables.heads(DEFINITION_PREFIX + machine, stream):
             self._read[record[0]] = head_of(record[:-1], self.people)
             self._position = record[-1] or 0
+
+    def untouched(self, streams: Sequence[str]) -> set[str]:
+        """Which streams of one machine surely have no event and no proposal, asked in one go."""
+        if self.is_personal(streams[0]):
+            return set()
+        new = set(streams).difference(self.tables.touched(streams))
+        self._read.update(dict.fromkeys(new))
+        return new
 
     def _stored_name(self, stream: str) -> str | None:
         """None for the stream of a person who has no key: nothing can be stored there."""
@@ -116,7 +125,7 @@ class Session(Derived):
         return ProposalRow(*record) if record else None
 
     def proposals_on(self, target: str, *, only_pending: bool = False) -> list[ProposalRow]:
-        # An import asks this of every case, and writing only when it must keeps its batches whole.
+        # An import asks this of many cases, and writing only when it must keeps its batches whole.
         tables = self.tables if self.proposals else self._tables
         stored = self._stored_name(target)
         return tables.proposals(stored, only_pending=only_pending) if stored else []
@@ -157,7 +166,7 @@ class Session(Derived):
             identity = {"format": FORMAT_VERSION, "journal": os.urandom(16).hex()}
             self.append(JOURNAL_STREAM, CREATED, SYSTEM, self.now, identity)
         position = self._position + 1
-        body = {"actor": actor, "at": stamp(at), "recorded": self._recorded, **body}
+        body = {"actor": actor, "at": stamp(at), "recorded": self.recorded, **body}
         entry = make(Entry, (position, stream, kind, body))
         if before := self.heads.get(stream) or self.head(stream):
             sequence, previous, person = before.sequence + 1, before.hash, before.person
@@ -175,6 +184,20 @@ class Session(Derived):
         if len(self._rows) >= PAGE:
             self.flush()
         return entry
+
+    def append_changes(self, stream: str, bodies: Sequence[Fields]) -> None:
+        """`append` for whole applied events with no key and no day, outside personal machines."""
+        position = self._position or self._tables.last_position()
+        before = self.head(stream)
+        sequence, digest = (before.sequence, before.hash) if before else (0, NO_HASH)
+        for stored in map(dumps, bodies):
+            position, sequence = position + 1, sequence + 1
+            digest = event_hash(digest, position, stream, sequence, APPLIED, stored)
+            self._rows.append((position, stream, sequence, APPLIED, stored, digest))
+        self.absorb_changes(stream, bodies, position, digest)
+        self._position = position
+        if len(self._rows) >= PAGE:
+            self.flush()
 
     def flush(self) -> None:
         if self._lost:

@@ -32,7 +32,13 @@ class Recorder(SQLiteApplicationRecorder):
 
     def __init__(self, datastore: SQLiteDatastore) -> None:
         super().__init__(datastore)
-        self.insert_events_statement = f"INSERT INTO {self.events_table_name} VALUES (?,?,?,?,?,?)"
+        # By how many rows each takes, most first. With OR FAIL, SQLite keeps no copy to undo a
+        # statement by; the transaction is undone instead.
+        self.insert_statements = {
+            count: f"INSERT OR FAIL INTO {self.events_table_name} VALUES "
+            + ", ".join(["(?,?,?,?,?,?)"] * count)
+            for count in (50, 1)
+        }
         self.select_events_statement = (
             "SELECT position, originator_id, originator_version, topic, CAST(state AS BLOB), "
             f"CAST(hash AS BLOB) FROM {self.events_table_name} WHERE "
@@ -83,12 +89,15 @@ class SQLiteTables(Tables):
         return int(self.run(self._recorder.select_max_notification_id_statement)[0][0] or 0)
 
     def insert_events(self, rows: Sequence[Row]) -> None:
-        # sqlite3 binds a bytearray at once, but looks for an adapter for each `bytes`.
-        records = [
-            (position, stream, sequence, kind, bytearray(body), bytearray(digest))
-            for position, stream, sequence, kind, body, digest in rows
-        ]
-        self.run_many(self._recorder.insert_events_statement, records)
+        values: list[Any] = []
+        for position, stream, sequence, kind, body, digest in rows:
+            # sqlite3 binds a bytearray at once, but looks for an adapter for each `bytes`.
+            values += position, stream, sequence, kind, bytearray(body), bytearray(digest)
+        start = 0
+        for count, statement in self._recorder.insert_statements.items():
+            while (end := start + 6 * count) <= len(values):
+                self.run(statement, values[start:end])
+                start = end
 
     def select_events(self, condition: str, parameters: Sequence[Any]) -> list[Row]:
         return self.run(self._recorder.select_events_statement + condition, parameters)

@@ -130,6 +130,15 @@ class Tables(ABC):
         """The rows of two streams, each with the journal's last position at its end."""
         return self.run(_HEADS, (one, other))
 
+    def touched(self, streams: Sequence[str]) -> list[str]:
+        """Those of the streams that have an event, or a proposal on them."""
+        marks = ", ".join("?" * len(streams))
+        statement = (
+            f"SELECT stream FROM streams WHERE stream IN ({marks}) "
+            f"UNION ALL SELECT target FROM proposals WHERE target IN ({marks})"
+        )
+        return [name for (name,) in self.run(statement, [*streams, *streams])]
+
     def store(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Record]]) -> None:
         self.insert_events(rows)
         for table, records in derived.items():

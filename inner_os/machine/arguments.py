@@ -51,7 +51,9 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 def check_arguments(trigger: str, signature: Signature, args: Mapping[str, Any]) -> Fields:
     """A private copy of `args` with the declared types, or BadInput."""
-    if type(args) is not dict and not isinstance(args, Mapping):
+    if type(args) is dict and _is_just_as_declared(signature, args):
+        return args.copy()
+    if not isinstance(args, Mapping):
         raise BadInput(f"the arguments must be a mapping of names to values, not {show(args)}")
     checked = storable(args, "the arguments")
     for name, value in checked.items():
@@ -66,6 +68,20 @@ def check_arguments(trigger: str, signature: Signature, args: Mapping[str, Any])
             if name not in checked and not declared.endswith("?"):
                 raise BadInput(f"{show(trigger)} needs the argument {show(name)} ({declared})")
     return checked
+
+
+def _is_just_as_declared(signature: Signature, args: Fields) -> bool:
+    """Most arguments are short texts and small numbers, which need no second look."""
+    for name, value in args.items():
+        kind = type(value)
+        if type(name) is not str or kind is not _CLASSES.get(signature.get(name)):
+            return False
+        if kind is str:
+            if len(value) > 1000 or not value.isascii():
+                return False
+        elif not (kind is bool or (kind is int and value.bit_length() < 64)):
+            return False
+    return len(args) == len(signature) < 100
 
 
 def read_arguments(trigger: str, signature: Signature, texts: Mapping[str, str]) -> Fields:

@@ -119,11 +119,8 @@ class Machine:
         for step in self.transitions:
             for source in step.sources:
                 self._ways_out.setdefault(source, {}).setdefault(step.trigger, []).append(step)
-        self._table = {
-            (source, trigger): steps
-            for source, ways in self._ways_out.items()
-            for trigger, steps in ways.items()
-        }
+        # What `candidates` gives, where that depends on the state alone.
+        self._by_state = None if self.creators or self.states_from else self._ways_out
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
@@ -152,9 +149,12 @@ class Machine:
 
     def candidates(self, instance: Snapshot, trigger: str) -> list[Transition]:
         """The transitions that the instance offers for a trigger, in the order they are tried."""
-        steps = self._table.get((EVERY_STATE if self.states_from else instance.state, trigger), [])
-        if not (self.creators or self.states_from):
-            return steps
+        if self._by_state is not None:
+            try:
+                return self._by_state[instance.state][trigger]
+            except KeyError:
+                return []
+        steps = self.ways_out(instance.state).get(trigger, [])
         if self.creators and not instance.version:
             steps = [step for step in steps if step.creates]
         elif self.creators:
