@@ -4,7 +4,6 @@ Anyone may propose, a deterministic machine decides, a person approves, and the 
 what happened. docs/python.md says which modules are public.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from inner_os.errors import (
@@ -16,6 +15,7 @@ from inner_os.errors import (
     RolledBack,
     StoreError,
 )
+from inner_os.lazy import loader
 
 if TYPE_CHECKING:
     from inner_os.journal.asynchronous import AsyncHandle, AsyncJournal
@@ -41,11 +41,7 @@ else:
         "machine.adopting": ["Adoption", "adopt"],
     }
 
-    def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"inner_os.{module}"), name)
-        raise AttributeError(f"module 'inner_os' has no attribute {name!r}")
+    __getattr__ = loader(__name__, _HOMES)
 
     def __dir__() -> list[str]:
         return __all__

@@ -16,17 +16,15 @@ _COLUMN_TYPES = (int, str, int, str, bytes, bytes)
 
 
 def scan(tables: Tables, progress: Progress | None) -> Iterator[Row]:
-    if progress is None:
-        return tables.all_events()
-    total = tables.last_position()
-    return chain.from_iterable(_reported(tables.event_pages(), total, progress))
+    return chain.from_iterable(pages(tables, progress))
 
 
-def _reported(pages: Iterator[list[Row]], total: int, progress: Progress) -> Iterator[list[Row]]:
-    done = 0
-    for page in pages:
+def pages(tables: Tables, progress: Progress | None) -> Iterator[list[Row]]:
+    done, total = 0, tables.last_position()
+    for page in tables.event_pages():
         yield page
-        progress(done := done + len(page), total)
+        if progress:
+            progress(done := done + len(page), total)
 
 
 def is_well_typed(row: Row) -> bool:
@@ -53,7 +51,7 @@ def broken_link(row: Row, before: Head | None) -> str | None:
     return None
 
 
-def sound_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+def linked_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
     """Every row as it is stored. StoreError at the first that breaks the chain."""
     heads: dict[str, Head] = {}
     last = 0
@@ -65,5 +63,10 @@ def sound_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
             raise damaged(f"at event {position}, {fault}")
         heads[stream], last = Head(position, sequence, digest, None), position
         yield row
-    if tables.newest_known_position() > last:
+
+
+def sound_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+    """`linked_rows`, and StoreError too if the projections have seen events beyond them."""
+    yield from linked_rows(tables, progress)
+    if tables.newest_known_position() > (last := tables.last_position()):
         raise damaged(f"the events after {last} are missing")

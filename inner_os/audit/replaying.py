@@ -6,15 +6,13 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_typed, scan
+from inner_os.audit.chain import Progress
 from inner_os.audit.comparing import Difference, differences
+from inner_os.audit.folding import fold_checked, fold_quickly
 from inner_os.errors import NotFound
 from inner_os.journal.derived import Derived
-from inner_os.journal.format import MALFORMED, damaged, entry_of
 from inner_os.journal.journal import Journal
-from inner_os.journal.people import People
-from inner_os.journal.tables import Tables
-from inner_os.projections.entry import DEFINITION_PREFIX, SEALED, is_instance
+from inner_os.projections.entry import DEFINITION_PREFIX, is_instance
 from inner_os.text import show
 
 
@@ -39,7 +37,7 @@ def replay(
     with journal._sessions.write() if rebuild else journal._sessions.read() as session:
         tables = session.tables
         # A rebuild checks the chain, or it would turn an edited event into live state.
-        derived = _fold(tables, progress, check_chain=rebuild)
+        derived = fold_checked(tables, progress) if rebuild else fold_quickly(tables, progress)
         in_scope = _scope(journal, derived, scope)
         plain = {h.person.stored_name(s): s for s, h in derived.heads.items() if h.person}
         found = [
@@ -58,24 +56,6 @@ def replay(
         differences=[] if rebuild else found,
         repaired=found if rebuild else [],
     )
-
-
-def _fold(tables: Tables, progress: Progress | None, *, check_chain: bool) -> Derived:
-    derived, people, last = Derived(), People(tables), 0
-    for row in scan(tables, progress):
-        position, stream, _, kind, _, digest = row
-        try:
-            if type(stream) is not str or (check_chain and not is_well_typed(row)):
-                raise TypeError(row)
-            entry, person = people.opened(row) if kind == SEALED else (entry_of(row), None)
-            before = derived.heads.get(entry.stream)
-            if check_chain and (fault := gap_before(position, last) or broken_link(row, before)):
-                raise damaged(f"at event {position}, {fault}")
-            derived.absorb(entry, before, before.sequence + 1 if before else 1, digest, person)
-        except MALFORMED:
-            raise damaged(f"event {position} cannot be read") from None
-        last = position
-    return derived
 
 
 def _scope(journal: Journal, derived: Derived, scope: str | None) -> Callable[[str], bool]:

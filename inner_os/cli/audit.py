@@ -11,7 +11,6 @@ from attrs import asdict
 
 from inner_os import audit
 from inner_os.cli import completing
-from inner_os.cli.machines import declared
 from inner_os.cli.output import (
     fields_text,
     hint,
@@ -151,6 +150,8 @@ def _show_step(step: audit.Step) -> None:
 
 
 def _what_if(settings: Settings, scope: str | None, against: str) -> int:
+    from inner_os.cli.machines import declared
+
     if against == _FROM_APP:
         offered = {machine.name for machine in settings.app_machines()}
         named = (scope or "").partition("/")[0]

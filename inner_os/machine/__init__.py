@@ -1,11 +1,26 @@
 """Definitions and decisions. Nothing here reads a clock, a file or a database."""
 
+from typing import TYPE_CHECKING
+
+from inner_os.lazy import loader
 from inner_os.machine.approval import Approval
 from inner_os.machine.days import PerDay
-from inner_os.machine.diagram import to_dot, to_mermaid
 from inner_os.machine.model import Context, Machine, Note
-from inner_os.machine.svg import to_svg
 from inner_os.machine.typed import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
+
+if TYPE_CHECKING:
+    from inner_os.machine.diagram import to_dot, to_mermaid
+    from inner_os.machine.svg import to_svg
+else:
+    _HOMES = {
+        "diagram": ["to_dot", "to_mermaid"],
+        "svg": ["to_svg"],
+    }
+    __getattr__ = loader(__name__, _HOMES)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "ANY",
