@@ -6,7 +6,7 @@ definitions and approvals before it, short of forging those in the open too.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from inner_os.aggregates import built_in
@@ -67,12 +67,12 @@ class Conformance:
             kinds.WITNESS_REVOKED: self._key_changed,
         }
 
-    def take_routine(self, row: Row) -> Entry | None:
-        """Check and absorb a routine change in one go. None leaves the event to `check`."""
-        if self._just_approved or not (entry := self._routine.take(row)):
+    def take_routine(self, run: Sequence[Row]) -> list[Fields] | None:
+        """Check and absorb a stream's routine changes in one go. None leaves them to `check`."""
+        if self._just_approved or not (bodies := self._routine.take(run)):
             return None
-        self._undoable.pop(entry.stream, None)
-        return entry
+        self._undoable.pop(run[0][1], None)
+        return bodies
 
     def check(self, entry: Entry, before: Head | None, digest: bytes) -> None:
         self._granted, self._just_approved, self._digest = self._just_approved, None, digest

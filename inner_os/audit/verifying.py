@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from attrs import frozen
 
-from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_typed, scan
+from inner_os.audit.chain import Progress, broken_link, gap_before, is_well_typed, pages
 from inner_os.audit.checkpoints import Checkpoint
 from inner_os.audit.comparing import differences
 from inner_os.audit.conformance import Conformance
@@ -20,6 +22,7 @@ from inner_os.journal.journal import Journal
 from inner_os.journal.people import People
 from inner_os.journal.signing import fingerprint, plain_public_key
 from inner_os.journal.tables import Tables
+from inner_os.machine.model import make
 from inner_os.projections.entry import SEALED, Entry
 
 _UNREADABLE = "its content is not that of an event of its kind"
@@ -85,8 +88,12 @@ class Verifier:
     ) -> Verification:
         problems: list[Problem] = []
         try:
-            for row in scan(tables, progress):
-                problems += self.check(row)
+            for page in pages(tables, progress):
+                for _, rows in groupby(page, itemgetter(1)):
+                    run = list(rows)
+                    if len(run) == 1 or not self._take_routine(run):
+                        for row in run:
+                            problems += self.check(row)
             if (newest := tables.newest_known_position()) > self.last:
                 cut = f"the events end at {self.last}, but the projections have seen {newest}"
                 problems.append(Problem(self.last + 1, cut))
@@ -116,15 +123,20 @@ class Verifier:
             yield Problem(size, f"events 1 to {size} are not those that the checkpoint covers")
 
     def check(self, row: Row) -> Iterable[Problem]:
-        if row[0] != self.last + 1 or not (entry := self.rules.take_routine(row)):
-            return self._check_in_full(row)
-        self.count += 1
-        self.last += 1
-        if self.last <= self._rooted:
-            self.tree.add(row[5])
-        if self._observe:
-            self._observe(entry)
-        return ()
+        return () if self._take_routine([row]) else self._check_in_full(row)
+
+    def _take_routine(self, run: list[Row]) -> bool:
+        if run[0][0] != self.last + 1 or not (bodies := self.rules.take_routine(run)):
+            return False
+        self.count += len(run)
+        self.last += len(run)
+        if self._observe or run[0][0] <= self._rooted:
+            for (position, stream, _, kind, _, digest), body in zip(run, bodies, strict=True):
+                if position <= self._rooted:
+                    self.tree.add(digest)
+                if self._observe:
+                    self._observe(make(Entry, (position, stream, kind, body)))
+        return True
 
     def _check_in_full(self, row: Row) -> Iterator[Problem]:
         position, stream, sequence, _, _, digest = row
