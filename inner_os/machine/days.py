@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from attrs import field, frozen
 
@@ -19,7 +18,9 @@ class Day(NamedTuple):
     ends: datetime
 
 
-def zone_named(name: str) -> ZoneInfo:
+def zone_named(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -60,5 +61,5 @@ class PerDay:
         start = datetime.combine(day, time(hour, minute), self._tzinfo())
         return datetime.fromtimestamp(start.timestamp(), UTC)
 
-    def _tzinfo(self) -> ZoneInfo | None:
-        return None if self.zone is None else ZoneInfo(self.zone)
+    def _tzinfo(self) -> tzinfo | None:
+        return None if self.zone is None else zone_named(self.zone)

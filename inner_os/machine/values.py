@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import orjson
 
@@ -183,6 +182,8 @@ def _untagged(value: Any) -> Any:
 
 
 def _write_time(value: datetime) -> str:
+    from zoneinfo import ZoneInfo
+
     zone = value.tzinfo.key if isinstance(value.tzinfo, ZoneInfo) else None
     return datetime.isoformat(value) + (f"[{zone}]" if zone else "")
 
@@ -192,6 +193,8 @@ def _read_time(text: str) -> datetime:
     value = datetime.fromisoformat(stamp)
     if not zone:
         return value
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
     try:
         candidates = [value.replace(tzinfo=ZoneInfo(zone), fold=fold) for fold in (0, 1)]
     except ZoneInfoNotFoundError:
