@@ -40,6 +40,8 @@ transitions:
 """
 IMPORTED_CASES, IMPORTED_ROWS = 20, 5
 NOBODY = 65534
+# Quickest first: the others then meet a disk that is nearly full.
+FILLING = ("import", "command", "approval")
 
 # Work goes on for ever, and yields a stream's id once the journal has acknowledged it.
 Work = Callable[[Journal, str], Iterator[str]]
@@ -178,7 +180,7 @@ def in_a_writer(
 
 def full_disk(location: str) -> None:
     room = os.path.getsize(location) // 2 + 200_000
-    for kind in ("command", "approval", "import"):
+    for kind in FILLING:
         limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))  # noqa: E731
         in_a_writer(location, kind, f"full{kind}", prepare=limit, ends_with=StoreError)
 
@@ -233,13 +235,22 @@ def inner_os(location: str) -> list[str]:
     return [sys.executable, "-m", "inner_os", "--db", location]
 
 
-def campaign(location: str, kills: int, rng: random.Random) -> Iterator[str]:
+def set_up(location: str) -> None:
     with Journal(location) as journal:
         if next(journal.events(), None):
             raise click.UsageError("the journal must be empty")
         for name, personal in (("counter", "false"), ("diary", "true")):
             Path("machine.yaml").write_text(COUNTER.format(name=name, personal=personal))
             journal.define("machine.yaml")
+
+
+def until_full(location: str) -> Iterator[str]:
+    for kind in FILLING:
+        in_a_writer(location, kind, f"full{kind}", ends_with=StoreError)
+        yield f"a full disk in mid-{kind}"
+
+
+def campaign(location: str, kills: int, rng: random.Random) -> Iterator[str]:
     for kind in KINDS:
         for number in range(kills // len(KINDS)):
             stop = signal.SIGKILL, rng.uniform(0, 0.02)
@@ -261,14 +272,17 @@ def campaign(location: str, kills: int, rng: random.Random) -> Iterator[str]:
 @click.argument("location")
 @click.option("--kills", default=200, type=click.IntRange(4))
 @click.option("--seed", default=1)
-def main(location: str, kills: int, seed: int) -> None:
+@click.option("--fill", is_flag=True, help="Instead: fill the journal's disk. Use a small one.")
+def main(location: str, kills: int, seed: int, fill: bool) -> None:
     location = location if "://" in location else os.path.abspath(location)
     # A shell starts background jobs with Ctrl-C ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         try:
-            for survived in campaign(location, kills, random.Random(seed)):
+            set_up(location)
+            rng = random.Random(seed)
+            for survived in until_full(location) if fill else campaign(location, kills, rng):
                 click.echo(f"ok: {survived}")
         except Broken as broken:
             raise click.ClickException(str(broken)) from None

@@ -48,6 +48,10 @@ def _scratch():
 
 
 class Cluster:
+    def __init__(self, *, cramped=False):
+        """No file of a `cramped` one can grow past a megabyte, as on a full disk."""
+        self._cramped = cramped
+
     def __enter__(self):
         self.programs = _programs()
         # Not under pytest's own folder: that is closed to other users, and long for a socket.
@@ -62,6 +66,8 @@ class Cluster:
                 os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
                 self._as |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             initdb = [self.programs / "initdb", "-U", "tests", "-E", "UTF8", "--no-sync", self.data]
+            if self._cramped:
+                initdb.append("--wal-segsize=1")
             made = subprocess.run(initdb, capture_output=True, text=True, **self._as)
             assert made.returncode == 0, made.stderr
             (self.data / "pg_hba.conf").write_text(_ACCESS)
@@ -82,6 +88,8 @@ class Cluster:
 
         with (self.folder / "log").open("a") as log:
             command = [self.programs / "postgres", "-D", self.data]
+            if self._cramped:
+                command = ["prlimit", f"--fsize={2**20}", *command]
             self._server = subprocess.Popen(command, stdout=log, stderr=log, **self._as)
         deadline = time.monotonic() + 120
         while self._server.poll() is None and time.monotonic() < deadline:

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from postgres import Cluster
 from support import ROOT
 
 
@@ -21,3 +22,9 @@ def test_the_benchmark_runs_every_race(flags, rows):
 def test_the_journal_survives_a_short_campaign_of_faults(location):
     survived = script("faults.py", location, "--kills=12", "--seed=1")
     assert {"ok: 3 kills in mid-erasure", "ok: clock set back"} <= set(survived)
+
+
+def test_the_journal_survives_a_full_disk_on_postgres():
+    with Cluster(cramped=True) as cluster:
+        assert len(script("faults.py", cluster.url(), "--fill")) == 3
+        assert "could not extend file" in (cluster.folder / "log").read_text()
