@@ -4,6 +4,7 @@ After adding to it, run this file to write surface.txt again. No line of a relea
 for one that gains optional parameters.
 """
 
+import asyncio
 import inspect
 from importlib import import_module
 from pathlib import Path
@@ -11,8 +12,11 @@ from pathlib import Path
 import attrs
 import click
 
+from inner_os import Journal
 from inner_os.aggregates import BUILT_IN, built_in
 from inner_os.cli.main import root
+from inner_os.web.agent import server
+from inner_os.web.app import application
 
 PINNED = Path(__file__).with_name("surface.txt")
 MODULES = [
@@ -83,8 +87,27 @@ def built_in_commands():
             yield " ".join([f"{name}/ID {trigger}", *map(":".join, signature.items())])
 
 
+def routes(journal):
+    described = application(journal)._app.openapi()
+    for path, methods in described["paths"].items():
+        for method, operation in methods.items():
+            route = f"{method.upper()} {path}"
+            yield route
+            asked = operation.get("parameters", ())
+            yield from (f"{route} {each['in']} {each['name']}" for each in asked)
+    for name, schema in described["components"]["schemas"].items():
+        yield from (f"http {name}.{field}" for field in schema.get("properties", ()))
+
+
+def agent_tools(journal):
+    for tool in asyncio.run(server(journal, "pin").list_tools()):
+        yield f"mcp {tool.name}({', '.join(tool.input_schema['properties'])})"
+
+
 def surface():
-    return sorted({*python_names(), *command_lines(), *built_in_commands()})
+    with Journal(":memory:") as journal:
+        served = [*routes(journal), *agent_tools(journal)]
+    return sorted({*python_names(), *command_lines(), *built_in_commands(), *served})
 
 
 def test_the_public_surface_is_the_pinned_one():
