@@ -232,7 +232,7 @@ def decide(
 
 
 def _piped() -> str:
-    content = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
+    content = sys.stdin.buffer.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise BadInput("the input is over the limit of 1 MiB")
     try:

@@ -25,7 +25,7 @@ class Boundary(NamedTuple):
 
 
 def on_terminal() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def line(question: str) -> str:

@@ -80,7 +80,7 @@ def hook(settings: Settings, file: Path, seconds: float, cap: int | None) -> Non
     """Be a Claude Code Stop hook: block a stop until the checks hold."""
     from inner_os.attend.hook import answer, parse_stop
 
-    given = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    given = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
     print_json(answer(file, parse_stop(given), cap=cap, seconds=seconds))
 
 

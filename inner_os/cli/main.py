@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import io
 import os
 import re
 import sys
@@ -113,6 +112,7 @@ def root(ctx: click.Context) -> None:
 
 
 def run(args: list[str]) -> int:
+    _replace_closed_streams()
     # Known before parsing, so that a parsing error is reported as JSON too.
     settings = Settings(as_json="--json" in args[: args.index("--") if "--" in args else None])
     try:
@@ -141,6 +141,13 @@ def run(args: list[str]) -> int:
         return _fail(settings, "internal", message, _INTERNAL_ERROR, hint)
 
 
+def _replace_closed_streams() -> None:
+    """Python makes a closed standard stream None, which every command would have to allow for."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
+
+
 def _fail(settings: Settings, code: str, message: str, status: int, hint: str = "") -> int:
     # A database's URL in the wrong place would be quoted, with its password.
     message = re.sub(
@@ -156,8 +163,6 @@ def _fail(settings: Settings, code: str, message: str, status: int, hint: str = 
 def main() -> NoReturn:
     # Imports and events make many objects and few cycles, so collecting often only costs time.
     gc.set_threshold(100_000)
-    if sys.stdin is None:
-        sys.stdin = io.TextIOWrapper(io.BytesIO())
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

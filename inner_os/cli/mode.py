@@ -120,7 +120,7 @@ def complete(settings: Settings, file: Path | None, at: str | None) -> None:
     from inner_os.loop import complete_mode
 
     def announce(shell_command: str) -> None:
-        if sys.stderr and sys.stderr.isatty():
+        if sys.stderr.isatty():
             say(styled(f"running: {shell_command}", dim=True), err=True)
 
     feedback = settings.write(

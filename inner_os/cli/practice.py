@@ -57,7 +57,7 @@ def log(
     """Record a completed session. Given no answer, it asks on a terminal."""
     # Checked first, so that nobody answers the questions in vain.
     user, when = checked_name(user, "the id"), instant(at)
-    if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin and sys.stdin.isatty():
+    if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin.isatty():
         say(styled("Enter skips a question.", dim=True), err=True)
         focus, emotion, stress = map(_ask_score, _QUESTIONS)
         note = _ask("Anything to remember?") or None

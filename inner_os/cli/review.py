@@ -30,7 +30,7 @@ def review(settings: Settings, stream: str | None, at: str | None, key_file: str
     # The time is read first, so that nobody answers in vain.
     when, journal = instant(at), settings.journal()
     ids = [proposal.id for proposal in journal.pending(stream)]
-    if settings.as_json or not all(end and end.isatty() for end in (sys.stdin, sys.stdout)):
+    if settings.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput(
             "review asks questions, so it needs a terminal and prints no JSON; "
             "in a script use `inner-os pending`, `approve` and `reject`"

@@ -223,6 +223,15 @@ def test_a_closed_pipe_ends_quietly(claim):
     assert (ended.returncode, ended.stderr) == (141, b"")
 
 
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-"])
+def test_a_closed_standard_stream_does_not_fail_a_command(cli, db, tmp_path, closing):
+    (tmp_path / "log.csv").write_text("case,activity\n1,add\n")
+    shell = ["sh", "-c", f'exec "$@" {closing}', "sh", *INNER_OS]
+    assert subprocess.run([*shell, "import", "backlog", "log.csv"]).returncode == 0
+    assert subprocess.run([*shell, "erase", "ana"], stdin=subprocess.DEVNULL).returncode == 2
+    assert cli("state", "backlog/1", "--json").json["state"] == "open"
+
+
 def test_the_demo_runs_real_commands_and_leaves_nothing_behind(cli, tmp_path):
     steps = cli("demo", "--json").json["steps"]
     assert [step["exit"] for step in steps] == [0, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 1]
