@@ -17,7 +17,7 @@ from inner_os.cli import focus_asking as asking
 from inner_os.cli import focus_output as show
 from inner_os.cli.focus_steps import Steps, find_schedule, reader
 from inner_os.cli.output import print_json, say
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Group, Settings, command, shared_options
 from inner_os.focus import Schedule
 from inner_os.focus import decide as decide_on
 from inner_os.focus.day import LOCAL
@@ -25,20 +25,15 @@ from inner_os.focus.document import parse_json
 from inner_os.focus.schedule import MOST_MINUTES
 from inner_os.journal.catalog import read_document
 from inner_os.machine.values import MAX_BYTES
-from inner_os.text import detect_encoding, unknown
+from inner_os.text import detect_encoding
 
 _LISTS = ("--illegal", "--otest")
 
 
-class _Group(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
+class _Group(Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in self.commands and not ctx.resilient_parsing:
-            raise click.UsageError(unknown("command", args[0], self.commands), ctx)
         return super().resolve_command(ctx, _spread(args))
 
 

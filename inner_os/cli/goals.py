@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from inner_os.cli.output import hint, print_json, say, styled
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Settings, command, command_group
 
 _PATH = click.Path(path_type=Path, readable=False)
 _FILE = click.argument("file", type=_PATH, default="goals.json")
@@ -30,10 +30,7 @@ _CAP = click.option(
 )
 
 
-@click.group("goals", epilog="Example: inner-os goals check goals.json")
-@shared_options
-def goals() -> None:
-    """Enforce the checks that `attend` wrote."""
+goals = command_group("goals", "Enforce the checks that `attend` wrote.", "goals check goals.json")
 
 
 @command("check", "goals check goals.json", group=goals)

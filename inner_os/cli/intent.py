@@ -11,7 +11,7 @@ from attrs import asdict
 from inner_os import Journal
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import hint, print_json, say, styled, table
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Settings, command, command_group
 from inner_os.text import counted, listed
 
 AT = click.option("--at", metavar="TIME", help="When it happened. Default: now.")
@@ -50,10 +50,7 @@ def declare(settings: Settings, file: Path | None, at: str | None) -> int:
     return 0 if result else 1
 
 
-@click.group("backlog", no_args_is_help=False, epilog="Example: inner-os backlog list")
-@shared_options
-def backlog() -> None:
-    """Add and list backlog items."""
+backlog = command_group("backlog", "Add and list backlog items.", "backlog list")
 
 
 @command("add", 'backlog add logo "Draw a logo"', group=backlog)
@@ -86,10 +83,7 @@ def list_items(settings: Settings) -> None:
         table(["id", "state", "title", "pending"], rows)
 
 
-@click.group("dimension", no_args_is_help=False, epilog="Example: inner-os dimension list")
-@shared_options
-def dimension() -> None:
-    """List the dimensions."""
+dimension = command_group("dimension", "List the dimensions.", "dimension list")
 
 
 @command("list", "dimension list", group=dimension)

@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from inner_os.cli.output import print_json, say_error
-from inner_os.cli.settings import Settings, shared_options
+from inner_os.cli.settings import Group, Settings, shared_options
 from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreError
 
 # Under each heading of the help: the modules, with their commands. A module loads when used.
@@ -54,7 +54,7 @@ _EXIT_CODES = {RolledBack: 1, BadInput: 2, Conflict: 3, StoreError: 4}
 _INTERNAL_ERROR, _INTERRUPTED, _BROKEN_PIPE = 70, 130, 141
 
 
-class _Root(click.Group):
+class _Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -63,15 +63,6 @@ class _Root(click.Group):
             return None
         members = vars(import_module(f"inner_os.cli.{_MODULES[cmd_name]}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not ctx.resilient_parsing:
-            from inner_os.text import unknown
-
-            raise click.UsageError(unknown("command", args[0], _MODULES), ctx)
-        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -13,7 +13,7 @@ from inner_os import Event, Journal, Refused
 from inner_os.cli.intent import AT
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled, table
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Settings, command, command_group
 from inner_os.text import counted
 
 if TYPE_CHECKING:
@@ -21,10 +21,9 @@ if TYPE_CHECKING:
     from inner_os.loop.checks import Problem
 
 
-@click.group("mode", no_args_is_help=False, epilog="Example: inner-os mode start coding")
-@shared_options
-def mode() -> None:
-    """Track a stretch of work, and run the feedback loop at its end."""
+mode = command_group(
+    "mode", "Track a stretch of work, and run the feedback loop at its end.", "mode start coding"
+)
 
 
 @command("start", "mode start coding", group=mode)

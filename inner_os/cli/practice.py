@@ -13,7 +13,7 @@ import click
 from inner_os import Refused
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import bar, hint, print_json, say, styled
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Settings, command, command_group
 from inner_os.journal.clock import instant
 from inner_os.text import checked_name, counted
 
@@ -30,10 +30,11 @@ _BAR_WIDTH = 30
 _AT = click.option("--at", metavar="TIME", help="When. Default: now.")
 
 
-@click.group("practice")
-@shared_options
-def practice() -> None:
-    """Log practice sessions, climb the stages, and get the day's task."""
+practice = command_group(
+    "practice",
+    "Log practice sessions, climb the stages, and get the day's task.",
+    "practice log ana",
+)
 
 
 @command(

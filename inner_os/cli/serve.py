@@ -12,7 +12,7 @@ from attrs import asdict
 
 from inner_os import BadInput
 from inner_os.cli.output import hint, local_time, print_json, say, styled, table
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Settings, command, command_group
 from inner_os.text import counted
 from inner_os.web import tokens
 
@@ -64,10 +64,9 @@ def _shell_options(settings: Settings) -> list[str]:
     return [*db, *(["--app", app] if app else [])]
 
 
-@click.group("token")
-@shared_options
-def token() -> None:
-    """Issue and revoke the tokens that the server asks for."""
+token = command_group(
+    "token", "Issue and revoke the tokens that the server asks for.", "token add bo --role approve"
+)
 
 
 @command("add", "token add bo --role approve", group=token)

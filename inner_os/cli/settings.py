@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from inner_os.errors import BadInput, NotFound
-from inner_os.text import show
+from inner_os.text import show, unknown
 
 if TYPE_CHECKING:
     from inner_os.journal.journal import Journal
@@ -149,3 +149,21 @@ def command(
         return made
 
     return declare
+
+
+class Group(click.Group):
+    """It lists its commands as they were declared, and names the nearest to a misspelt one."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in (names := self.list_commands(ctx)) and not ctx.resilient_parsing:
+            raise click.UsageError(unknown("command", args[0], names), ctx)
+        return super().resolve_command(ctx, args)
+
+
+def command_group(name: str, summary: str, example: str) -> Group:
+    return shared_options(Group(name, help=summary, epilog=f"Example: inner-os {example}"))

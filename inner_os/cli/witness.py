@@ -10,7 +10,7 @@ from inner_os import Applied, Journal, Refused
 from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import hint, print_json, say, styled, table
-from inner_os.cli.settings import Settings, command, shared_options
+from inner_os.cli.settings import Settings, command, command_group
 from inner_os.journal.catalog import read_document
 
 _AT = click.option(
@@ -18,10 +18,11 @@ _AT = click.option(
 )
 
 
-@click.group("witness")
-@shared_options
-def witness() -> None:
-    """Register the keys that approvals must be signed with."""
+witness = command_group(
+    "witness",
+    "Register the keys that approvals must be signed with.",
+    "witness add ana ~/.ssh/id_ed25519.pub",
+)
 
 
 def _report(settings: Settings, journal: Journal, outcome: Applied | Refused, done: str) -> int:

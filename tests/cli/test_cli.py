@@ -245,6 +245,23 @@ def test_every_command_has_an_example_and_is_in_the_docs(cli, name):
     assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
 
 
+GROUPS = sorted({name.split()[0] for name in all_commands() if " " in name})
+
+
+# `focus` alone is `focus status`.
+@pytest.mark.parametrize("name", [name for name in GROUPS if name != "focus"])
+def test_a_group_alone_lists_its_commands_with_an_example(cli, db, name):
+    ran = cli(name)
+    assert (ran.code, "Commands:" in ran.err) == (2, True)
+    assert f"Example: inner-os {name} " in ran.err
+
+
+@pytest.mark.parametrize("name", GROUPS)
+def test_a_misspelt_command_of_a_group_names_the_nearest(cli, db, name):
+    meant = root.get_command(None, name).list_commands(None)[0]
+    assert f'unknown command "{meant}x"; did you mean "{meant}"?' in cli(name, f"{meant}x").err
+
+
 @pytest.mark.parametrize(
     ("words", "offered"),
     [
