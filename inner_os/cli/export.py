@@ -7,9 +7,9 @@ from functools import partial
 import click
 
 from inner_os import BadInput, audit
-from inner_os.cli.audit import show_problems
 from inner_os.cli.output import hint, print_json, progress_bar, say, styled
 from inner_os.cli.settings import Settings, command
+from inner_os.cli.verify import show_problems
 from inner_os.text import counted
 
 _FILE = click.Path(readable=False, allow_dash=True)

@@ -30,7 +30,8 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Reading and audit": {
         "reading": ("state", "list"),
         "log": ("log",),
-        "audit": ("verify", "replay"),
+        "verify": ("verify",),
+        "replay": ("replay",),
         "checkpoint": ("checkpoint",),
         "export": ("export", "restore"),
         "report": ("report",),
@@ -42,7 +43,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "attend": ("attend",),
         "goals": ("goals",),
     },
-    "Serving": {"serve": ("serve", "token", "mcp", "sweep")},
+    "Serving": {"serve": ("serve", "mcp", "sweep"), "tokens": ("token",)},
 }
 _MODULES = {
     name: module

@@ -14,6 +14,8 @@ import click
 
 from inner_os.text import escaped
 
+MOST_SHOWN = 20
+
 
 class Styled(str):
     """Text that `say` and `table` print in a colour."""
@@ -41,6 +43,11 @@ def say(*pieces: str, err: bool = False) -> None:
 
 def hint(text: str) -> None:
     say(styled(f"  {text}", dim=True))
+
+
+def mention_the_rest(total: int) -> None:
+    if total > MOST_SHOWN:
+        hint(f"and {total - MOST_SHOWN:,} more; --json has all")
 
 
 def say_error(message: str, advice: str = "") -> None:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from collections.abc import Callable
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import click
 
 from inner_os import Refused
 from inner_os.cli.outcomes import report
-from inner_os.cli.output import bar, hint, print_json, say, styled
+from inner_os.cli.output import hint, print_json, say, styled
 from inner_os.cli.settings import Settings, command, command_group
 from inner_os.journal.clock import instant
-from inner_os.text import checked_name, counted
+from inner_os.text import checked_name
 
 if TYPE_CHECKING:
-    from inner_os.aggregates.stage import Reward
     from inner_os.practice import Practice, Status
 
 _QUESTIONS = (
@@ -26,7 +23,6 @@ _QUESTIONS = (
     "How emotionally balanced? 1 shaken, 5 steady",
     "How stressed do you feel? 1 at ease, 5 very stressed",
 )
-_BAR_WIDTH = 30
 _AT = click.option("--at", metavar="TIME", help="When. Default: now.")
 
 
@@ -56,20 +52,14 @@ def log(
     at: str | None,
 ) -> int:
     """Record a completed session. Given no answer, it asks on a terminal."""
+    from inner_os.cli.practice_output import show_session
+
     # Checked first, so that nobody answers the questions in vain.
     user, when = checked_name(user, "the id"), instant(at)
     if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin.isatty():
         say(styled("Enter skips a question.", dim=True), err=True)
         focus, emotion, stress = map(_ask_score, _QUESTIONS)
         note = _ask("Anything to remember?") or None
-
-    def logged(status: Status) -> None:
-        say(styled("logged: ", "green", bold=True), f"session {status.sessions}, on {status.day}")
-        for reward in status.rewards:
-            if reward.session == status.sessions:
-                say(styled("reward: ", "yellow", bold=True), _reward_text(reward))
-        say()
-        _draw(user, status)
 
     return _store(
         settings,
@@ -82,7 +72,7 @@ def log(
             actor=settings.actor,
             at=when,
         ),
-        logged,
+        lambda status: show_session(user, status),
     )
 
 
@@ -91,13 +81,14 @@ def log(
 @_AT
 def status(settings: Settings, user: str, at: str | None) -> None:
     """Show the stage, the last 30 days, and what the next stage needs."""
+    from inner_os.cli.practice_output import show_status
     from inner_os.practice import Practice
 
     found = Practice(settings.journal()).status(user, at=at)
     if settings.as_json:
         print_json(found)
     else:
-        _draw(user, found)
+        show_status(user, found)
 
 
 @command("task", "practice task ana", group=practice)
@@ -169,62 +160,3 @@ def _ask_score(question: str) -> int | None:
     while (answer := _ask(f"{question}:")) not in ("", "1", "2", "3", "4", "5"):
         say("  type a whole number from 1 to 5, or press Enter", err=True)
     return int(answer) if answer else None
-
-
-def _draw(user: str, status: Status) -> None:
-    streak = f", {counted(status.streak, 'day')} in a row" if status.streak > 1 else ""
-    headline = styled(f"{user} is at stage {status.stage} of 5", bold=True)
-    say(headline, f": {counted(status.sessions, 'session')}{streak}")
-    _draw_bar("attention", status.attention_level, 100, "cyan", str(status.attention_level))
-    _draw_bar("stability", status.emotion_stability, 100, "cyan", str(status.emotion_stability))
-    _draw_bar("stress", status.stress_level, 100, "magenta", str(status.stress_level))
-    say()
-    _draw_days(status)
-    say()
-    _draw_next(status)
-    if status.rewards:
-        say()
-        say(styled("Rewards: ", bold=True), ", ".join(map(_reward_text, status.rewards)))
-
-
-def _draw_days(status: Status) -> None:
-    from inner_os.aggregates.stage import WINDOW
-
-    marks = [styled("■", "green") if each.practised else "·" for each in status.days]
-    share = f"{sum(each.practised for each in status.days)} of {counted(len(marks), 'day')}"
-    say(
-        styled("Last 30 days", bold=True), f": consistency {_figure(status.consistency)}% ({share})"
-    )
-    say(f"  {'practised':<12} ", " " * (WINDOW - len(marks)), *marks)
-    first = status.day - timedelta(days=WINDOW - 1)
-    hint(f"{'':<12} {first}{status.day!s:>{WINDOW - 10}}")
-
-
-def _draw_next(status: Status) -> None:
-    if status.next is None:
-        say("This is the last stage.")
-        return
-    say(styled(f"For stage {status.next.stage}", bold=True))
-    for part in (*status.next.missing, *status.next.met):
-        left = "met" if part.met else f"{_figure(part.needs - part.has)} to go"
-        figures = f"{_figure(part.has)} of {part.needs}, {left}"
-        colour = "green" if part.met else "yellow"
-        _draw_bar(part.name.removeprefix("emotion_"), part.has, part.needs, colour, figures)
-    if not status.next.missing:
-        hint("a session climbs one stage at most, so the next one can reach it")
-
-
-def _draw_bar(label: str, value: float, most: int, colour: str, figures: str) -> None:
-    # Rounded down, so that only what is met looks full.
-    filled = bar(min(math.floor(value * _BAR_WIDTH / most), _BAR_WIDTH), _BAR_WIDTH, _BAR_WIDTH)
-    empty = styled("░" * (_BAR_WIDTH - len(filled)), dim=True)
-    say(f"  {label:<12} ", styled(filled, colour), empty, f"  {figures}")
-
-
-def _figure(number: float) -> str:
-    return f"{number:.1f}".removesuffix(".0")
-
-
-def _reward_text(reward: Reward) -> str:
-    name = f"stage {reward.value}" if reward.kind == "stage" else f"{reward.value}-day streak"
-    return name if reward.times == 1 else f"{name} ({reward.times} times)"

@@ -9,9 +9,9 @@ from attrs import asdict
 
 from inner_os import BadInput, audit
 from inner_os.cli import completing
-from inner_os.cli.audit import show_verification
 from inner_os.cli.output import print_json, progress_bar, say, styled
 from inner_os.cli.settings import Settings, command
+from inner_os.cli.verify import show_verification
 from inner_os.text import show
 
 

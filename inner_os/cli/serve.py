@@ -1,4 +1,4 @@
-"""`serve`, `token`, `mcp` and `sweep`."""
+"""`serve`, `mcp` and `sweep`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
-from attrs import asdict
 
 from inner_os import BadInput
-from inner_os.cli.output import hint, local_time, print_json, say, styled, table
-from inner_os.cli.settings import Settings, command, command_group
+from inner_os.cli.output import hint, print_json, say, styled
+from inner_os.cli.settings import Settings, command
 from inner_os.text import counted
 from inner_os.web import tokens
 
@@ -62,56 +61,6 @@ def _shell_options(settings: Settings) -> list[str]:
     # A URL may hold a password, so an approver brings their own in INNER_OS_DB.
     db = [] if "://" in location else ["--db", os.path.abspath(os.path.expanduser(location))]
     return [*db, *(["--app", app] if app else [])]
-
-
-token = command_group(
-    "token", "Issue and revoke the tokens that the server asks for.", "token add bo --role approve"
-)
-
-
-@command("add", "token add bo --role approve", group=token)
-@click.argument("name")
-@click.option(
-    "--role",
-    type=click.Choice(tokens.ROLES),
-    default="read",
-    help="Each includes those before it. Default: read.",
-)
-def add(settings: Settings, name: str, role: str) -> None:
-    """Issue a token that acts as NAME. It is shown only this once."""
-    issued, secret = settings.write(lambda to: tokens.issue(to, name, role, actor=settings.actor))
-    if settings.as_json:
-        print_json({"token": secret, **asdict(issued)})
-        return
-    # The secret alone goes to standard output, for TOKEN=$(inner-os token add ...).
-    label = styled("issued: ", "green", bold=True)
-    say(label, f"{issued.id} lets {issued.actor} {role}; it is shown only this once", err=True)
-    say(secret)
-
-
-@command("list", "token list", group=token)
-def list_(settings: Settings) -> None:
-    """Show the valid tokens, without their secrets."""
-    found = tokens.valid(settings.journal())
-    if settings.as_json:
-        print_json({"tokens": found})
-    elif found:
-        rows = [(each.id, each.actor, each.role, local_time(each.issued)) for each in found]
-        table(["id", "actor", "role", "issued"], rows)
-    else:
-        say("no token is valid")
-        hint("next: inner-os token add NAME --role approve")
-
-
-@command("revoke", "token revoke t3f9a01c47e", group=token)
-@click.argument("identity", metavar="ID")
-def revoke(settings: Settings, identity: str) -> None:
-    """Revoke a token. Running servers refuse it at once."""
-    revoked = tokens.revoke(settings.journal(), identity, actor=settings.actor)
-    if settings.as_json:
-        print_json({"revoked": revoked})
-    else:
-        say(styled("revoked: ", "green", bold=True), f"{revoked.actor}'s token {revoked.id}")
 
 
 @command("mcp", "mcp --db /srv/app/journal.db --actor reviewer")

@@ -1,10 +1,9 @@
-"""`verify` and `replay`."""
+"""`replay`."""
 
 from __future__ import annotations
 
 import shlex
 from functools import partial
-from pathlib import Path
 
 import click
 from attrs import asdict
@@ -12,9 +11,11 @@ from attrs import asdict
 from inner_os import audit
 from inner_os.cli import completing
 from inner_os.cli.output import (
+    MOST_SHOWN,
     fields_text,
     hint,
     local_time,
+    mention_the_rest,
     print_json,
     progress_bar,
     say,
@@ -23,57 +24,11 @@ from inner_os.cli.output import (
     value_text,
 )
 from inner_os.cli.settings import Settings, command
-from inner_os.journal.catalog import read_document
-from inner_os.journal.signing import fingerprint
 from inner_os.projections.entry import is_instance
 from inner_os.text import counted, listed
 
-_MOST_SHOWN = 20
-_FILE = click.Path(readable=False)
 # What --against holds when no file follows it.
 _FROM_APP = "--app"
-
-
-@command("verify", "verify", "verify --checkpoint checkpoint.json --signer ana.pub")
-@click.option("--checkpoint", type=_FILE, help="What `checkpoint --json` printed earlier.")
-@click.option("--signer", type=_FILE, metavar="KEY.pub", help="Who must have signed that.")
-def verify(settings: Settings, checkpoint: str | None, signer: str | None) -> int:
-    """Check the hashes, approvals and state of the whole journal."""
-    if signer is not None and checkpoint is None:
-        raise click.UsageError("--signer needs --checkpoint")
-    earlier = None if checkpoint is None else audit.load_checkpoint(checkpoint)
-    key = None if signer is None else read_document(Path(signer))
-    with progress_bar() as progress:
-        result = audit.verify(
-            settings.journal(),
-            checkpoint=earlier,
-            signer=key,
-            progress=partial(progress, "verifying"),
-        )
-    if settings.as_json:
-        print_json(result)
-        return 0 if result.ok else 1
-    show_verification(result)
-    if result.ok and earlier:
-        signed = f", signed with {fingerprint(by)}" if (by := earlier.signer()) else ""
-        say(f"  the first {earlier.size:,} are those of the checkpoint{signed}")
-    return 0 if result.ok else 1
-
-
-def show_verification(result: audit.Verification) -> None:
-    events = counted(result.events, "event")
-    if result.ok:
-        say(styled("ok: ", "green", bold=True), f"{events}; hashes, approvals and state all hold")
-    else:
-        found = counted(len(result.problems), "problem")
-        say(styled("damaged: ", "red", bold=True), f"{found} in {events}")
-        show_problems(result.problems)
-
-
-def show_problems(problems: list[audit.Problem]) -> None:
-    for each in problems[:_MOST_SHOWN]:
-        say(f"  event {each.position}: " if each.position else "  ", each.problem)
-    _mention_the_rest(len(problems))
 
 
 @command(
@@ -89,7 +44,7 @@ def show_problems(problems: list[audit.Problem]) -> None:
 )
 @click.option(
     "--against",
-    type=_FILE,
+    type=click.Path(readable=False),
     is_flag=False,
     flag_value=_FROM_APP,
     metavar="FILE",
@@ -125,12 +80,12 @@ def replay(settings: Settings, scope: str | None, against: str | None, rebuild: 
         say(styled("differs: ", "red", bold=True), f"{size}; {counted(len(found), 'difference')}")
     else:
         say(styled("ok: ", "green", bold=True), f"{size}, just as stored")
-    for each in found[:_MOST_SHOWN]:
+    for each in found[:MOST_SHOWN]:
         say(f"  {each.problem}")
         if each.stored and each.replayed:
             say(f"    stored:   {fields_text(each.stored)}")
             say(f"    replayed: {fields_text(each.replayed)}")
-    _mention_the_rest(len(found))
+    mention_the_rest(len(found))
     if result.differences:
         hint("next: inner-os verify to check the events, then inner-os replay --rebuild")
     return 1 if result.differences else 0
@@ -170,9 +125,9 @@ def _what_if(settings: Settings, scope: str | None, against: str) -> int:
         how_many = f"{len(result.differences):,} of {size} would have gone otherwise"
         say(styled("differs: ", "red", bold=True), how_many)
         say()
-        rows = [_cause_row(cause) for cause in result.causes[:_MOST_SHOWN]]
+        rows = [_cause_row(cause) for cause in result.causes[:MOST_SHOWN]]
         table(["instances", "would be", "in state", "trigger", "for example"], rows)
-        _mention_the_rest(len(result.causes))
+        mention_the_rest(len(result.causes))
         say()
         hint(f"one history: inner-os replay {shlex.quote(result.causes[0].example)}; all: --json")
     else:
@@ -187,8 +142,3 @@ def _cause_row(cause: audit.Cause) -> tuple[str | int, ...]:
     # The state and the trigger have columns of their own.
     why = "; ".join(each.rpartition(f', and "{cause.trigger}" ')[2] for each in cause.reasons)
     return cause.count, cause.kind, cause.state, cause.trigger, f"{cause.example}: {why}"
-
-
-def _mention_the_rest(total: int) -> None:
-    if total > _MOST_SHOWN:
-        hint(f"and {total - _MOST_SHOWN:,} more; --json has all")

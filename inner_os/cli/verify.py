@@ -1,0 +1,66 @@
+"""`verify`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from inner_os import audit
+from inner_os.cli.output import (
+    MOST_SHOWN,
+    mention_the_rest,
+    print_json,
+    progress_bar,
+    say,
+    styled,
+)
+from inner_os.cli.settings import Settings, command
+from inner_os.journal.catalog import read_document
+from inner_os.journal.signing import fingerprint
+from inner_os.text import counted
+
+_FILE = click.Path(readable=False)
+
+
+@command("verify", "verify", "verify --checkpoint checkpoint.json --signer ana.pub")
+@click.option("--checkpoint", type=_FILE, help="What `checkpoint --json` printed earlier.")
+@click.option("--signer", type=_FILE, metavar="KEY.pub", help="Who must have signed that.")
+def verify(settings: Settings, checkpoint: str | None, signer: str | None) -> int:
+    """Check the hashes, approvals and state of the whole journal."""
+    if signer is not None and checkpoint is None:
+        raise click.UsageError("--signer needs --checkpoint")
+    earlier = None if checkpoint is None else audit.load_checkpoint(checkpoint)
+    key = None if signer is None else read_document(Path(signer))
+    with progress_bar() as progress:
+        result = audit.verify(
+            settings.journal(),
+            checkpoint=earlier,
+            signer=key,
+            progress=partial(progress, "verifying"),
+        )
+    if settings.as_json:
+        print_json(result)
+        return 0 if result.ok else 1
+    show_verification(result)
+    if result.ok and earlier:
+        signed = f", signed with {fingerprint(by)}" if (by := earlier.signer()) else ""
+        say(f"  the first {earlier.size:,} are those of the checkpoint{signed}")
+    return 0 if result.ok else 1
+
+
+def show_verification(result: audit.Verification) -> None:
+    events = counted(result.events, "event")
+    if result.ok:
+        say(styled("ok: ", "green", bold=True), f"{events}; hashes, approvals and state all hold")
+    else:
+        found = counted(len(result.problems), "problem")
+        say(styled("damaged: ", "red", bold=True), f"{found} in {events}")
+        show_problems(result.problems)
+
+
+def show_problems(problems: list[audit.Problem]) -> None:
+    for each in problems[:MOST_SHOWN]:
+        say(f"  event {each.position}: " if each.position else "  ", each.problem)
+    mention_the_rest(len(problems))
