@@ -7,15 +7,8 @@ from importlib import import_module
 from inner_os.machine import Machine
 
 # Each is the `Aggregate` of the same name in the module of the same name.
-BUILT_IN = (
-    "dimension",
-    "proof",
-    "backlog",
-    "fatigue",
-    "proposal",
-    "stage",
-)
-# Users' machines may not take these names, so that adding a built-in one breaks no journal.
+BUILT_IN = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
+# Users' machines may not take these names. Their journals may already use any other.
 RESERVED = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
 
 

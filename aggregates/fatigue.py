@@ -68,7 +68,10 @@ def _working_on(
 ) -> Situation:
     window = block.window if block.window_ends is None or at < block.window_ends else None
     return Situation(
-        *(mode, band, Phase.WORK, block.pattern_class),
+        mode,
+        band,
+        Phase.WORK,
+        block.pattern_class,
         is_context_block=window is Window.CONTEXT,
         is_deferred_window=window is Window.DEFERRED,
         ctx_blocks_today=other_ctx_blocks,

@@ -151,7 +151,10 @@ def _notes_only(mode: Mode, band: Band, *faults: str) -> Decision:
     else:
         step = "Write 1 line that supplies what is missing."
     return Decision(
-        *(Verdict.NOTES_ONLY, mode, band, Action.WRITE_NOTE),
+        Verdict.NOTES_ONLY,
+        mode,
+        band,
+        Action.WRITE_NOTE,
         why=f"Only notes are safe: {faults[0]}.",
         next_micro_step=step,
         log_line=f"NOTES_ONLY | mode={mode} band={band} | action={Action.WRITE_NOTE}",
@@ -163,7 +166,10 @@ def _notes_only(mode: Mode, band: Band, *faults: str) -> Decision:
 
 def _denied(mode: Mode, band: Band, reason: str) -> Decision:
     return Decision(
-        *(Verdict.DENY_ILLEGAL, mode, band, Action.DEFER),
+        Verdict.DENY_ILLEGAL,
+        mode,
+        band,
+        Action.DEFER,
         why=_DENIALS[reason],
         next_micro_step="Write 1 line tagged [CTX] in deferred.md, and leave it there.",
         log_line=f"DENY | pattern=CTX | reason={reason} | action={Action.DEFER}",

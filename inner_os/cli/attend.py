@@ -78,8 +78,7 @@ def attend(settings: Settings, text: str, out: Path, yes: bool, **given: Any) ->
     for candidate in candidates:
         say(
             f"{show(candidate.pattern)} has come up in {candidate.handoffs} handoffs and fits no "
-            f"kind "
-            "of boundary: it is a candidate for a kind of its own"
+            "kind of boundary: it is a candidate for a kind of its own"
         )
     _conclude(outcome, prepared)
     return 0

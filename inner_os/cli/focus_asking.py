@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from inner_os.aggregates.fatigue_terms import Mode, Pattern, Result
-from inner_os.text import escaped
+from inner_os.cli.output import ask_line
 
 _RESULTS = {
     **dict.fromkeys(("yes", "pass"), Result.PASS),
@@ -28,17 +28,10 @@ def on_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def line(question: str) -> str:
-    click.echo(question and f"{escaped(question)} ", nl=False, err=True)
-    if not (typed := sys.stdin.buffer.readline()):
-        raise EOFError
-    return typed.decode(sys.stdin.encoding, "replace").strip()
-
-
 def _needed(option: str, question: str) -> str:
     if not on_terminal():
         raise click.UsageError(f"Missing option '{option}'.", click.get_current_context())
-    while not (answer := line(question)):
+    while not (answer := ask_line(question)):
         pass
     return answer
 

@@ -17,7 +17,7 @@ from inner_os.aggregates.fatigue_terms import Action, Mode, Phase
 from inner_os.cli import focus_asking as asking
 from inner_os.cli import focus_output as show
 from inner_os.cli.focus_steps import Steps
-from inner_os.cli.output import hint, say
+from inner_os.cli.output import ask_line, hint, say
 from inner_os.focus import Schedule, Status
 from inner_os.journal import clock
 
@@ -69,7 +69,7 @@ class Run:
         return self._work(now)
 
     def _close(self) -> int:
-        next_step = asking.line("Closing the block. Where will you pick up? (Enter to skip)")
+        next_step = ask_line("Closing the block. Where will you pick up? (Enter to skip)")
         return self.steps.close(next_step, self._at())
 
     def _work(self, now: Status) -> int | None:
@@ -87,7 +87,7 @@ class Run:
             say(f"{RESET_PROTOCOL}your state, and the next micro-step.")
         if self._count_down(now, phase) is None:
             # Work must not start while the person is still away.
-            asking.line("Press Enter when you are back.")
+            ask_line("Press Enter when you are back.")
         if not self.steps.status(self._at()).started:
             return None
         return self.steps.reset(_LENGTHS[phase], self._at()) or None
@@ -113,7 +113,7 @@ class Run:
                     raise KeyboardInterrupt
                 _draw(phase, left, max(whole, left))
                 if select.select([sys.stdin], [], [], min(left, 1))[0]:
-                    typed, left = asking.line(""), 0
+                    typed, left = ask_line(""), 0
         finally:
             if (timer := self.steps.status(self._at()).data.timer) and timer.phase is phase:
                 self._set_timer(phase, max(left, 0), paused=True)

@@ -13,6 +13,7 @@ import click
 
 from inner_os import BadInput
 from inner_os.cli import completing
+from inner_os.cli.outcomes import bare_reason
 from inner_os.cli.output import hint, print_json, progress_bar, say, styled, table
 from inner_os.cli.settings import Settings, command
 from inner_os.intake import ImportReport, LogOptions, RefusedRow, import_log
@@ -135,8 +136,7 @@ def _show_refusals(refusals: list[RefusedRow]) -> None:
     rows = []
     for group in commonest[:_GROUPS_SHOWN]:
         first = group[0]
-        # The state and the trigger have columns of their own.
-        why = first.reasons[0].rpartition(f', and "{first.trigger}" ')[2]
+        why = bare_reason(first.reasons[0], first.trigger)
         rows.append(
             (len(group), first.state, first.trigger, f"{first.id} (line {first.line}): {why}")
         )

@@ -58,6 +58,11 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
         hint(now_possible(journal, stream, state, allowed))
 
 
+def bare_reason(reason: str, trigger: str) -> str:
+    """A reason without its opening state and trigger, for a table that has columns for them."""
+    return reason.rpartition(f', and "{trigger}" ')[2]
+
+
 def now_possible(journal: Journal, stream: str, state: str, allowed: list[str]) -> str:
     machine = journal.machine(stream.partition("/")[0])
     offers = []

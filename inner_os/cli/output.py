@@ -57,6 +57,14 @@ def say_error(message: str, advice: str = "") -> None:
         say(f"  {line}", err=True)
 
 
+def ask_line(question: str) -> str:
+    # Not click.prompt: it puts the end of its question on standard output.
+    click.echo(question and f"{escaped(question)} ", nl=False, err=True)
+    if not (typed := sys.stdin.buffer.readline()):
+        raise EOFError
+    return typed.decode(sys.stdin.encoding, "replace").strip()
+
+
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)

@@ -10,7 +10,7 @@ import click
 
 from inner_os import Refused
 from inner_os.cli.outcomes import report
-from inner_os.cli.output import hint, print_json, say, styled
+from inner_os.cli.output import ask_line, hint, print_json, say, styled
 from inner_os.cli.settings import Settings, command, command_group
 from inner_os.journal.clock import instant
 from inner_os.text import checked_name
@@ -59,7 +59,7 @@ def log(
     if (focus, emotion, stress, note) == (None,) * 4 and sys.stdin.isatty():
         say(styled("Enter skips a question.", dim=True), err=True)
         focus, emotion, stress = map(_ask_score, _QUESTIONS)
-        note = _ask("Anything to remember?") or None
+        note = ask_line("Anything to remember?") or None
 
     return _store(
         settings,
@@ -148,15 +148,7 @@ def _store(
     return 0
 
 
-def _ask(question: str) -> str:
-    # Not click.prompt: it puts the end of its question on standard output.
-    click.echo(f"{question} ", nl=False, err=True)
-    if not (line := sys.stdin.buffer.readline()):
-        raise click.Abort
-    return line.decode(sys.stdin.encoding, "replace").strip()
-
-
 def _ask_score(question: str) -> int | None:
-    while (answer := _ask(f"{question}:")) not in ("", "1", "2", "3", "4", "5"):
+    while (answer := ask_line(f"{question}:")) not in ("", "1", "2", "3", "4", "5"):
         say("  type a whole number from 1 to 5, or press Enter", err=True)
     return int(answer) if answer else None

@@ -10,6 +10,7 @@ from attrs import asdict
 
 from inner_os import audit
 from inner_os.cli import completing
+from inner_os.cli.outcomes import bare_reason
 from inner_os.cli.output import (
     MOST_SHOWN,
     fields_text,
@@ -139,6 +140,5 @@ def _what_if(settings: Settings, scope: str | None, against: str) -> int:
 
 
 def _cause_row(cause: audit.Cause) -> tuple[str | int, ...]:
-    # The state and the trigger have columns of their own.
-    why = "; ".join(each.rpartition(f', and "{cause.trigger}" ')[2] for each in cause.reasons)
+    why = "; ".join(bare_reason(each, cause.trigger) for each in cause.reasons)
     return cause.count, cause.kind, cause.state, cause.trigger, f"{cause.example}: {why}"

@@ -100,7 +100,11 @@ class _Reader:
             self._boundary(block)
         end_mode, end_fault = self._end_pointer(today)
         return Situation(
-            *(mode, band, phase, pattern, self._otests()),
+            mode,
+            band,
+            phase,
+            pattern,
+            self._otests(),
             is_context_block=self._optional("is_context_block", bool, "true or false"),
             is_deferred_window=self._optional("is_deferred_window", bool, "true or false"),
             ctx_blocks_today=self._optional("ctx_blocks_today", int, "a whole number"),

@@ -29,7 +29,9 @@ class Recorder:
         self, prompt: str, default: A, use: str, check: Callable[[A], str | None] | None
     ) -> Judgment[A]:
         return judge(
-            *(prompt, type(default), default),
+            prompt,
+            type(default),
+            default,
             use=use,
             journal=self.journal,
             stream=self._stream(),
