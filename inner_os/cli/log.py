@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
@@ -80,7 +81,10 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
         shown = [n for n, heading in enumerate(headings) if heading != "stream" or stream is None]
         whole: Iterable[Sequence[str | int]] = map(_cells, events)
         rows = ([cells[n] for n in shown] for cells in whole)
-        table([headings[n] for n in shown], rows)
+        if first := next(rows, None):
+            table([headings[n] for n in shown], chain([first], rows))
+        else:
+            say("no event matches")
 
 
 def _cells(event: Event) -> tuple[int, str, str, str, str, str]:

@@ -121,7 +121,7 @@ def run(args: list[str]) -> int:
         return _fail(settings, "interrupted", "interrupted", _INTERRUPTED)
     except InnerOSError as error:
         status = next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1)
-        return _fail(settings, error.code, str(error), status)
+        return _fail(settings, error.code, str(error), status, _advice(error))
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         return _fail(settings, "system", f"{where}{error.strerror or error}", 4)
@@ -138,6 +138,12 @@ def _replace_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
+
+
+def _advice(error: InnerOSError) -> str:
+    from inner_os.journal.store import NoJournal
+
+    return "`inner-os init` makes one; --db names another" if isinstance(error, NoJournal) else ""
 
 
 def _fail(settings: Settings, code: str, message: str, status: int, hint: str = "") -> int:

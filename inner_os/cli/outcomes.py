@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from inner_os import Applied, Journal, Proposed, Refused, Rejected
 from inner_os.cli.output import hint, print_json, say, styled
@@ -20,6 +20,13 @@ def report(settings: Settings, journal: Journal, outcome: AnyOutcome, **more: ob
     else:
         _describe(journal, outcome)
     return 1 if isinstance(outcome, Refused) else 0
+
+
+def report_without_offers(settings: Settings, journal: Journal, outcome: AnyOutcome) -> int:
+    """For a command that names no trigger, where other triggers are no answer to a refusal."""
+    if isinstance(outcome, Refused) and not settings.as_json:
+        outcome = evolve(outcome, allowed=[])
+    return report(settings, journal, outcome)
 
 
 def _describe(journal: Journal, outcome: AnyOutcome) -> None:
@@ -43,8 +50,8 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
         hint(f"it needs {', and '.join(outcome.needs)}: inner-os approve {outcome.proposal}")
         return
     elif machine:
-        again = "already defined so" if outcome.repeat else "defined"
-        say(label, f"{machine} is {again} (revision {version})")
+        what = "already has this definition" if outcome.repeat else "is defined"
+        say(label, f"{machine} {what} (revision {version})")
         hint(f"see it with: inner-os diagram {machine}")
     elif outcome.repeat:
         say(label, f"{stream} was made {state} (version {version}) earlier, under the same key")

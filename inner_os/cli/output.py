@@ -32,7 +32,7 @@ def styled(
 
 
 def _rendered(piece: str) -> str:
-    if isinstance(piece, Styled) and not os.environ.get("NO_COLOR"):
+    if piece and isinstance(piece, Styled) and not os.environ.get("NO_COLOR"):
         return click.style(escaped(piece), **piece.style)
     return escaped(piece)
 

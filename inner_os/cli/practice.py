@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inner_os import Refused
-from inner_os.cli.outcomes import report
+from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import ask_line, hint, print_json, say, styled
 from inner_os.cli.settings import Settings, command, command_group
 from inner_os.journal.clock import instant
@@ -143,7 +143,7 @@ def _store(
 
     journal, result = settings.write(lambda to: (to, action(Practice(to))))
     if isinstance(result, Refused):
-        return report(settings, journal, result)
+        return report_without_offers(settings, journal, result)
     (print_json if settings.as_json else describe)(result)
     return 0
 

@@ -9,7 +9,7 @@ import click
 from inner_os import Journal, Proposal
 from inner_os.cli import completing
 from inner_os.cli.keys import key_file_option, load_key
-from inner_os.cli.outcomes import report
+from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled
 from inner_os.cli.settings import Settings, command
 from inner_os.machine.redefinition import edits
@@ -69,7 +69,8 @@ _AT = click.option("--at", metavar="TIME", help="When it was decided. Default: n
 def approve(settings: Settings, key_file: str | None, **given: Any) -> int:
     """Approve a proposal. The last approval due makes the change."""
     journal, key = settings.journal(), load_key(key_file)
-    return report(settings, journal, journal.approve(actor=settings.actor, key=key, **given))
+    outcome = journal.approve(actor=settings.actor, key=key, **given)
+    return report_without_offers(settings, journal, outcome)
 
 
 @command("reject", 'reject p7k2m9xq --note "no receipt"')
@@ -79,4 +80,4 @@ def approve(settings: Settings, key_file: str | None, **given: Any) -> int:
 def reject(settings: Settings, **given: Any) -> int:
     """Close a proposal without making its change."""
     journal = settings.journal()
-    return report(settings, journal, journal.reject(actor=settings.actor, **given))
+    return report_without_offers(settings, journal, journal.reject(actor=settings.actor, **given))

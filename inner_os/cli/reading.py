@@ -60,8 +60,10 @@ def list_(settings: Settings, machine: str | None, state: str | None, count: boo
         )
         if settings.as_json:
             print_json({"counts": counts})
+        elif not counts:
+            say(f"{machine} has no instances")
         else:
-            most = max(counts.values(), default=0)
+            most = max(counts.values())
             rows = [(name, n, styled(bar(n, most), "cyan")) for name, n in counts.items()]
             table(["state", "instances", ""], rows)
     else:

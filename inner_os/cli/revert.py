@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from inner_os.cli.outcomes import report
+from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.settings import Settings, command
 
 
@@ -17,4 +17,4 @@ from inner_os.cli.settings import Settings, command
 def revert(settings: Settings, **given: Any) -> int:
     """Propose to undo an approved change, if it is still the last."""
     journal = settings.journal()
-    return report(settings, journal, journal.revert(actor=settings.actor, **given))
+    return report_without_offers(settings, journal, journal.revert(actor=settings.actor, **given))

@@ -10,7 +10,7 @@ import click
 from inner_os import Proposal, Refused
 from inner_os.cli import completing
 from inner_os.cli.keys import key_file_option, load_key
-from inner_os.cli.outcomes import report
+from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import hint, say, styled
 from inner_os.cli.proposals import show_proposal
 from inner_os.cli.settings import Settings, command
@@ -63,7 +63,7 @@ def review(settings: Settings, stream: str | None, at: str | None, key_file: str
                 if answer == "approve"
                 else journal.reject(proposal_id, actor=actor, note=note, at=when)
             )
-            report(settings, journal, outcome)
+            report_without_offers(settings, journal, outcome)
             tally["refused" if isinstance(outcome, Refused) else answer] += 1
     left = len(journal.pending(stream))
     say()

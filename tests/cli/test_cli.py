@@ -69,6 +69,33 @@ def test_a_refusal_says_why_and_what_can_be_done(claim):
     )
 
 
+@pytest.mark.parametrize("command", ["approve", "revert"])
+def test_a_refused_decision_offers_no_triggers_except_in_json(claim, command):
+    proposal = claim("submit", "expense/1", "accept", "--json").json["proposal"]
+    refused = claim(command, proposal)
+    assert (refused.code, "now possible" in refused.out) == (1, False)
+    assert claim(command, proposal, "--json").json["allowed"] == ["withdraw", "accept", "decline"]
+
+
+def test_defining_again_says_that_nothing_is_new(claim):
+    assert "expense already has this definition (revision 1)" in claim("define", EXPENSE).out
+
+
+def test_a_missing_journal_is_met_with_how_to_make_one(cli):
+    assert "`inner-os init` makes one" in cli("pending").err
+    assert cli("init").code == cli("pending").code == 0
+    assert "init" not in cli("state", "backlog/1").err
+
+
+def test_an_empty_result_is_said_in_words_and_not_as_bare_headings(claim):
+    assert claim("log", "--actor", "nobody").out == "no event matches\n"
+    assert claim("list", "backlog", "--count").out == "backlog has no instances\n"
+
+
+def test_a_table_has_no_trailing_spaces(claim):
+    assert claim("list", "expense", "--count").out.startswith("state      instances\n")
+
+
 def test_rejecting_exits_zero(claim):
     proposal = claim("propose", "expense/1", "decline", "--why", "no receipt", "--json").json[
         "proposal"
