@@ -19,7 +19,6 @@ from inner_os.cli.output import (
     fields_text,
     json_text,
     local_time,
-    print_json,
     say,
     styled,
     table,
@@ -75,16 +74,28 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
     elif follow:
         (_follow_as_json if settings.as_json else _follow)(events)
     elif settings.as_json:
-        print_json({"events": [_flat(event) for event in events]})
+        _print_json(events)
     else:
-        headings = ["#", "at", "actor", "kind", "stream", "what"]
-        shown = [n for n, heading in enumerate(headings) if heading != "stream" or stream is None]
-        whole: Iterable[Sequence[str | int]] = map(_cells, events)
-        rows = ([cells[n] for n in shown] for cells in whole)
-        if first := next(rows, None):
-            table([headings[n] for n in shown], chain([first], rows))
-        else:
-            say("no event matches")
+        _print_table(events, with_stream=stream is None)
+
+
+def _print_table(events: Iterable[Event], *, with_stream: bool) -> None:
+    headings = ["#", "at", "actor", "kind", "stream", "what"]
+    shown = [n for n, heading in enumerate(headings) if heading != "stream" or with_stream]
+    whole: Iterable[Sequence[str | int]] = map(_cells, events)
+    rows = ([cells[n] for n in shown] for cells in whole)
+    if first := next(rows, None):
+        table([headings[n] for n in shown], chain([first], rows))
+    else:
+        say("no event matches")
+
+
+def _print_json(events: Iterable[Event]) -> None:
+    # All are read first, so that a fault gives an error and not half an object.
+    texts = [json_text(_flat(event)) for event in events]
+    sys.stdout.write('{"events": [')
+    sys.stdout.writelines(f", {text}" if number else text for number, text in enumerate(texts))
+    sys.stdout.write("]}\n")
 
 
 def _cells(event: Event) -> tuple[int, str, str, str, str, str]:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from itertools import chain
 from typing import Any
 
 import click
@@ -15,6 +16,8 @@ import click
 from inner_os.text import escaped
 
 MOST_SHOWN = 20
+
+_LINES_PER_WRITE = 1000
 
 
 class Styled(str):
@@ -75,20 +78,27 @@ def _width(text: str) -> int:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
     """Aligned columns, numbers to the right. Nothing is cut or wrapped, so `grep` works on it."""
-    body = list(rows)
-    numeric = [bool(body) and isinstance(cell, int) for cell in (body[0] if body else headings)]
-    lines: list[Sequence[str]] = [[styled(heading, dim=True) for heading in headings]]
-    lines += [[cell if isinstance(cell, str) else str(cell) for cell in row] for row in body]
-    sizes = [[_width(escaped(cell)) for cell in line] for line in lines]
-    widths = [max(column) for column in zip(*sizes, strict=True)]
-    printed = []
-    for line, line_sizes in zip(lines, sizes, strict=True):
-        cells = []
-        for cell, size, width, right in zip(line, line_sizes, widths, numeric, strict=True):
-            padding = " " * (width - size)
-            cells.append(padding + _rendered(cell) if right else _rendered(cell) + padding)
-        printed.append("  ".join(cells).rstrip())
-    click.echo("\n".join(printed))
+    numeric, widths = [False] * len(headings), [0] * len(headings)
+    # Every row must wait for the widths, so each is kept as one text. No escaped cell has a tab.
+    waiting: list[tuple[str, tuple[int, ...]]] = []
+    for row in chain([[styled(heading, dim=True) for heading in headings]], rows):
+        if len(waiting) == 1:
+            numeric = [isinstance(cell, int) for cell in row]
+        cells = [cell if isinstance(cell, str) else str(cell) for cell in row]
+        sizes = tuple(_width(escaped(cell)) for cell in cells)
+        widths = list(map(max, widths, sizes))
+        waiting.append(("\t".join(map(_rendered, cells)), sizes))
+    for start in range(0, len(waiting), _LINES_PER_WRITE):
+        lines = waiting[start : start + _LINES_PER_WRITE]
+        click.echo("\n".join(_aligned(*line, widths, numeric) for line in lines))
+
+
+def _aligned(line: str, sizes: Sequence[int], widths: list[int], numeric: list[bool]) -> str:
+    cells = []
+    for cell, size, width, right in zip(line.split("\t"), sizes, widths, numeric, strict=True):
+        padding = " " * (width - size)
+        cells.append(padding + cell if right else cell + padding)
+    return "  ".join(cells).rstrip()
 
 
 def bar(value: float, most: float, width: int = 24) -> str:

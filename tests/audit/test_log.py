@@ -19,6 +19,15 @@ def test_a_machines_log_has_its_definitions_instances_and_proposals(varied, posi
     assert list(kinds.values()) == ["created", "sealed", "erased", "witness-added"]
 
 
+def test_a_long_log_is_whole_and_aligned_to_its_last_and_widest_row(cli, journal, db):
+    with journal.transaction():
+        for actor in ["bo"] * 2100 + ["bartholomew"]:
+            journal.note("notes:x", "tick", {"text": "a\tb"}, actor=actor)
+    lines = cli("log", "--kind", "note").out.splitlines()[1:]
+    assert [int(line.split()[0]) for line in lines] == list(range(2, 2103))
+    assert len({line.index("notes:x") for line in lines}) == 1
+
+
 def test_filters_combine(expenses, positions):
     for day, actor in enumerate(["ana", "bo", "bo"], 1):
         expenses.submit(
