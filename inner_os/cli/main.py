@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import io
 import os
 import re
 import sys
@@ -13,7 +12,7 @@ from typing import NoReturn
 import click
 
 from inner_os.cli.output import print_json, say_error
-from inner_os.cli.settings import Settings, shared_options
+from inner_os.cli.settings import Group, Settings, shared_options
 from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreError
 
 # Under each heading of the help: the modules, with their commands. A module loads when used.
@@ -31,7 +30,8 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Reading and audit": {
         "reading": ("state", "list"),
         "log": ("log",),
-        "audit": ("verify", "replay"),
+        "verify": ("verify",),
+        "replay": ("replay",),
         "checkpoint": ("checkpoint",),
         "export": ("export", "restore"),
         "report": ("report",),
@@ -43,7 +43,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "attend": ("attend",),
         "goals": ("goals",),
     },
-    "Serving": {"serve": ("serve", "token", "mcp", "sweep")},
+    "Serving": {"serve": ("serve", "mcp", "sweep"), "tokens": ("token",)},
 }
 _MODULES = {
     name: module
@@ -55,7 +55,7 @@ _EXIT_CODES = {RolledBack: 1, BadInput: 2, Conflict: 3, StoreError: 4}
 _INTERNAL_ERROR, _INTERRUPTED, _BROKEN_PIPE = 70, 130, 141
 
 
-class _Root(click.Group):
+class _Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -64,15 +64,6 @@ class _Root(click.Group):
             return None
         members = vars(import_module(f"inner_os.cli.{_MODULES[cmd_name]}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not ctx.resilient_parsing:
-            from inner_os.text import unknown
-
-            raise click.UsageError(unknown("command", args[0], _MODULES), ctx)
-        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -113,6 +104,7 @@ def root(ctx: click.Context) -> None:
 
 
 def run(args: list[str]) -> int:
+    _replace_closed_streams()
     # Known before parsing, so that a parsing error is reported as JSON too.
     settings = Settings(as_json="--json" in args[: args.index("--") if "--" in args else None])
     try:
@@ -129,7 +121,7 @@ def run(args: list[str]) -> int:
         return _fail(settings, "interrupted", "interrupted", _INTERRUPTED)
     except InnerOSError as error:
         status = next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1)
-        return _fail(settings, error.code, str(error), status)
+        return _fail(settings, error.code, str(error), status, _advice(error))
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         return _fail(settings, "system", f"{where}{error.strerror or error}", 4)
@@ -139,6 +131,19 @@ def run(args: list[str]) -> int:
         message = f"internal error: {type(error).__name__}: {error}"
         hint = "please report it; INNER_OS_DEBUG=1 shows where it happened"
         return _fail(settings, "internal", message, _INTERNAL_ERROR, hint)
+
+
+def _replace_closed_streams() -> None:
+    """Python makes a closed standard stream None, which every command would have to allow for."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
+
+
+def _advice(error: InnerOSError) -> str:
+    from inner_os.journal.store import NoJournal
+
+    return "`inner-os init` makes one; --db names another" if isinstance(error, NoJournal) else ""
 
 
 def _fail(settings: Settings, code: str, message: str, status: int, hint: str = "") -> int:
@@ -156,8 +161,6 @@ def _fail(settings: Settings, code: str, message: str, status: int, hint: str = 
 def main() -> NoReturn:
     # Imports and events make many objects and few cycles, so collecting often only costs time.
     gc.set_threshold(100_000)
-    if sys.stdin is None:
-        sys.stdin = io.TextIOWrapper(io.BytesIO())
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -10,7 +10,7 @@ import click
 from inner_os import Proposal, Refused
 from inner_os.cli import completing
 from inner_os.cli.keys import key_file_option, load_key
-from inner_os.cli.outcomes import report
+from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import hint, say, styled
 from inner_os.cli.proposals import show_proposal
 from inner_os.cli.settings import Settings, command
@@ -30,7 +30,7 @@ def review(settings: Settings, stream: str | None, at: str | None, key_file: str
     # The time is read first, so that nobody answers in vain.
     when, journal = instant(at), settings.journal()
     ids = [proposal.id for proposal in journal.pending(stream)]
-    if settings.as_json or not all(end and end.isatty() for end in (sys.stdin, sys.stdout)):
+    if settings.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput(
             "review asks questions, so it needs a terminal and prints no JSON; "
             "in a script use `inner-os pending`, `approve` and `reject`"
@@ -63,7 +63,7 @@ def review(settings: Settings, stream: str | None, at: str | None, key_file: str
                 if answer == "approve"
                 else journal.reject(proposal_id, actor=actor, note=note, at=when)
             )
-            report(settings, journal, outcome)
+            report_without_offers(settings, journal, outcome)
             tally["refused" if isinstance(outcome, Refused) else answer] += 1
     left = len(journal.pending(stream))
     say()

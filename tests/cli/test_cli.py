@@ -69,6 +69,33 @@ def test_a_refusal_says_why_and_what_can_be_done(claim):
     )
 
 
+@pytest.mark.parametrize("command", ["approve", "revert"])
+def test_a_refused_decision_offers_no_triggers_except_in_json(claim, command):
+    proposal = claim("submit", "expense/1", "accept", "--json").json["proposal"]
+    refused = claim(command, proposal)
+    assert (refused.code, "now possible" in refused.out) == (1, False)
+    assert claim(command, proposal, "--json").json["allowed"] == ["withdraw", "accept", "decline"]
+
+
+def test_defining_again_says_that_nothing_is_new(claim):
+    assert "expense already has this definition (revision 1)" in claim("define", EXPENSE).out
+
+
+def test_a_missing_journal_is_met_with_how_to_make_one(cli):
+    assert "`inner-os init` makes one" in cli("pending").err
+    assert cli("init").code == cli("pending").code == 0
+    assert "init" not in cli("state", "backlog/1").err
+
+
+def test_an_empty_result_is_said_in_words_and_not_as_bare_headings(claim):
+    assert claim("log", "--actor", "nobody").out == "no event matches\n"
+    assert claim("list", "backlog", "--count").out == "backlog has no instances\n"
+
+
+def test_a_table_has_no_trailing_spaces(claim):
+    assert claim("list", "expense", "--count").out.startswith("state      instances\n")
+
+
 def test_rejecting_exits_zero(claim):
     proposal = claim("propose", "expense/1", "decline", "--why", "no receipt", "--json").json[
         "proposal"
@@ -223,6 +250,15 @@ def test_a_closed_pipe_ends_quietly(claim):
     assert (ended.returncode, ended.stderr) == (141, b"")
 
 
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-"])
+def test_a_closed_standard_stream_does_not_fail_a_command(cli, db, tmp_path, closing):
+    (tmp_path / "log.csv").write_text("case,activity\n1,add\n")
+    shell = ["sh", "-c", f'exec "$@" {closing}', "sh", *INNER_OS]
+    assert subprocess.run([*shell, "import", "backlog", "log.csv"]).returncode == 0
+    assert subprocess.run([*shell, "erase", "ana"], stdin=subprocess.DEVNULL).returncode == 2
+    assert cli("state", "backlog/1", "--json").json["state"] == "open"
+
+
 def test_the_demo_runs_real_commands_and_leaves_nothing_behind(cli, tmp_path):
     steps = cli("demo", "--json").json["steps"]
     assert [step["exit"] for step in steps] == [0, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 1]
@@ -234,6 +270,23 @@ def test_the_demo_runs_real_commands_and_leaves_nothing_behind(cli, tmp_path):
 def test_every_command_has_an_example_and_is_in_the_docs(cli, name):
     assert f"inner-os {name}" in cli(*name.split(), "--help").out.partition("Example")[2]
     assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
+
+
+GROUPS = sorted({name.split()[0] for name in all_commands() if " " in name})
+
+
+# `focus` alone is `focus status`.
+@pytest.mark.parametrize("name", [name for name in GROUPS if name != "focus"])
+def test_a_group_alone_lists_its_commands_with_an_example(cli, db, name):
+    ran = cli(name)
+    assert (ran.code, "Commands:" in ran.err) == (2, True)
+    assert f"Example: inner-os {name} " in ran.err
+
+
+@pytest.mark.parametrize("name", GROUPS)
+def test_a_misspelt_command_of_a_group_names_the_nearest(cli, db, name):
+    meant = root.get_command(None, name).list_commands(None)[0]
+    assert f'unknown command "{meant}x"; did you mean "{meant}"?' in cli(name, f"{meant}x").err
 
 
 @pytest.mark.parametrize(
