@@ -9,7 +9,6 @@ from datetime import datetime
 from attrs import evolve
 
 from inner_os.aggregates.fatigue_data import (
-    DAY_STARTS,
     Block,
     Close,
     EndPointer,
@@ -18,7 +17,6 @@ from inner_os.aggregates.fatigue_data import (
     Preflight,
     Reset,
     Ruling,
-    SetDay,
     SetTimer,
     Tick,
     Timer,
@@ -39,6 +37,7 @@ from inner_os.aggregates.fatigue_terms import (
     shifted,
     worse,
 )
+from inner_os.aggregates.own_days import DAYS, SetDay
 from inner_os.machine import ANY, SAME, Context, Note, PerDay, machine
 
 
@@ -196,12 +195,15 @@ def _explained(data: Workday, cmd: Tick) -> Note | None:
     return Note("decision", {"decision": said.decision.value, **levels, "why": said.why})
 
 
-_DAYS = PerDay(DAY_STARTS, starts_from="day_starts", zone_from="zone")
+def _with_day_set(data: Workday, cmd: SetDay) -> Workday:
+    starts, zone = cmd.replacing(data.day_starts, data.zone)
+    return evolve(data, day_starts=starts, zone=zone)
+
 
 # A command that can come before a day's preflight names no destination: one that did would
 # hold yesterday's mode for the whole of today.
 fatigue = (
-    machine("fatigue", Mode.GREEN, Workday(), monotonic=_DAYS)
+    machine("fatigue", Mode.GREEN, Workday(), monotonic=DAYS)
     .on(Preflight, ANY, Mode.GREEN, guards=[_asks_for(Mode.GREEN)], back=True)
     .on(Preflight, ANY, Mode.YELLOW, guards=[_asks_for(Mode.YELLOW)], back=True)
     .on(Preflight, ANY, Mode.RED, guards=[_asks_for(Mode.RED)])
@@ -218,5 +220,5 @@ fatigue = (
     .fold(Open, _opened)
     .fold(Tick, _ticked)
     .fold(Reset, _rested)
-    .fold(SetDay, lambda data, cmd: evolve(data, day_starts=cmd.starts, zone=cmd.zone))
+    .fold(SetDay, _with_day_set)
 )

@@ -16,10 +16,8 @@ from inner_os.aggregates.fatigue_terms import (
     Situation,
     Window,
 )
+from inner_os.aggregates.own_days import DAYS
 from inner_os.errors import BadInput
-from inner_os.machine import PerDay
-
-DAY_STARTS = "04:00"
 
 
 class Length(StrEnum):
@@ -67,7 +65,7 @@ class Ruling:
 
 @frozen
 class Workday:
-    day_starts: str = DAY_STARTS
+    day_starts: str = DAYS.starts
     zone: str | None = None
     end_pointer: EndPointer | None = None
     # The rest starts afresh with each day's first preflight.
@@ -84,17 +82,6 @@ class Workday:
     due: Action | None = None
     timer: Timer | None = None
     last_tick: Ruling | None = None
-
-
-@frozen
-class SetDay:
-    """When days start, and in which zone. None is the local one."""
-
-    starts: str = DAY_STARTS
-    zone: str | None = None
-
-    def __attrs_post_init__(self) -> None:
-        PerDay(self.starts, self.zone)
 
 
 @frozen

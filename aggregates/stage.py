@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from attrs import Attribute, evolve, field, frozen
 
+from inner_os.aggregates.own_days import DAYS, SetDay
 from inner_os.errors import BadInput
-from inner_os.machine import ANY, SAME, Aggregate, Context, Note, PerDay, machine
+from inner_os.machine import ANY, SAME, Aggregate, Context, Note, machine
 from inner_os.text import show
 
 
@@ -39,7 +40,6 @@ THRESHOLDS = {
 REWARDED_STREAKS = (7, 30)
 WINDOW = 30
 SCORES = range(1, 6)
-LOCAL_ZONE = "local"
 _PRACTISED, _MISSED = "x", "."
 
 RewardKind = Literal["stage", "streak"]
@@ -133,18 +133,6 @@ class Log:
     note: str | None = None
 
 
-@frozen
-class SetDay:
-    """When the person's days start, and in which zone. What is left out stays as it is."""
-
-    starts: str | None = None
-    zone: str | None = None
-
-    def __attrs_post_init__(self) -> None:
-        starts = DAYS.starts if self.starts is None else self.starts
-        PerDay(starts, None if self.zone == LOCAL_ZONE else self.zone)
-
-
 def moved(level: int, score: int | None) -> int:
     return level if score is None else min(max(level + (score - 3) * 5, 0), 100)
 
@@ -185,8 +173,8 @@ def _reward_note(kind: RewardKind) -> Callable[[Progress, Log], Note | None]:
 
 
 def with_day_set(progress: Progress, cmd: SetDay) -> Progress:
-    zone = None if cmd.zone == LOCAL_ZONE else cmd.zone or progress.zone
-    return evolve(progress, day_starts=cmd.starts or progress.day_starts, zone=zone)
+    starts, zone = cmd.replacing(progress.day_starts, progress.zone)
+    return evolve(progress, day_starts=starts, zone=zone)
 
 
 def _meets(target: Stage) -> Callable[[Progress, Log, Context], str | None]:
@@ -203,9 +191,6 @@ def _meets(target: Stage) -> Callable[[Progress, Log, Context], str | None]:
 
 def _reaching(target: Stage) -> Callable[[Progress, Log], Progress]:
     return lambda progress, _: _rewarded(progress, "stage", target.value)
-
-
-DAYS = PerDay("04:00", starts_from="day_starts", zone_from="zone")
 
 
 def _declared() -> Aggregate[Stage, Progress, Log | SetDay]:

@@ -11,8 +11,9 @@ import click
 from attrs import evolve
 
 from inner_os import BadInput
-from inner_os.aggregates.fatigue_data import DAY_STARTS, Length
+from inner_os.aggregates.fatigue_data import Length
 from inner_os.aggregates.fatigue_terms import Band, Mode, Pattern, Result, Window
+from inner_os.aggregates.own_days import DAYS, LOCAL_ZONE
 from inner_os.cli import focus_asking as asking
 from inner_os.cli import focus_output as show
 from inner_os.cli.focus_steps import Steps, find_schedule, reader
@@ -20,7 +21,6 @@ from inner_os.cli.output import print_json, say
 from inner_os.cli.settings import Group, Settings, command, shared_options
 from inner_os.focus import Schedule
 from inner_os.focus import decide as decide_on
-from inner_os.focus.day import LOCAL
 from inner_os.focus.document import parse_json
 from inner_os.focus.schedule import MOST_MINUTES
 from inner_os.journal.catalog import read_document
@@ -67,8 +67,8 @@ _SCHEDULE = click.option(
     help="Your windows, O-tests and timer. Default: schedule.yaml beside the journal.",
 )
 _NO_MODEL = click.option("--no-model", is_flag=True, help="Do not have a model word the step.")
-_STARTS = click.option("--day-starts", metavar="HH:MM", help=f"At first, {DAY_STARTS}.")
-_ZONE = click.option("--zone", help=f"The days' time zone. At first, {LOCAL}.")
+_STARTS = click.option("--day-starts", metavar="HH:MM", help=f"At first, {DAYS.starts}.")
+_ZONE = click.option("--zone", help=f"The days' time zone. At first, {LOCAL_ZONE}.")
 
 
 def _minutes(name: str, what: str) -> Callable[[Any], Any]:
@@ -215,8 +215,8 @@ def decide(
 ) -> None:
     """Apply the bare policy to JSON. - is standard input."""
     document = parse_json(_piped() if file == "-" else read_document(Path(file)))
-    zone = None if zone == LOCAL else zone
-    decision = decide_on(document, at=at, day_starts=day_starts or DAY_STARTS, zone=zone)
+    zone = None if zone == LOCAL_ZONE else zone
+    decision = decide_on(document, at=at, day_starts=day_starts or DAYS.starts, zone=zone)
     if settings.as_json:
         print_json(decision)
         return

@@ -17,7 +17,6 @@ from inner_os.aggregates.fatigue_data import (
     Open,
     Preflight,
     Reset,
-    SetDay,
     SetTimer,
     Tick,
     Workday,
@@ -32,6 +31,7 @@ from inner_os.aggregates.fatigue_terms import (
     Result,
     Window,
 )
+from inner_os.aggregates.own_days import SetDay
 from inner_os.errors import BadInput, NotFound, RolledBack
 from inner_os.focus.schedule import Schedule
 from inner_os.journal import clock
@@ -41,8 +41,6 @@ from inner_os.journal.outcomes import Refused
 from inner_os.text import unknown
 
 Choice = TypeVar("Choice", bound=StrEnum)
-
-LOCAL = "local"
 
 
 @frozen
@@ -94,10 +92,7 @@ class Focus:
         command = Preflight(_member(Mode, mode), _member(Band, band))
         if day_starts is None and zone is None:
             return self._send(command, at=at)
-        data = self.status().data
-        zone = data.zone if zone is None else None if zone == LOCAL else zone
-        starts = data.day_starts if day_starts is None else day_starts
-        return self._send(SetDay(starts, zone), command, at=at)
+        return self._send(SetDay(day_starts, zone), command, at=at)
 
     def open(
         self,

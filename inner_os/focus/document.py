@@ -14,7 +14,6 @@ from typing import Any, NoReturn, TypeVar
 from attrs import evolve
 
 from inner_os.aggregates import fatigue_policy
-from inner_os.aggregates.fatigue_data import DAY_STARTS
 from inner_os.aggregates.fatigue_terms import (
     Band,
     Decision,
@@ -25,6 +24,7 @@ from inner_os.aggregates.fatigue_terms import (
     Result,
     Situation,
 )
+from inner_os.aggregates.own_days import DAYS
 from inner_os.errors import BadInput
 from inner_os.journal import clock
 from inner_os.machine import PerDay
@@ -42,7 +42,7 @@ def decide(
     document: object,
     *,
     at: datetime | str | None = None,
-    day_starts: str = DAY_STARTS,
+    day_starts: str = DAYS.starts,
     zone: str | None = None,
 ) -> Decision:
     """The decision on any parsed JSON. The time only says which day an end pointer must be of."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from inner_os.aggregates.stage import Log, Progress, SetDay, Stage, stage
+from inner_os.aggregates.own_days import SetDay
+from inner_os.aggregates.stage import Log, Progress, Stage, stage
 from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default

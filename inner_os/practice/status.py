@@ -6,7 +6,8 @@ from datetime import date, datetime
 
 from attrs import asdict, frozen
 
-from inner_os.aggregates.stage import DAYS, Progress, Requirement, Reward, Stage, requirements
+from inner_os.aggregates.own_days import DAYS
+from inner_os.aggregates.stage import Progress, Requirement, Reward, Stage, requirements
 
 
 @frozen

@@ -6,8 +6,9 @@ import pytest
 
 from inner_os import Applied, BadInput, Journal, Proposed
 from inner_os.aggregates.fatigue import fatigue
-from inner_os.aggregates.fatigue_data import Close, Length, Open, Preflight, Reset, SetDay, Tick
+from inner_os.aggregates.fatigue_data import Close, Length, Open, Preflight, Reset, Tick
 from inner_os.aggregates.fatigue_terms import Band, Mode, OTest, Pattern, Result, Window
+from inner_os.aggregates.own_days import SetDay
 from inner_os.audit import replay, verify
 from inner_os.machine import PerDay
 from inner_os.testing import given
@@ -136,7 +137,7 @@ def any_command(pick):
         ("reset", {"length": pick(["short", "long"])}),
         ("close", {}),
         ("set_timer", {"phase": pick(["WORK", "RESET_LONG"]), "seconds": 1.0}),
-        ("set_day", {"starts": f"{pick(range(24))}:00", "zone": pick([None, *ZONES])}),
+        ("set_day", {"starts": f"{pick(range(24))}:00", "zone": pick(["local", *ZONES])}),
     ]
     return pick([preflight, preflight, tick, tick, others[0], *others])
 
@@ -176,3 +177,9 @@ def test_no_sequence_of_commands_by_any_route_gives_back_anything_within_a_day(s
                 day_ends = max(day_ends, days.day_of(at).ends)
         assert verify(journal).problems == replay(journal).differences == []
     assert seen["lifted"] and seen["approve"]
+
+
+def test_set_day_keeps_what_it_leaves_out():
+    day = given(fatigue, SetDay("06:00", "Asia/Tokyo"))
+    day.when(SetDay("07:00")).then(Mode.GREEN, day_starts="07:00", zone="Asia/Tokyo")
+    day.when(SetDay(zone="local")).then(Mode.GREEN, day_starts="07:00", zone=None)

@@ -6,7 +6,8 @@ import pytest
 from attrs import asdict, evolve
 
 from inner_os import BadInput, Refused
-from inner_os.aggregates.stage import Log, Progress, SetDay, Stage, after_session, stage
+from inner_os.aggregates.own_days import SetDay
+from inner_os.aggregates.stage import Log, Progress, Stage, after_session, stage
 from inner_os.audit import verify
 from inner_os.machine import Context
 from inner_os.machine.decide import decide
