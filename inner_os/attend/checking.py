@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from attrs import frozen
@@ -14,6 +12,7 @@ from attrs import frozen
 from inner_os.attend.goals_file import Goal, Goals, read_goals
 from inner_os.attend.records import Records
 from inner_os.attend.repository import Repository
+from inner_os.processes import end_with_its_children
 
 _TAIL_BYTES = 1500
 
@@ -67,8 +66,7 @@ def run_goal(goal: Goal, root: Path, iteration: int, seconds: float) -> Result:
         except subprocess.TimeoutExpired:
             return Result(goal, None, f"the check timed out after its limit of {seconds:g} s")
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end_with_its_children(process.pid)
             process.wait()
         printed.seek(max(printed.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
         return Result(goal, status, printed.read().decode(errors="replace").rstrip())

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import select
-import signal
 import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from inner_os.processes import end_with_its_children
 
 _KEPT_BYTES = 4096
 _PIPE_BYTES = 65536
@@ -37,7 +38,7 @@ def run_command(command: str, folder: Path, seconds: float) -> Exit:
         finally:
             # Also on Ctrl-C, which does not reach a session of its own.
             if (code := process.poll()) is None:
-                _end_with_its_children(process.pid)
+                end_with_its_children(process.pid)
     lines = tail.decode(errors="replace").strip().splitlines()
     return Exit(code, lines[-1].strip()[-_SHOWN_CHARACTERS:] if lines else "")
 
@@ -55,27 +56,3 @@ def _follow(process: subprocess.Popen[bytes], deadline: float) -> bytes:
                 break
             tail = (tail + chunk)[-_KEPT_BYTES:]
     return tail
-
-
-def _end_with_its_children(leader: int) -> None:
-    # The process group is not enough: `timeout`, for one, moves into a group of its own.
-    family = _family(leader)
-    with suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
-    for pid in family:
-        with suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
-
-
-def _family(leader: int) -> set[int]:
-    """The leader's session and all that descends from it, on a system that has /proc."""
-    parents, family = {}, {leader}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            _, parent, _, session = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:4]
-            parents[int(folder.name)] = int(parent)
-            if int(session) == leader:
-                family.add(int(folder.name))
-    while children := {pid for pid, parent in parents.items() if parent in family} - family:
-        family |= children
-    return family

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 
 import pytest
@@ -120,6 +121,15 @@ def test_a_check_past_its_time_limit_fails_and_is_ended(project, stop):
     assert "timed out" in stop(seconds=1)["reason"]
     with pytest.raises(ProcessLookupError):
         os.kill(int((project.root / "pid").read_text()), 0)
+
+
+def test_a_child_in_a_group_of_its_own_is_ended_with_its_check(project, stop):
+    os.mkfifo(project.root / "held")
+    with open(os.open(project.root / "held", os.O_RDONLY | os.O_NONBLOCK), "rb") as held:
+        write_goals(project, "exec 3>held; timeout 60 sleep 60 & sleep 60")
+        assert "timed out" in stop(seconds=1)["reason"]
+        # A pipe reads as ended only once every process that held it has gone.
+        assert select.select([held], [], [], 30)[0]
 
 
 def test_check_runs_at_the_root_of_the_goals_repository(project, cli, tmp_path, monkeypatch):
