@@ -8,8 +8,12 @@ from inner_os.machine import Machine
 
 # Each is the `Aggregate` of the same name in the module of the same name.
 BUILT_IN = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
-# Users' machines may not take these names. Their journals may already use any other.
-RESERVED = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
+# Kept for later ones, since users' journals may have any other name.
+_OUR_PREFIX = "inner-os."
+
+
+def is_reserved(name: str) -> bool:
+    return name in BUILT_IN or name.startswith(_OUR_PREFIX)
 
 
 def built_in(name: str) -> Machine | None:

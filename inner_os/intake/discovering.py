@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from attrs import frozen
 
-from inner_os.aggregates import RESERVED
+from inner_os.aggregates import is_reserved
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.intake.cells import Row
 from inner_os.intake.options import LogOptions
@@ -45,8 +45,8 @@ def discover(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Draft:
     """A definition that allows each step that the log has, and no other."""
-    if name in RESERVED:
-        raise BadInput(f"{show(name)} is the name of a built-in machine; choose another")
+    if is_reserved(name):
+        raise BadInput(f"{show(name)} is reserved for a built-in machine; choose another")
     blank = Machine({"name": name, "states": [], "initial": _START}, ())
     with read_log(path, blank, options or LogOptions(), progress) as log:
         paths = _Paths(rows for _, rows in log.cases())

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from inner_os.aggregates import BUILT_IN, RESERVED, built_in
+from inner_os.aggregates import BUILT_IN, built_in, is_reserved
 from inner_os.errors import BadInput, InvalidDefinition, NotFound
 from inner_os.journal.format import MALFORMED, damaged
 from inner_os.journal.session import SYSTEM, Session
@@ -63,7 +63,7 @@ def same_definition(one: Machine, other: Machine) -> bool:
 
 
 def takes_reserved_name(machine: Machine) -> bool:
-    return machine.name in RESERVED and machine is not built_in(machine.name)
+    return is_reserved(machine.name) and machine is not built_in(machine.name)
 
 
 class Catalog:

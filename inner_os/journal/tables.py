@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 from inner_os.journal.format import Row
@@ -96,9 +95,6 @@ class Tables(ABC):
 
     def events_after(self, position: int) -> list[Row]:
         return self.select_events("position > ? ORDER BY position LIMIT ?", [position, PAGE])
-
-    def all_events(self) -> Iterator[Row]:
-        return chain.from_iterable(self.event_pages())
 
     def event_pages(self) -> Iterator[list[Row]]:
         page = self.select_events("1 = 1 ORDER BY position LIMIT ?", [PAGE])

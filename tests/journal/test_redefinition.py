@@ -101,7 +101,7 @@ def test_stranding_is_checked_again_on_approval(journal):
     assert "strand" in journal.approve(proposal, actor="bo").reasons[0]
 
 
-@pytest.mark.parametrize("name", ["backlog", "proposal", "fatigue"])
+@pytest.mark.parametrize("name", ["backlog", "proposal", "fatigue", "inner-os.later"])
 def test_a_file_cannot_take_a_built_in_name(journal, name):
     assert "built-in" in journal.define(chain("a", "b", name=name)).reasons[0]
     assert journal.define(backlog)
