@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from inner_os.errors import BadInput
 from inner_os.intake.columns import TIME, Columns, column_named
 from inner_os.intake.json_lines import SpeltFloat
-from inner_os.intake.layout import Layout, text_at
+from inner_os.intake.layout import Layout, Unreadable, text_at
 from inner_os.intake.numbers import NumberReader
 from inner_os.intake.options import LogOptions
 from inner_os.intake.times import TimeReader, iso_time
@@ -22,6 +23,8 @@ from inner_os.text import checked_name, show, unknown
 
 _TIME_TYPES = ("date", "datetime")
 _NUMBER_TYPES = ("int", "float", "decimal")
+_SHEET_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"))
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]{2}")
 
 # A line's number, its layout, and its cells.
 Line = tuple[int, Layout, Sequence[Any]]
@@ -42,6 +45,18 @@ class Row(NamedTuple):
 
 class Inconsistent(Exception):
     """The survey found a fault, in a row other than the one being read."""
+
+
+def checked_id(text: str, what: str) -> str:
+    """A spreadsheet gives different ids the same text in two ways, and they must not merge."""
+    if text in _SHEET_ERRORS:
+        raise BadInput(f"{what} is {text}, a spreadsheet's error")
+    if "+" in text and _ROUNDED.fullmatch(text):
+        raise BadInput(
+            f"{what} is {text}, a long number that a spreadsheet has rounded; "
+            "export it again with that column as text"
+        )
+    return checked_name(text, what)
 
 
 class CellReader:
@@ -70,7 +85,7 @@ class CellReader:
         except KeyError:
             slots = self._slots[layout, trigger] = self._find_slots(layout, trigger)
         if actor not in self._actors:
-            self._actors.add(checked_name(actor, "the actor"))
+            self._actors.add(checked_id(actor, "the actor"))
         at = None
         if TIME in self._columns.found:
             if not (text := layout.time_in(cells)):
@@ -122,7 +137,7 @@ class CellReader:
         if self._surveyed:
             return
         self._surveyed = True
-        self._numbers.may_have_decimal_commas = self._columns.separator == ";"
+        self._numbers.may_have_decimal_commas = self._columns.separator in (";", "\t")
         for line, layout, cells in self._whole_file():
             try:
                 self._observe(layout, cells)
@@ -141,5 +156,7 @@ class CellReader:
 
 def _not_text(name: str, kind: str, value: Any) -> Any:
     """A number, a list or the like, as JSON and workbooks have them."""
+    if type(value) is Unreadable:
+        raise BadInput(value.why)
     spelt = type(value) is SpeltFloat and kind in (*_NUMBER_TYPES, "str")
     return read_value(name, kind, value.text) if spelt else value

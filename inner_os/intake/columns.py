@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from inner_os.errors import BadInput
 from inner_os.intake.options import LogOptions
@@ -25,6 +26,7 @@ _USUAL = {
 }
 
 
+@lru_cache(maxsize=1024)
 def simplified(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 

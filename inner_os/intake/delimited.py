@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import csv
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from inner_os.errors import BadInput
 from inner_os.intake.columns import ACTIVITY, CASE, Columns
@@ -33,7 +33,9 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
             if padded:
                 cells = [cell.strip() for cell in cells]
             if len(cells) != len(names):
-                cells = fitted(cells, len(names), line)
+                cells = _fitted(cells, len(names), line)
+                # The cells that a short row gains take memory too.
+                source.characters += len(names)
             # A header comes again where exports were joined end to end.
             if (cells[0].strip() or "".join(cells).strip()) and cells != header:
                 yield line, names, cells
@@ -47,6 +49,8 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
     for above, line in enumerate(islice(source.lines(), HEADER_WITHIN)):
         if "\0" in line:
             raise BadInput("it is not a CSV, TSV, JSON Lines or XES file")
+        if line.startswith('{"'):
+            raise BadInput("line 1: JSON Lines may have nothing above its objects")
         for separator in _SEPARATORS:
             reader = csv.reader(
                 [line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True
@@ -65,13 +69,13 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
 def header_names(header: list[str]) -> tuple[str, ...]:
     names = [cell.strip() or f"(column {number})" for number, cell in enumerate(header, 1)]
     if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
+        twice = Counter(names).most_common(1)[0][0]
         raise BadInput(f"the column {show(twice)} is in the header twice")
     return tuple(names)
 
 
-def fitted(cells: list[Any], width: int, line: int) -> list[Any]:
-    if "".join(map(str, cells[width:])).strip():
+def _fitted(cells: list[str], width: int, line: int) -> list[str]:
+    if "".join(cells[width:]).strip():
         raise BadInput(
             f"line {line}: it has {len(cells)} cells, and the header {width}; "
             "a value that holds the separator needs quotation marks"

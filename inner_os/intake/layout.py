@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
 from inner_os.intake.columns import (
@@ -20,6 +20,9 @@ from inner_os.intake.columns import (
 from inner_os.text import listed, show
 
 NESTED = "args:"
+# As in Excel.
+MOST_COLUMNS = 16_384
+TOO_WIDE = f"it is over the limit of {MOST_COLUMNS:,} columns"
 
 # A line's number, the names of its columns, and its cells.
 Record = tuple[int, tuple[str, ...], Sequence[Any]]
@@ -27,6 +30,12 @@ Record = tuple[int, tuple[str, ...], Sequence[Any]]
 _CLOCK_NAME = re.compile(r".*time|timeofday|hour|clock")
 _DATE_NAME = re.compile(r".*date|day")
 _CLOCK = re.compile(r"\d\d?:\d\d(?!\d)")
+
+
+class Unreadable(NamedTuple):
+    """A cell with no value to give, which is a fault only in a column that is used."""
+
+    why: str
 
 
 class Layout:
@@ -45,7 +54,8 @@ class Layout:
             for name in arguments
         }
         self.nested = [name.removeprefix(NESTED) for name in names if name.startswith(NESTED)]
-        others = [name for name in columns.unclaimed(names) if names.index(name) != self.time]
+        time = None if self.time is None else names[self.time]
+        others = [name for name in columns.unclaimed(names) if name != time]
         self._clocks = [name for name in others if _CLOCK_NAME.fullmatch(simplified(name))]
         self._dates = [name for name in others if _DATE_NAME.fullmatch(simplified(name))]
 
@@ -77,6 +87,9 @@ def text_at(place: int | None, cells: Sequence[Any]) -> str:
     value = None if place is None else cells[place]
     if type(value) is str:
         return value.strip()
-    if isinstance(value, list | dict | bool):
+    if type(value) is Unreadable:
+        raise BadInput(value.why)
+    # A plain float is NaN or Infinity, which pandas writes for a missing value.
+    if type(value) in (list, dict, bool, float):
         raise BadInput(f"{show(value)} stands where a case, activity, time or actor should")
     return "" if value is None else getattr(value, "text", str(value))

@@ -18,6 +18,10 @@ def _spelling(point: str, grouping: str) -> re.Pattern[str]:
 _WITH_POINT, _WITH_COMMA = _spelling(".", ","), _spelling(",", ".")
 
 
+def _tidy(text: str) -> str:
+    return text.strip().replace("\u2212", "-")
+
+
 class NumberReader:
     """Show it every number in the file with `observe`, then ask for each in `plain` spelling."""
 
@@ -31,7 +35,8 @@ class NumberReader:
     def observe(self, text: str) -> None:
         if self._told or text.isdigit():
             return
-        point, comma = (bool(form.fullmatch(text.strip())) for form in (_WITH_POINT, _WITH_COMMA))
+        text = _tidy(text)
+        point, comma = (bool(form.fullmatch(text)) for form in (_WITH_POINT, _WITH_COMMA))
         if point == comma:
             return
         if self._comma not in (None, comma):
@@ -45,7 +50,7 @@ class NumberReader:
         """With a point and no grouping. What is no number comes back as it is."""
         if text.isdigit():
             return text
-        text = text.strip().replace("\u2212", "-")
+        text = _tidy(text)
         unsure = "," in text or ("." in text and self.may_have_decimal_commas)
         found = (_WITH_COMMA if self._comma else _WITH_POINT).fullmatch(text)
         if found is None:

@@ -9,17 +9,16 @@ from operator import itemgetter
 from typing import Any
 
 from inner_os.errors import BadInput
-from inner_os.intake.cells import CellReader, Inconsistent, Line, Row
+from inner_os.intake.cells import CellReader, Inconsistent, Line, Row, checked_id
 from inner_os.intake.columns import ACTIVITY, CASE, TIME, Columns
 from inner_os.intake.delimited import delimited_records
 from inner_os.intake.grouping import Groups
 from inner_os.intake.json_lines import json_records
-from inner_os.intake.layout import Layout, Record, text_at
+from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Layout, Record, text_at
 from inner_os.intake.options import LogOptions
 from inner_os.intake.source import CHUNK, Source, name_of, open_source
 from inner_os.intake.xes import xes_records
 from inner_os.machine import Machine
-from inner_os.text import checked_name
 
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.
 HELD_CHARACTERS = 12_000_000
@@ -49,7 +48,7 @@ def _records(source: Source, columns: Columns, sheet: str | None) -> Iterator[Re
     if source.workbook is not None:
         from inner_os.intake.workbook import workbook_records
 
-        return workbook_records(source.workbook, columns, sheet)
+        return workbook_records(source, source.workbook, columns, sheet)
     start = ""
     while not start and (chunk := source.text.read(CHUNK)):
         start = chunk.lstrip()
@@ -105,7 +104,7 @@ class Log:
         for case, raws in self._groups:
             rows, line = [], raws[0][0]
             try:
-                checked_name(case, "the case")
+                checked_id(case, "the case")
                 for line, number, cells in raws:
                     rows.append(self._reader.row(line, self._layouts[number], cells))
             except Inconsistent as error:
@@ -119,6 +118,8 @@ class Log:
             raise BadInput("{}: line {}: {}".format(self._name, *fault))
 
     def _learn(self, names: tuple[str, ...]) -> int:
+        if len(names) > MOST_COLUMNS:
+            raise BadInput(TOO_WIDE)
         self._columns.learn(names)
         self._columns.demand(CASE, ACTIVITY)
         self._layouts.append(Layout(self._columns, names, self._arguments))

@@ -21,8 +21,9 @@ from inner_os.text import detect_encoding
 CHUNK = 1 << 16
 # Room for arguments at their limit of 1 MiB, with their quoting.
 MAX_LINE = 4 << 20
+DEEPEST_XML = 64
 # Logs pack well, but not this well.
-_MOST_GROWTH, _ALWAYS_UNPACKED = 200, 32 << 20
+MOST_GROWTH, _ALWAYS_UNPACKED = 200, 32 << 20
 _ZIP = b"PK\x03\x04"
 
 
@@ -81,13 +82,18 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
         raise BadInput(f"cannot read {name}: {error.strerror}") from None
 
 
+def room_for(packed: int) -> int:
+    """How large a file of this size may be once it is unpacked."""
+    return max(_ALWAYS_UNPACKED, MOST_GROWTH * packed)
+
+
 def _check_growth(packed: IO[bytes], content: IO[bytes]) -> None:
     unpacked = 0
     while chunk := content.read(CHUNK):
         unpacked += len(chunk)
-        if unpacked > max(_ALWAYS_UNPACKED, _MOST_GROWTH * packed.tell()):
+        if unpacked > room_for(packed.tell()):
             raise BadInput(
-                f"it unpacks past the limit of {_MOST_GROWTH} times its size; "
+                f"it unpacks past the limit of {MOST_GROWTH} times its size; "
                 "if it really is a log, gunzip it first"
             )
 

@@ -34,6 +34,7 @@ _EITHER_ORDER, *_ONE_ORDER = (
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|(?:19|20)\d{6}(?:T|$)")
 _EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{13}")
+_SERIAL = re.compile(r"[0-9]{5}([.,][0-9]+)?")
 _COMPACT = re.compile(r"((?:19|20)[0-9]{6}) ?([0-9]{4}|[0-9]{6})")
 _YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 
@@ -96,6 +97,11 @@ class TimeReader:
             raise BadInput(
                 f"{show(text)} could have the year first or last; write it with four digits, or "
                 "if it is last pass --day-first or --month-first"
+            )
+        if _SERIAL.fullmatch(text):
+            raise BadInput(
+                f"{show(text)} looks like a spreadsheet's count of days; give the column a date "
+                "format, and save the file again"
             )
         if _EPOCH.fullmatch(text):
             seconds = int(text) / 1000 if text.isdigit() and len(text) > 10 else float(text)

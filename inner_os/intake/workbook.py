@@ -2,97 +2,114 @@
 
 from __future__ import annotations
 
-import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
-from datetime import date, datetime, time
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import IO, Any
+from xml.parsers import expat
 
-from inner_os.errors import BadInput, InnerOSError
+from inner_os.errors import BadInput
+from inner_os.intake.book import Book
 from inner_os.intake.columns import ACTIVITY, CASE, Columns
-from inner_os.intake.delimited import HEADER_WITHIN, fitted, header_names
-from inner_os.intake.json_lines import SpeltFloat
-from inner_os.intake.layout import Record
+from inner_os.intake.delimited import HEADER_WITHIN, header_names
+from inner_os.intake.layout import Record, Unreadable
+from inner_os.intake.package import Package
+from inner_os.intake.sheet import merged_down, sheet_rows
+from inner_os.intake.source import Source
 from inner_os.text import listed, show, unknown
 
-# Sheets are read as a stream. The shared texts and styles are held whole.
-MAX_HELD_PART = 32 << 20
-MAX_SHEET = 2 << 30
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, expat.ExpatError),
+    *(ValueError, TypeError, LookupError, OverflowError),
+)
 
 
-def workbook_records(file: IO[bytes], columns: Columns, sheet: str | None) -> Iterator[Record]:
-    from openpyxl import load_workbook
-
+def workbook_records(
+    source: Source, file: IO[bytes], columns: Columns, sheet: str | None
+) -> Iterator[Record]:
     try:
-        _check_sizes(file)
-        with warnings.catch_warnings(action="ignore"):
-            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            rows, header_line = _find_sheet(book, columns, sheet)
-            header = _texts(next(rows))
-        names = header_names(header)
-        for line, cells in enumerate(rows, header_line + 1):
-            if any(_texts(cells)) and _texts(cells) != header:
-                yield line, names, fitted(cells, len(names), line)
-    except InnerOSError:
+        book = Book(Package(file, source.size))
+        for line, names, cells in _records(book, columns, *_find_sheet(book, columns, sheet)):
+            # One shared text can fill any number of cells.
+            size = len(cells) + sum(len(cell) for cell in cells if type(cell) is str)
+            book.package.spend(size)
+            source.characters += size
+            yield line, names, cells
+    except BadInput:
         raise
-    except Exception as error:
-        # openpyxl has no exception of its own for a damaged file.
-        raise BadInput(f"it is not a readable .xlsx workbook ({str(error)[:100]})") from error
+    except _DAMAGE as error:
+        why = show(str(error), 100)
+        raise BadInput(f"it is not a readable .xlsx workbook ({why})") from error
 
 
-def _check_sizes(file: IO[bytes]) -> None:
-    for part in zipfile.ZipFile(file).infolist():
-        limit = MAX_SHEET if part.filename.startswith("xl/worksheets/") else MAX_HELD_PART
-        if part.file_size > limit and not part.filename.startswith("xl/media/"):
-            size = f"{limit >> 20} MiB"
-            raise BadInput(
-                f"{show(part.filename)} unpacks past the limit of {size}; save it as CSV"
-            )
+def _records(book: Book, columns: Columns, part: str, header_line: int) -> Iterator[Record]:
+    spans = merged_down(book, part)
+    rows = dropwhile(lambda row: row[0] != header_line, sheet_rows(book, part))
+    names = header_names(header := _texts(next(rows)[1]))
+    columns.learn(names)
+    case, activity = (names.index(columns.found[role]) for role in (CASE, ACTIVITY))
+    merged: dict[int, tuple[int, Any]] = {}
+    for line, filled in rows:
+        # What stands to the right of the header is a note, since cells cannot slip as in CSV.
+        cells = [filled.get(place, "") for place in range(len(names))]
+        texts = [_text(cell) for cell in cells]
+        # Formulas are often filled down past the last row, and give errors there.
+        is_blank = not (any(texts) or Unreadable in (type(cells[case]), type(cells[activity])))
+        if is_blank or texts == header:
+            book.package.spend(len(cells))
+            continue
+        if spans:
+            merged = {place: span for place, span in merged.items() if line <= span[0]}
+            for place, (_, value) in merged.items():
+                cells[place] = value
+            for place, value in filled.items():
+                # An activity that spans two rows may be one event or two.
+                if place != activity and place < len(cells) and (line, place) in spans:
+                    merged[place] = spans[line, place], value
+        yield line, names, cells
 
 
-def _find_sheet(book: Any, columns: Columns, wanted: str | None) -> tuple[Iterator[list[Any]], int]:
-    if wanted is not None and wanted not in book.sheetnames:
-        raise BadInput(f"--sheet: {unknown('sheet', wanted, book.sheetnames)}")
-    headers: dict[str, int] = {}
-    widest: list[str] = []
-    for sheet in book.worksheets:
-        if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
-            for line, cells in enumerate(islice(map(_texts, _rows(sheet)), HEADER_WITHIN), 1):
-                if columns.is_header(cells):
-                    headers.setdefault(sheet.title, line)
-                widest = max(widest, cells, key=len)
+def _find_sheet(book: Book, columns: Columns, wanted: str | None) -> tuple[str, int]:
+    """Its part, and the line of its header."""
+    if wanted is not None and wanted not in book.sheets:
+        raise BadInput(f"--sheet: {unknown('sheet', wanted, book.sheets)}")
+    visible = [title for title, sheet in book.sheets.items() if sheet.visible]
+    headers, widest = _headers(book, columns, visible if wanted is None else [wanted])
     if len(headers) > 1:
         raise BadInput(f"the log could be in {listed(map(show, headers), 'or')}; pass --sheet")
-    if not headers:
-        columns.learn(widest)
-        columns.demand(CASE, ACTIVITY)
-        raise BadInput("no row is a header with a case and an activity")
-    title, line = headers.popitem()
-    return islice(_rows(book[title]), line - 1, None), line
+    if headers:
+        title, line = headers.popitem()
+        return book.sheets[title].part, line
+    hidden = [title for title, sheet in book.sheets.items() if not sheet.visible]
+    if wanted is None and (headers := _headers(book, columns, hidden)[0]):
+        choices = listed(map(show, headers), "or")
+        raise BadInput(f"only a hidden sheet looks like a log; pass --sheet {choices}")
+    if not widest:
+        raise BadInput("it is empty")
+    columns.learn(widest)
+    columns.demand(CASE, ACTIVITY)
+    raise BadInput("no row is a header with a case and an activity")
 
 
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    # The size that a sheet claims is often wrong, and rows past it would be dropped.
-    sheet.reset_dimensions()
-    return ([_value(cell) for cell in row] for row in sheet.iter_rows())
+def _headers(book: Book, columns: Columns, titles: list[str]) -> tuple[dict[str, int], list[str]]:
+    """The line of each sheet's header, and the row that comes nearest to being one."""
+    headers: dict[str, int] = {}
+    widest: list[str] = []
+    for title in titles:
+        for line, filled in islice(sheet_rows(book, book.sheets[title].part), HEADER_WITHIN):
+            texts = [text for cell in filled.values() if (text := _text(cell))]
+            book.package.spend(sum(map(len, texts)))
+            if columns.is_header(texts):
+                headers[title] = line
+                break
+            widest = max(widest, texts, key=len)
+    return headers, widest
 
 
-def _texts(cells: list[Any]) -> list[str]:
-    return [getattr(cell, "text", cell).strip() for cell in cells]
+def _texts(filled: dict[int, Any]) -> list[str]:
+    return [_text(filled.get(place, "")) for place in range(max(filled) + 1)]
 
 
-def _value(cell: Any) -> str | SpeltFloat:
-    value = cell.value
-    if isinstance(value, datetime) and value.time() == time():
-        value = value.date()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, float) and not value.is_integer():
-        # Excel shows 15 digits, and what lies past them is noise.
-        return SpeltFloat(f"{value:.15g}")
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        # An id that is shown as 007 is stored as 7, with the format "000".
-        form = cell.number_format or ""
-        return f"{int(value):0{len(form) if set(form) == {'0'} else 1}}"
-    return "" if value is None else str(value)
+def _text(cell: Any) -> str:
+    return cell.strip() if type(cell) is str else getattr(cell, "text", "")

@@ -9,9 +9,8 @@ from xml.parsers import expat
 
 from inner_os.errors import BadInput
 from inner_os.intake.layout import Record
-from inner_os.intake.source import CHUNK, MAX_LINE, Source
+from inner_os.intake.source import CHUNK, DEEPEST_XML, MAX_LINE, Source
 
-_DEEPEST = 64
 _Event = tuple[int, dict[str, str]]
 
 
@@ -63,8 +62,8 @@ class _Reader:
         path, tag, self._since_tag = self._path, tag.rpartition(":")[2], 0
         if not path and tag != "log":
             raise BadInput(f"it is XML but not XES: its root is <{tag[:40]}>, not <log>")
-        if len(path) > _DEEPEST:
-            raise BadInput(f"its elements are nested past the limit of {_DEEPEST} levels")
+        if len(path) > DEEPEST_XML:
+            raise BadInput(f"its elements are nested past the limit of {DEEPEST_XML} levels")
         if tag == "event":
             self._event = (self.parser.CurrentLineNumber, {})
         elif path and "key" in attributes and "value" in attributes:

@@ -12,7 +12,7 @@ from support import EXPENSE, count_events, make, shared, step
 
 from inner_os import BadInput, Journal
 from inner_os.audit import replay, verify
-from inner_os.intake import LogOptions, import_log, rows
+from inner_os.intake import LogOptions, grouping, import_log, rows
 
 HEADER = ["case", "activity", "timestamp", "actor", "amount", "purpose"]
 ROWS = [
@@ -192,6 +192,13 @@ def test_times_without_a_zone_are_utc_unless_told(set_zone):
             JSON_LINES.replace('"purpose": "a, b; c"', '"args": {"porpose": "a"}'),
             "line 1: .*porpose",
         ),
+        (table() + "#N/A,decline,2024-04-01,,,\n", "line 6: the case is #N/A, a spreadsheet's"),
+        (table() + "9,decline,2024-04-01,#REF!,,\n", "line 6: the actor is #REF!"),
+        (table() + "1.23457E+15,decline,2024-04-01,,,\n", "line 6: .* spreadsheet has rounded"),
+        (table() + "9,decline,45352.375,,,\n", "line 6: .* give the column a date format"),
+        (JSON_LINES.replace('"NA"', "NaN"), "line 2: nan stands where a case"),
+        ("# March\n" + JSON_LINES, "line 1: JSON Lines may have nothing above"),
+        (f"case,activity,{','.join(map(str, range(17_000)))}\n1,pay\n", "16,384 columns"),
         ("x,y\n1,2\n", "say which with --id"),
         ("case,activity,case\n1,2,3\n", "twice"),
         (JSON_LINES + "\n{oops", "line 5: not one JSON object"),
@@ -295,6 +302,7 @@ def stored_arguments(journal):
         (["1.234", "2,5"], {}, ["1234", "2.5"]),
         (["1,234", "2.5"], {}, ["1234", "2.5"]),
         (["1.234,50", "-1 000"], {}, ["1234.50", "-1000"]),
+        (["1.234", "\u22122,5"], {}, ["1234", "-2.5"]),
         (["1,234"], {"decimal_comma": True}, ["1.234"]),
         (["1,234"], {"decimal_comma": False}, ["1234"]),
     ],
@@ -311,7 +319,12 @@ def test_the_file_or_a_flag_settles_the_decimal_mark(journal, cells, options, nu
 
 
 @pytest.mark.parametrize(
-    "content", ["case;activity;n\n1;go;1.000", 'case,activity,n\n1,go,"1,234"']
+    "content",
+    [
+        "case;activity;n\n1;go;1.000",
+        "case\tactivity\tn\n1\tgo\t1.000",
+        'case,activity,n\n1,go,"1,234"',
+    ],
 )
 def test_an_ambiguous_number_names_the_flags(journal, content):
     journal.define(keeping(n="int"))
@@ -378,3 +391,12 @@ def test_a_log_too_large_for_memory_gives_the_same_result(form, monkeypatch):
     expected = imported(table())
     monkeypatch.setattr(rows, "HELD_CHARACTERS", 1)
     assert imported(AS_PEOPLE_SAVE_IT[form]) == expected
+
+
+def test_the_cells_that_short_rows_gain_count_towards_what_is_held_in_memory(monkeypatch):
+    held, spill = [], grouping.Groups.spill
+    monkeypatch.setattr(rows, "HELD_CHARACTERS", 10_000)
+    monkeypatch.setattr(grouping.Groups, "spill", lambda g: (held.append(len(g.held)), spill(g)))
+    content = "case,activity" + "," * 1000 + "".join(f"\n{case},decline" for case in range(50))
+    assert len(imported(content)) == 50
+    assert 0 < max(held) <= 10
