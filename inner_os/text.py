@@ -10,6 +10,8 @@ from itertools import chain
 from inner_os.errors import BadInput
 
 MAX_NAME_BYTES = 512
+# Comparing a name with more would make a message slow.
+_MOST_COMPARED = 1000
 
 # Controls, line breaks, lone surrogates, and the marks that reorder text on a screen.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -106,12 +108,17 @@ def counted(number: int, noun: str) -> str:
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     """Say that a name is unknown, and give the nearest valid one."""
     from difflib import get_close_matches
+    from unicodedata import normalize
 
     choices = list(valid)
-    by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = get_close_matches(str(name)[:100].casefold(), by_folded, n=1, cutoff=0.5)
-    if nearest:
-        hint = f"did you mean {show(by_folded[nearest[0]])}?"
+    compared = choices if len(choices) <= _MOST_COMPARED else []
+    by_folded = {choice.casefold(): choice for choice in compared}
+    typed = str(name)[:100]
+    if nearest := get_close_matches(typed.casefold(), by_folded, n=1, cutoff=0.5):
+        meant = by_folded[nearest[0]]
+        hint = f"did you mean {show(meant)}?"
+        if meant != typed and normalize("NFKC", meant) == normalize("NFKC", typed):
+            hint += " It looks the same, but is spelt with other Unicode characters"
     else:
         hint = f"the choices are {listed(choices)}" if choices else "there are none"
     return f"unknown {what} {show(name)}; {hint}"

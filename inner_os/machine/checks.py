@@ -12,6 +12,8 @@ from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show
 
 _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
+# By source and trigger, the transitions that may hide a later one.
+_Hiders = dict[tuple[str, str], dict[tuple[bool, bool, bool], Transition]]
 
 
 def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
@@ -26,7 +28,8 @@ def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
         for entry, sources in zip(draft["transitions"], _expanded_sources(draft), strict=True)
     ]
     commands = {trigger: args for trigger, args in draft["commands"].items() if args}
-    final = [state for state in draft["states"] if state in draft["final"]]
+    ends = set(draft["final"])
+    final = [state for state in draft["states"] if state in ends]
     definition = draft | {"final": final, "commands": commands, "transitions": entries}
     try:
         definition = storable(_without_defaults(definition), "the definition")
@@ -34,10 +37,11 @@ def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
         raise InvalidDefinition([str(error)]) from None
 
     machine = Machine(definition, (bare_transition(n, e) for n, e in enumerate(entries, 1)))
+    hiders = _hiders(machine)
     problems = [
         f"transition {step.number} ({show(step.trigger)}): {fault}"
         for step, entry in zip(machine.transitions, draft["transitions"], strict=True)
-        for fault in _transition_faults(machine, step, entry["source"] == EVERY_STATE)
+        for fault in _transition_faults(machine, hiders, step, entry["source"] == EVERY_STATE)
     ]
     if complete and not machine.transitions:
         problems.append("a machine needs at least one transition")
@@ -74,9 +78,8 @@ def _name_faults(draft: Fields) -> Iterator[str]:
     for state in draft["states"]:
         if state in (EVERY_STATE, SAME_STATE, NEXT_STATE):
             yield f"{show(state)} cannot name a state: it has a meaning in transitions"
-    for old in draft["renamed"]:
-        if old in draft["states"]:
-            yield f"renamed: {show(old)} is still a state"
+        if state in draft["renamed"]:
+            yield f"renamed: {show(state)} is still a state"
 
 
 def _expanded_sources(draft: Fields) -> list[list[str]]:
@@ -85,7 +88,8 @@ def _expanded_sources(draft: Fields) -> list[list[str]]:
     if draft.get("states_from"):
         return [[EVERY_STATE] for _ in draft["transitions"]]
     # The library's "*" is every state that it knows, so it is not told of the final ones.
-    open_states = [state for state in draft["states"] if state not in draft["final"]]
+    ends = set(draft["final"])
+    open_states = [state for state in draft["states"] if state not in ends]
     wildcards = sum(entry["source"] == EVERY_STATE for entry in draft["transitions"])
     if wildcards * sum(len(state) + 1 for state in open_states) > MAX_BYTES:
         raise InvalidDefinition(
@@ -97,7 +101,9 @@ def _expanded_sources(draft: Fields) -> list[list[str]]:
     return [list(event.transitions) for event in table.events.values()]
 
 
-def _transition_faults(machine: Machine, step: Transition, wildcard: bool) -> Iterator[str]:
+def _transition_faults(
+    machine: Machine, hiders: _Hiders, step: Transition, wildcard: bool
+) -> Iterator[str]:
     if not step.sources:
         yield "it has no source state"
     if step.creates and not machine.states_from and machine.initial not in step.sources:
@@ -112,7 +118,7 @@ def _transition_faults(machine: Machine, step: Transition, wildcard: bool) -> It
                 f"it goes back from {listed(map(show, later))} to {show(step.dest)}; "
                 'a monotonic machine needs "back: true" for that'
             )
-    hidden = {s: by for s in step.sources if (by := _hidden_by(machine, step, s))}
+    hidden = {s: by for s in step.sources if (by := _hidden_by(hiders, step, s))}
     # After a particular case, "*" means "everywhere else".
     if hidden and not (wildcard and len(hidden) < len(step.sources)):
         source, earlier = next(iter(hidden.items()))
@@ -122,20 +128,29 @@ def _transition_faults(machine: Machine, step: Transition, wildcard: bool) -> It
         )
 
 
-def _hidden_by(machine: Machine, step: Transition, source: str) -> Transition | None:
-    for earlier in machine.ways_out(source)[step.trigger]:
-        if earlier.number == step.number:
-            break
-        entry = machine.definition["transitions"][earlier.number - 1]
+def _hiders(machine: Machine) -> _Hiders:
+    """Of those without conditions, the first of each sort: a later one hides nothing more."""
+    found: _Hiders = {}
+    by_day = machine.per_day and not machine.states_from
+    for step, entry in zip(machine.transitions, machine.definition["transitions"], strict=True):
+        if "conditions" in entry or "unless" in entry:
+            continue
+        for source in step.sources:
+            # Going back is only for a new day, which is a condition too.
+            if not (by_day and machine.rank[step.target(source)] < machine.rank[source]):
+                sort = step.dest == NEXT_STATE, step.creates, step.only_creates(source)
+                found.setdefault((source, step.trigger), {}).setdefault(sort, step)
+    return found
+
+
+def _hidden_by(hiders: _Hiders, step: Transition, source: str) -> Transition | None:
+    for earlier in hiders.get((source, step.trigger), {}).values():
         conditional = (
-            "conditions" in entry
-            or "unless" in entry
-            or earlier.dest == NEXT_STATE != step.dest
-            or (machine.per_day and machine.rank[earlier.target(source)] < machine.rank[source])
+            earlier.dest == NEXT_STATE != step.dest
             or (earlier.only_creates(source) and not step.only_creates(source))
             or (step.creates and not earlier.creates)
         )
-        if not conditional:
+        if earlier.number < step.number and not conditional:
             return earlier
     return None
 

@@ -24,6 +24,13 @@ _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
     *("set", "notes", "approval", "back", "creates"),
 )
+# Each costs a search for the nearest valid name.
+_MOST_FAULTS = 100
+_SPLIT_NUMBER = "in brackets a comma splits a number in two, so write 5000 or 1.5"
+
+
+class _TooManyFaults(Exception):
+    pass
 
 
 def parse_machine(text: str, syntax: str = "yaml") -> Machine:
@@ -33,7 +40,11 @@ def parse_machine(text: str, syntax: str = "yaml") -> Machine:
     except BadInput as error:
         raise InvalidDefinition([str(error)]) from None
     reader = _DefinitionReader(has_null=syntax != "toml")
-    draft = reader.definition(document)
+    try:
+        draft = reader.definition(document)
+    except _TooManyFaults:
+        last = f"the rest of the file was not checked, after {_MOST_FAULTS} faults"
+        raise InvalidDefinition([*reader.problems, last]) from None
     if reader.problems:
         raise InvalidDefinition(reader.problems)
     return compile_machine(checked_definition(draft))
@@ -46,6 +57,11 @@ class _DefinitionReader(ShapeReader):
         self.states: dict[str, None] = {}
         self.data: Fields = {}
         self.commands: dict[str, dict[str, str]] = {}
+
+    def fault(self, node: object, message: str) -> None:
+        if len(self.problems) == _MOST_FAULTS:
+            raise _TooManyFaults
+        super().fault(node, message)
 
     def definition(self, document: Any) -> Fields:
         top = self.mapping(document, "a definition", _KEYS, _REQUIRED)
@@ -94,6 +110,9 @@ class _DefinitionReader(ShapeReader):
     def read_data(self, node: Any) -> None:
         fields = self.mapping(node, '"data"')
         self.data = {self.name(key, "a field"): plain(value) for key, value in fields.items()}
+        for key, value in fields.items():
+            if key.isdigit() and value == "" and is_null(value):
+                self.fault(key, f"the field {show(key)} has no value; {_SPLIT_NUMBER}")
         with self.noting(next(iter(fields), None)):
             self.data = storable(self.data, "the data")
 
@@ -158,6 +177,8 @@ class _DefinitionReader(ShapeReader):
     def conditions(self, node: Any, args: Collection[str]) -> list[Fields]:
         conditions = []
         for item in self.items(node):
+            if type(plain(item)) in (int, float):
+                self.fault(item, f"the number {show(item)} is no condition; {_SPLIT_NUMBER}")
             spelt_out = item if isinstance(item, dict) else {"when": item}
             entry = self.mapping(spelt_out, "a condition", ("when", "reason"), ["when"])
             condition = {"when": self.expression(entry.get("when", "true"), args)}

@@ -17,6 +17,10 @@ from inner_os.text import show
 
 _YAML_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _YAML_TAGS = "tag:yaml.org,2002:"
+# tomllib slows down with the square of the number of parts in a dotted key.
+_TOML_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_TOML_KEY = rf"(?m)(?:^|[\[{{,])(?:[ \t]*+{_TOML_KEY}[ \t]*+\.){{{2 * MAX_DEPTH}}}"
+_STRAY_NO_BREAK_SPACE = "(?m)(?:^[ -]*+|[:=] ?)\u00a0"
 
 
 class Scalar(str):
@@ -47,19 +51,29 @@ def parse(text: str, syntax: str) -> Any:
         if syntax == "yaml":
             return _parse_yaml(text)
         if syntax == "toml":
+            if re.search(_DEEP_TOML_KEY, text):
+                raise _too_deep()
             return _spelt(tomllib.loads(text, parse_float=_fraction))
         hook = without_repeated_keys
         return _spelt(json.loads(text, parse_float=_fraction, object_pairs_hook=hook))
     except BadInput:
         raise
     except (ValueError, OverflowError) as error:
-        raise BadInput(f"not valid {syntax.upper()}: {error}") from None
+        raise BadInput(f"not valid {syntax.upper()}: {error}{_unseen_cause(text)}") from None
     except RecursionError:
         raise _too_deep() from None
 
 
 def _too_deep() -> BadInput:
     return BadInput(f"the file is nested past the limit of {MAX_DEPTH} levels")
+
+
+def _unseen_cause(text: str) -> str:
+    """Text that was copied from a web page looks right, and is not."""
+    if found := re.search(_STRAY_NO_BREAK_SPACE, text):
+        line = 1 + text.count("\n", 0, found.start())
+        return f"; line {line} has a no-break space in place of a space"
+    return ""
 
 
 def _fraction(text: str) -> Scalar:
@@ -94,7 +108,7 @@ def _parse_yaml(text: str) -> Any:
             raise _too_deep() from None
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         why = ", ".join(filter(None, [error.context, error.problem]))
-        raise BadInput(f"{line}not valid YAML: {why}") from None
+        raise BadInput(f"{line}not valid YAML: {why}{_unseen_cause(text)}") from None
     except (YAMLError, AssertionError) as error:
         raise BadInput(f"not valid YAML: {str(error).splitlines()[0]}") from None
     return None if root is None else _YamlExpander().expand(root, 2 * MAX_DEPTH)

@@ -153,3 +153,45 @@ def test_null_is_a_name_only_where_yaml_could_mean_one():
     assert machine.transitions[0][1:4] == ("2024-13-01", ("a",), "Null")
     with pytest.raises(InvalidDefinition, match="must be text"):
         make([step(None, "a", "b")], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("[data.amount <= 100]", "[data.amount <= 1,000]"), ("{amount: 0,", "{amount: 0,50,")],
+)
+def test_a_number_that_yaml_splits_at_its_comma_is_a_fault(old, new):
+    with pytest.raises(InvalidDefinition, match="a comma splits a number in two"):
+        parse_machine(EXPENSE.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "syntax"), [("a: 1\nb:\u00a02\nc: 3", "yaml"), ("a = 1\nb =\u00a02", "toml")]
+)
+def test_a_no_break_space_is_pointed_out(text, syntax):
+    with pytest.raises(InvalidDefinition, match="line 2 has a no-break space"):
+        parse_machine(text, syntax)
+
+
+def test_a_name_that_only_looks_like_a_valid_one_is_pointed_out():
+    with pytest.raises(InvalidDefinition, match="other Unicode characters"):
+        make([step("go", "a", "paye\u0301")], ["a", "pay\u00e9"])
+
+
+@pytest.mark.parametrize("form", ["{} =", "[{}", "x = {{y = 1, {}"])
+def test_a_deep_dotted_key_is_refused_before_toml_is_parsed(form):
+    with pytest.raises(InvalidDefinition, match="32 levels"):
+        parse_machine(form.format("a . 'b'.\"c\"." * 30), "toml")
+
+
+def test_checking_stops_after_a_hundred_faults():
+    with pytest.raises(InvalidDefinition, match="not checked, after 100 faults") as raised:
+        make([step("go", "a", f"x{number}") for number in range(300)])
+    assert len(raised.value.problems) == 101
+
+
+def test_a_transition_is_hidden_by_the_first_that_has_no_conditions():
+    guarded = AB | {"conditions": ["true"]}
+    with pytest.raises(InvalidDefinition) as raised:
+        make([guarded, AB, AB, guarded, BC])
+    assert [problem[:12] for problem in raised.value.problems] == ["transition 3", "transition 4"]
+    assert all("transition 2 comes first" in problem for problem in raised.value.problems)

@@ -221,6 +221,12 @@ route = (
 )
 
 
+def test_states_from_the_data_are_checked_also_when_days_are_counted():
+    daily = machine("route", StatesFrom("stops"), Route(), monotonic=PerDay()).on(Move, ANY, NEXT)
+    with pytest.raises(InvalidDefinition, match="hides it"):
+        daily.on(Move, ANY, NEXT)
+
+
 def test_states_may_come_from_each_instances_data():
     scenario = given(route).when(Plan(("x", "y"))).then("x").when("move on").then("y")
     assert scenario.journal.state("route/1").allowed == ["plan"]
