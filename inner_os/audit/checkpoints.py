@@ -16,6 +16,7 @@ from inner_os.journal.catalog import read_document
 from inner_os.journal.format import MALFORMED
 from inner_os.journal.journal import Journal
 from inner_os.journal.signing import SigningKey, is_signed_by, plain_public_key
+from inner_os.machine.arguments import without_repeated_keys
 
 
 @frozen
@@ -62,7 +63,7 @@ def load_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
     """The checkpoint in a file that holds what `checkpoint --json` printed."""
     try:
         text = read_document(Path(path))
-        document = json.loads(text)
+        document = json.loads(text, object_pairs_hook=without_repeated_keys)
         size, root, signed = document["size"], document["root"].lower(), document.get("signature")
         if type(size) is not int or size < 0 or not re.fullmatch("[0-9a-f]{64}", root):
             raise ValueError(document)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -27,6 +28,11 @@ from inner_os.text import checked_name, detect_encoding
 # Far above the largest event, with its escapes escaped.
 _MAX_LINE = 64 << 20
 _GZIP = b"\x1f\x8b"
+# As for logs. An export's hashes do not pack at all.
+_MOST_GROWTH, _ALWAYS_UNPACKED = 200, 32 << 20
+_CHUNK = 1 << 16
+# A few keys and values, with nothing nested.
+_FLAT = re.compile(r'\s*+\{(?:"(?:[^"\\]++|\\.)*+"|[^"\[{]++){0,99}+')
 
 
 class DamagedExport(Exception):
@@ -41,7 +47,7 @@ class ExportFile:
         encoding = detect_encoding([raw.read(4)])
         self._text = TextIOWrapper(raw, encoding, errors="replace")
         try:
-            header = orjson.loads(next(self._lines())[1])
+            header = _parsed(next(self._lines())[1])
             version, self.has_keys = header[MARK], header["keys"]
             if type(version) is not int or version < 1 or type(self.has_keys) is not bool:
                 raise ValueError(header)
@@ -61,7 +67,7 @@ class ExportFile:
         next(lines)
         for number, line in lines:
             try:
-                record = _record(orjson.loads(line))
+                record = _record(_parsed(line))
             except MALFORMED:
                 raise DamagedExport(f"line {number} cannot be read") from None
             is_key = isinstance(record, Person)
@@ -73,6 +79,13 @@ class ExportFile:
                 progress(self._raw.tell(), self._size)
         if not closed:
             raise DamagedExport("the file is cut short: it has no closing line")
+
+
+def _parsed(line: str) -> Any:
+    # Parsed, a long line of small values would take thirty times its size.
+    if len(line) > _CHUNK and not _FLAT.fullmatch(line):
+        raise ValueError("not flat")
+    return orjson.loads(line)
 
 
 def _record(line: Any) -> Person | Row | Checkpoint:
@@ -111,6 +124,12 @@ def _unpack(packed: IO[bytes], plain: IO[bytes], name: str) -> None:
     packed.seek(0)
     try:
         with gzip.GzipFile(fileobj=packed, mode="rb") as content:
-            shutil.copyfileobj(content, plain)
+            while chunk := content.read(_CHUNK):
+                plain.write(chunk)
+                if plain.tell() > max(_ALWAYS_UNPACKED, _MOST_GROWTH * packed.tell()):
+                    raise BadInput(
+                        f"{name}: it unpacks past the limit of {_MOST_GROWTH} times its size; "
+                        "if it really is an export, gunzip it first"
+                    )
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise BadInput(f"{name}: the gzip file is damaged or cut short") from None

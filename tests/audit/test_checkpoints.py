@@ -95,7 +95,14 @@ def test_a_signature_covers_size_and_root_and_can_be_demanded(expenses, cli):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "[]", '{"size": 2}', '{"size": 2, "root": "ab"}', f'{{"size": -1, "root": "{ROOTS[0]}"}}'],
+    [
+        "",
+        "[]",
+        '{"size": 2}',
+        '{"size": 2, "root": "ab"}',
+        f'{{"size": -1, "root": "{ROOTS[0]}"}}',
+        f'{{"size": 2, "size": 0, "root": "{ROOTS[0]}"}}',
+    ],
 )
 def test_a_file_that_is_no_checkpoint_is_bad_input(expenses, cli, text):
     Path("kept.json").write_text(text)

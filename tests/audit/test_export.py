@@ -2,13 +2,14 @@ import gzip
 import json
 import subprocess
 import sys
+import tracemalloc
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from support import INNER_OS, ROOT, sql
+from support import EXPENSE, INNER_OS, ROOT, make, sql, step
 
-from inner_os import Journal, NotFound, StoreError
+from inner_os import BadInput, Journal, NotFound, StoreError
 from inner_os.audit import checkpoint, export, restore, verify
 
 FILE = Path("export.jsonl")
@@ -79,7 +80,7 @@ def swapped(lines, old, new):
 
 
 EVENTS_DAMAGED = {
-    "an edit": lambda lines: swapped(lines, b"120", b"121"),
+    "an edit": lambda lines: swapped(lines, rb"\"120\"", rb"\"121\""),
     "a stray byte": lambda lines: swapped(lines, b"seen", b"s\xffen"),
     "a line removed": lambda lines: lines[:6] + lines[7:],
     "a line doubled": lambda lines: lines[:7] + lines[6:],
@@ -159,6 +160,47 @@ def test_a_gzipped_export_is_restored_unless_it_is_damaged(varied, lines, cli):
         assert not list(Path().glob("copy.db*"))
     FILE.write_bytes(packed)
     assert cli("restore", FILE, "--db", "copy.db", "--json").json["root"] == checkpoint(varied).root
+
+
+def test_a_gzip_bomb_is_not_unpacked():
+    FILE.write_bytes(gzip.compress(b"\n" * (1 << 20)) * 40)
+    with Journal(":memory:") as copy, pytest.raises(BadInput, match="200 times its size"):
+        restore(copy, FILE)
+
+
+def test_a_long_line_of_nested_values_is_damage_that_takes_no_memory():
+    with Journal(":memory:") as copy:
+        export(copy, FILE)
+        FILE.write_text(f"{FILE.read_text().splitlines()[0]}\n[{'{},' * 1_000_000}0]\n")
+        tracemalloc.start()
+        try:
+            (found,) = restore(copy, FILE).problems
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert found.problem == "line 2 cannot be read"
+    assert peak < 30_000_000
+
+
+def test_a_well_hashed_event_whose_key_is_no_text_is_not_restored():
+    with Journal(":memory:") as journal, Journal(":memory:") as copy:
+        journal.define(make([step("go", "a", "b")], ["a", "b"]))
+        body = {"trigger": "go", "args": {}, "transition": 1, "changes": {}, "version": 1}
+        with journal._sessions.write() as session:
+            body |= {"from": "a", "to": "b", "key": 7}
+            session.append("m/1", "applied", "ana", session.now, body)
+        export(journal, FILE)
+        (found,) = restore(copy, FILE).problems
+    assert found.problem == "its idempotency key is not text"
+
+
+def test_a_long_event_is_restored():
+    with Journal(":memory:") as journal, Journal(":memory:") as copy:
+        journal.define(EXPENSE)
+        journal.submit("expense/1", "submit", {"amount": 1, "purpose": '[{"\\\x01' * 200_000})
+        export(journal, FILE)
+        assert restore(copy, FILE).root == checkpoint(journal).root
+        assert copy.state("expense/1").data == journal.state("expense/1").data
 
 
 def test_restore_refuses_a_used_journal_another_file_and_a_newer_format(varied, lines, cli):
