@@ -84,7 +84,9 @@ class Conformance:
         demand(self._granted is None, "the approval before it was not followed by its change")
         first = entry.position == 1
         demand(first == (entry.kind == kinds.CREATED), "a journal is created once, by event 1")
-        demand(key_of(entry) not in self._derived.keys, "its idempotency key was already used")
+        key = key_of(entry)
+        demand(key is None or type(key) is str, "its idempotency key is not text")
+        demand(key not in self._derived.keys, "its idempotency key was already used")
 
     def unfinished(self) -> list[str]:
         return ["the approval was not followed by its change"] if self._just_approved else []

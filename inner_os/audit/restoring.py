@@ -78,11 +78,6 @@ class _Reading:
         except DamagedExport as fault:
             return [*problems, Problem(verifier.last + 1, str(fault))]
         problems += verifier.unfinished()
-        problems += (
-            Problem(position, "its idempotency key is not text")
-            for key, position in verifier.derived.keys.items()
-            if type(key) is not str
-        )
         return problems + [Problem(0, fault) for fault in verifier.sealing.stray_keys()]
 
     def _add(self, person: Person) -> None:

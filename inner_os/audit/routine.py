@@ -73,9 +73,10 @@ class Routine:
                 ):
                     return None
                 if "key" in body:
-                    if body["key"] is None or body["key"] in keys or body["key"] in derived.keys:
+                    key = body["key"]
+                    if type(key) is not str or key in keys or key in derived.keys:
                         return None
-                    keys[body["key"]] = position
+                    keys[key] = position
                 bodies.append(body)
                 position, state, last = position + 1, body["to"], at
         except MALFORMED:

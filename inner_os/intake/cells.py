@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
 from inner_os.intake.columns import TIME, Columns, column_named
-from inner_os.intake.json_lines import SpeltFloat
 from inner_os.intake.layout import Layout, Unreadable, text_at
 from inner_os.intake.numbers import NumberReader
 from inner_os.intake.options import LogOptions
 from inner_os.intake.times import TimeReader, iso_time
 from inner_os.machine import Machine
-from inner_os.machine.arguments import read_value
+from inner_os.machine.arguments import SpeltFloat, read_value
 from inner_os.machine.days import zone_named
 from inner_os.machine.model import make
 from inner_os.machine.values import Fields, stamp

@@ -4,24 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Self
 
 from inner_os.errors import BadInput
 from inner_os.intake.layout import NESTED, Record
 from inner_os.intake.source import Source
-from inner_os.machine.arguments import without_repeated_keys
+from inner_os.machine.arguments import SpeltFloat, without_repeated_keys
 from inner_os.text import show
-
-
-class SpeltFloat(float):
-    """A number with its spelling, so that 12.50 can still become an exact decimal."""
-
-    text: str
-
-    def __new__(cls, text: str) -> Self:
-        number = super().__new__(cls, text)
-        number.text = text
-        return number
 
 
 def json_records(source: Source) -> Iterator[Record]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from openpyxl.utils.cell import column_index_from_string, get_column_letter, range_boundaries  # type: ignore[import-untyped]
+from openpyxl.utils.cell import column_index_from_string, get_column_letter, range_boundaries
 
 from inner_os.errors import BadInput
 from inner_os.intake.book import Book, is_text, unescaped

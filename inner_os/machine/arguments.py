@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from inner_os.errors import BadInput
 from inner_os.machine.values import Fields, storable
@@ -141,6 +141,17 @@ def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
 def _local_unless_zoned(text: str) -> datetime:
     value = datetime.fromisoformat(text)
     return value if value.tzinfo else value.astimezone()
+
+
+class SpeltFloat(float):
+    """A number with its spelling, so that 12.50 can still become an exact decimal."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
 
 
 def without_repeated_keys(pairs: list[tuple[str, Any]]) -> Fields:

@@ -11,8 +11,7 @@ from typing import Any
 import attrs
 
 from inner_os import BadInput, Journal
-from inner_os.intake.json_lines import SpeltFloat
-from inner_os.machine.arguments import Signature, read_arguments, without_repeated_keys
+from inner_os.machine.arguments import Signature, SpeltFloat, read_arguments, without_repeated_keys
 
 
 def read_json(body: bytes) -> Any:
