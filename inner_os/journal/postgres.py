@@ -16,7 +16,7 @@ from inner_os.errors import StoreError
 from inner_os.journal import lock
 from inner_os.journal.address import Address
 from inner_os.journal.format import needs_rebuild
-from inner_os.journal.postgres_pool import Datastore
+from inner_os.journal.postgres_pool import Connection, Datastore
 from inner_os.journal.postgres_tables import PostgresTables, Recorder
 from inner_os.journal.store import check_format, no_journal, still_being_read
 from inner_os.journal.tables import PERSON_KEYS, PROJECTIONS, USER_PROJECTIONS, Tables
@@ -86,7 +86,7 @@ class PostgresStore:
                         raise still_being_read()
                     time.sleep(0.05)
 
-    def _rewrite(self, connection: psycopg.Connection[Any], table: str) -> bool:
+    def _rewrite(self, connection: Connection, table: str) -> bool:
         its_file = "SELECT pg_relation_filenode(to_regclass(%s))"
         if (before := _one(connection, its_file, table)) == (None,):
             return True
@@ -124,7 +124,7 @@ class PostgresStore:
             "LOCK TABLE inner_os_format IN EXCLUSIVE MODE"
         )
 
-    def _commit(self, connection: psycopg.Connection[Any]) -> None:
+    def _commit(self, connection: Connection) -> None:
         # The server would answer COMMIT with a rollback, and no error.
         if connection.pgconn.transaction_status != TransactionStatus.INTRANS:
             raise StoreError("the store gave this transaction up after a fault; nothing was stored")
@@ -139,7 +139,7 @@ class PostgresStore:
             ) from error
 
     @contextmanager
-    def _begun(self, first: str) -> Iterator[psycopg.Connection[Any]]:
+    def _begun(self, first: str) -> Iterator[Connection]:
         """An error from the block passes as it is: it may be from the caller's own database."""
         begun = False
         try:
@@ -152,7 +152,7 @@ class PostgresStore:
             raise self._fault(error) from error
 
     @contextmanager
-    def _connection(self) -> Iterator[psycopg.Connection[Any]]:
+    def _connection(self) -> Iterator[Connection]:
         try:
             with self._datastore.get_connection() as connection:
                 yield connection
@@ -176,13 +176,13 @@ class PostgresStore:
             return StoreError(f"the journal {self.name} is damaged: {text}")
         return StoreError(f"cannot use the journal {self.name}: {text}")
 
-    def _default_schema(self, connection: psycopg.Connection[Any]) -> str:
+    def _default_schema(self, connection: Connection) -> str:
         (schema,) = _one(connection, "SELECT current_schema()")
         if schema is None:
             raise StoreError(f"no schema on the search path of {self.name} exists; add schema=NAME")
         return str(schema)
 
-    def _is_journal(self, connection: psycopg.Connection[Any]) -> bool:
+    def _is_journal(self, connection: Connection) -> bool:
         """False if there is nothing there yet. Tables of our names that are not ours raise."""
         statement = (
             "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace "
@@ -200,7 +200,7 @@ class PostgresStore:
             check_format(self.name, _one(connection, version)[0])
         return bool(names)
 
-    def _create(self, connection: psycopg.Connection[Any]) -> None:
+    def _create(self, connection: Connection) -> None:
         (encoding,) = _one(connection, "SHOW server_encoding")
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise StoreError(f"the database of {self.name} is in {encoding}; a journal needs UTF8")
@@ -218,5 +218,5 @@ class PostgresStore:
         connection.commit()
 
 
-def _one(connection: psycopg.Connection[Any], statement: str, *parameters: object) -> Any:
+def _one(connection: Connection, statement: str, *parameters: object) -> Any:
     return connection.execute(statement, parameters or None).fetchone()

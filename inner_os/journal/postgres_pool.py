@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import psycopg
@@ -30,9 +32,16 @@ _SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.it
 )
 
 
+class Connection(psycopg.Connection[Any]):
+    @cached_property
+    def kept_cursors(self) -> defaultdict[str, psycopg.Cursor[Any]]:
+        """By statement. A cursor that is given the same one again has its converters ready."""
+        return defaultdict(self.cursor)
+
+
 class Datastore(PostgresDatastore):
     def __init__(self, address: Address) -> None:
-        self._idle: list[psycopg.Connection[Any]] = []
+        self._idle: list[Connection] = []
         self._guard = threading.RLock()
         self._places = threading.Semaphore(MOST_CONNECTIONS)
         self._closed = False
@@ -54,7 +63,7 @@ class Datastore(PostgresDatastore):
         """Rows are inserted as they are, so there is no composite type to look up."""
 
     @contextmanager
-    def get_connection(self, first: str = "SELECT") -> Iterator[psycopg.Connection[Any]]:
+    def get_connection(self, first: str = "SELECT") -> Iterator[Connection]:
         """A connection that has just run `first`, which must be safe to repeat."""
         if not self._places.acquire(timeout=lock.WAIT_SECONDS):
             raise StoreError(f"the journal {self._name} is busy")
@@ -83,15 +92,15 @@ class Datastore(PostgresDatastore):
             while self._idle:
                 self._idle.pop().close()
 
-    def _kept(self) -> psycopg.Connection[Any] | None:
+    def _kept(self) -> Connection | None:
         with self._guard:
             if self._closed:
                 raise StoreError("the journal is closed")
             return self._idle.pop() if self._idle else None
 
-    def _connect(self) -> psycopg.Connection[Any]:
+    def _connect(self) -> Connection:
         try:
-            connection = psycopg.connect(self._conninfo, autocommit=True)
+            connection = Connection.connect(self._conninfo, autocommit=True)
             connection.execute(_SET_UP, prepare=False)
         except (psycopg.Error, UnicodeError) as error:
             reason = " ".join(str(error).removeprefix("connection failed: ").split())
@@ -100,7 +109,7 @@ class Datastore(PostgresDatastore):
         # psycopg's error is not chained: it carries the connection's parameters.
         raise StoreError(f"cannot reach the journal {self._name}: {reason}")
 
-    def _keep(self, connection: psycopg.Connection[Any]) -> None:
+    def _keep(self, connection: Connection) -> None:
         status = connection.pgconn.transaction_status
         if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             with suppress(psycopg.Error):

@@ -13,7 +13,9 @@ from psycopg.sql import SQL, Composed
 
 from inner_os.errors import BadInput, StoreError
 from inner_os.journal.format import FORMAT_VERSION, Row
+from inner_os.journal.postgres_pool import Connection
 from inner_os.journal.tables import (
+    HEADS,
     PROJECTIONS,
     SAVE,
     STREAMS,
@@ -53,6 +55,8 @@ _SCHEMA = (
 _COLUMNS = "position, originator_id, originator_version, topic, state, hash"
 _INSERT = f"INSERT INTO stored_events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
 _EVENT_AND_HEAD = f"WITH event AS ({_INSERT}) {SAVE[STREAMS]}"
+# Every command runs these two, while other writers wait.
+_HOT = (HEADS, _EVENT_AND_HEAD)
 
 
 class Recorder(PostgresApplicationRecorder):
@@ -81,7 +85,7 @@ class PostgresTables(Tables):
     def __init__(
         self,
         recorder: Recorder,
-        connection: psycopg.Connection[Any],
+        connection: Connection,
         fault: Callable[[psycopg.Error], StoreError],
     ) -> None:
         self._recorder = recorder
@@ -92,7 +96,11 @@ class PostgresTables(Tables):
         if any(type(value) is str and "\0" in value for value in parameters):
             raise BadInput("a name cannot hold a NUL character")
         try:
-            cursor = self._connection.execute(_for_psycopg(statement), parameters, binary=True)
+            connection = self._connection
+            cursor = (
+                connection.kept_cursors[statement] if statement in _HOT else connection.cursor()
+            )
+            cursor.execute(_for_psycopg(statement), parameters, binary=True)
             return [] if cursor.rownumber is None else cursor.fetchall()
         except psycopg.Error as error:
             raise self._fault(error) from error

@@ -52,7 +52,7 @@ _HEAD = (
     "FROM streams WHERE stream = ?"
 )
 # For `IN (?, ?)`, SQLite would build a temporary table each time.
-_HEADS = f"{_HEAD} UNION ALL {_HEAD}"
+HEADS = f"{_HEAD} UNION ALL {_HEAD}"
 # A range of the key, so it needs no index of its own: "0" is the character after "/".
 _OF_MACHINE = "FROM streams WHERE stream > ? AND stream < ? AND state IS NOT NULL"
 
@@ -124,7 +124,7 @@ class Tables(ABC):
 
     def heads(self, one: str, other: str) -> list[Record]:
         """The rows of two streams, each with the journal's last position at its end."""
-        return self.run(_HEADS, (one, other))
+        return self.run(HEADS, (one, other))
 
     def touched(self, streams: Sequence[str]) -> list[str]:
         """Those of the streams that have an event, or a proposal on them."""
