@@ -28,7 +28,8 @@ def side_by_side(entries: Iterable[races.Race], rounds: int) -> Iterator[list[st
     yield ["work", "ours, µs each", "others, µs each (how many times as fast we are)"]
     for race in entries:
         # In turns, so that a slow spell of the machine falls on all.
-        times = [[seconds(work) for work in race.runners.values()] for _ in range(rounds)]
+        turns = range(rounds * race.turns_a_round)
+        times = [[seconds(work) for work in race.runners.values()] for _ in turns]
         ours, *theirs = (median(side) * 1e6 / race.operations for side in zip(*times, strict=True))
         names = list(race.runners)[1:]
         others = (f"{n} {t:,.1f} ({t / ours:.2f})" for n, t in zip(names, theirs, strict=True))

@@ -47,6 +47,8 @@ class Race(NamedTuple):
     name: str
     operations: int
     runners: dict[str, Work]
+    # Short work gets more turns, or one slow spell of the machine would decide its median.
+    turns_a_round: int = 4
 
 
 def command_line(program: str, *words: object) -> list[str]:
@@ -99,7 +101,7 @@ def on_sqlite(folder: Path, streams: int, rounds: int) -> Iterator[Race]:
         run(program, folder / f"{program}{next(numbers)}.db", "import", *machine, log)
 
     yield Race(
-        "import, whole process", events, {p: partial(importing, p, count()) for p in PROGRAMS}
+        "import, whole process", events, {p: partial(importing, p, count()) for p in PROGRAMS}, 1
     )
     db = {program: str(folder / f"{program}0.db") for program in PROGRAMS}
     yield Race("replay, whole process", events, {p: partial(run, p, db[p], "replay") for p in db})
@@ -178,7 +180,7 @@ def on_postgres(url: str, folder: Path, streams: int) -> Iterator[Race]:
             name: partial(pool.map, partial(_writer, name, url), shares, 1)
             for name in ("ours", "stock", "its bare recorder")
         }
-        yield Race("PostgreSQL, four writers", 2 * each * WRITERS, runners)
+        yield Race("PostgreSQL, four writers", 2 * each * WRITERS, runners, 2)
 
 
 def _writer(name: str, url: str, cases: range) -> None:
