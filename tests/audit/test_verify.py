@@ -201,3 +201,33 @@ def test_reading_a_damaged_journal_is_a_store_error(books, db, change):
     sql(db, change)
     with pytest.raises(StoreError, match="damaged"):
         books.pending()
+
+
+@pytest.mark.parametrize(
+    ("forged", "why"),
+    [
+        ({"key": "first"}, "already used"),
+        ({"key": 7}, "not text"),
+        ({"at": "2001-01-01T00:00:00+00:00"}, "time"),
+        ({"changes": {"n": 1}}, "does not set"),
+    ],
+)
+def test_a_forgery_amid_a_run_of_routine_changes_is_found(journal, forged, why):
+    journal.define(make([step("stay", "a", "=")], ["a"]))
+    journal.submit("m/1", "stay", key="first")
+    body = {"trigger": "stay", "args": {}, "transition": 1, "from": "a", "to": "a", "changes": {}}
+    position = forge(journal, "m/1", "applied", body | {"version": 2} | forged)
+    journal.submit("m/1", "stay")
+    first = verify(journal).problems[0]
+    assert (first.position, why in first.problem) == (position, True), first
+
+
+def test_an_index_that_disagrees_with_the_events_is_found(books, db):
+    books.close()
+    ((page,),) = sql(db, "SELECT rootpage FROM sqlite_master WHERE name = 'events_by_stream'")
+    ((size,),) = sql(db, "PRAGMA page_size")
+    whole, start = bytearray(db.read_bytes()), (page - 1) * size
+    whole[whole.index(b"expense/2", start, start + size) + len("expense/")] = ord("3")
+    db.write_bytes(whole)
+    with Journal(db) as journal:
+        assert "events_by_stream" in verify(journal).problems[0].problem
