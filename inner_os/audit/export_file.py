@@ -24,13 +24,10 @@ from inner_os.journal.format import FORMAT_VERSION, MALFORMED, Row
 from inner_os.journal.people import Person
 from inner_os.journal.tables import PAGE
 from inner_os.text import checked_name, detect_encoding
+from inner_os.unpacking import CHUNK, GZIP, gunzipped, name_of
 
 # Far above the largest event, with its escapes escaped.
 _MAX_LINE = 64 << 20
-_GZIP = b"\x1f\x8b"
-# As for logs. An export's hashes do not pack at all.
-_MOST_GROWTH, _ALWAYS_UNPACKED = 200, 32 << 20
-_CHUNK = 1 << 16
 # A few keys and values, with nothing nested.
 _FLAT = re.compile(r'\s*+\{(?:"(?:[^"\\]++|\\.)*+"|[^"\[{]++){0,99}+')
 
@@ -83,7 +80,7 @@ class ExportFile:
 
 def _parsed(line: str) -> Any:
     # Parsed, a long line of small values would take thirty times its size.
-    if len(line) > _CHUNK and not _FLAT.fullmatch(line):
+    if len(line) > CHUNK and not _FLAT.fullmatch(line):
         raise ValueError("not flat")
     return orjson.loads(line)
 
@@ -96,15 +93,14 @@ def _record(line: Any) -> Person | Row | Checkpoint:
         return Checkpoint(0 + line["size"], "" + line["root"])
     position, stream, sequence, kind, body, digest = map(line.__getitem__, EVENT_KEYS)
     row = position, stream, sequence, kind, body.encode(), bytes.fromhex(digest)
-    # A store's positions can only be integers, so `is_well_typed` leaves them out.
-    if type(position) is not int or not is_well_typed(row):
+    if not is_well_typed(row):
         raise TypeError(row)
     return row
 
 
 @contextmanager
 def open_export(path: str | os.PathLike[str]) -> Iterator[ExportFile]:
-    name = "standard input" if path == "-" else os.fspath(path)
+    name = name_of(path)
     with ExitStack() as stack:
         try:
             raw: IO[bytes] = (
@@ -115,21 +111,15 @@ def open_export(path: str | os.PathLike[str]) -> Iterator[ExportFile]:
         if path == "-" or not raw.seekable():
             shutil.copyfileobj(raw, raw := stack.enter_context(tempfile.TemporaryFile()))
         raw.seek(0)
-        if raw.read(len(_GZIP)) == _GZIP:
+        if raw.read(len(GZIP)) == GZIP:
             _unpack(raw, raw := stack.enter_context(tempfile.TemporaryFile()), name)
         yield ExportFile(raw, name)
 
 
 def _unpack(packed: IO[bytes], plain: IO[bytes], name: str) -> None:
-    packed.seek(0)
     try:
-        with gzip.GzipFile(fileobj=packed, mode="rb") as content:
-            while chunk := content.read(_CHUNK):
-                plain.write(chunk)
-                if plain.tell() > max(_ALWAYS_UNPACKED, _MOST_GROWTH * packed.tell()):
-                    raise BadInput(
-                        f"{name}: it unpacks past the limit of {_MOST_GROWTH} times its size; "
-                        "if it really is an export, gunzip it first"
-                    )
+        plain.writelines(gunzipped(packed, "an export"))
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise BadInput(f"{name}: the gzip file is damaged or cut short") from None

@@ -10,8 +10,9 @@ from typing import IO, NoReturn
 from xml.parsers import expat
 
 from inner_os.errors import BadInput
-from inner_os.intake.source import CHUNK, DEEPEST_XML, MAX_LINE, MOST_GROWTH, room_for
+from inner_os.intake.source import DEEPEST_XML, MAX_LINE
 from inner_os.text import show
+from inner_os.unpacking import CHUNK, MOST_GROWTH, room_for
 
 Attributes = dict[str, str]
 

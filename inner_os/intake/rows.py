@@ -16,9 +16,10 @@ from inner_os.intake.grouping import Groups
 from inner_os.intake.json_lines import json_records
 from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Layout, Record, text_at
 from inner_os.intake.options import LogOptions
-from inner_os.intake.source import CHUNK, Source, name_of, open_source
+from inner_os.intake.source import Source, open_source
 from inner_os.intake.xes import xes_records
 from inner_os.machine import Machine
+from inner_os.unpacking import CHUNK, name_of
 
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.
 HELD_CHARACTERS = 12_000_000

@@ -17,13 +17,11 @@ from typing import IO, Any
 
 from inner_os.errors import BadInput
 from inner_os.text import detect_encoding
+from inner_os.unpacking import CHUNK, GZIP, gunzipped, name_of
 
-CHUNK = 1 << 16
 # Room for arguments at their limit of 1 MiB, with their quoting.
 MAX_LINE = 4 << 20
 DEEPEST_XML = 64
-# Logs pack well, but not this well.
-MOST_GROWTH, _ALWAYS_UNPACKED = 200, 32 << 20
 _ZIP = b"PK\x03\x04"
 
 
@@ -49,10 +47,6 @@ class Source:
             yield line
 
 
-def name_of(path: str | os.PathLike[str]) -> str:
-    return "standard input" if path == "-" else os.fspath(path)
-
-
 @contextmanager
 def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
     """Faults met while reading, in the block too, become BadInput that names the file."""
@@ -68,9 +62,11 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
                 shutil.copyfileobj(raw, copy)
                 raw = copy
             content: Any = raw
-            if _start_of(raw).startswith(b"\x1f\x8b"):
+            if _start_of(raw).startswith(GZIP):
+                # A pass of its own, so that the readers need not mind the limit.
+                for _ in gunzipped(raw, "a log"):
+                    pass
                 content = stack.enter_context(gzip.GzipFile(fileobj=raw, mode="rb"))
-                _check_growth(raw, content)
             yield Source(raw, content)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None
@@ -80,22 +76,6 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[Source]:
         raise BadInput(f"{name}: the gzip file is damaged or cut short") from None
     except OSError as error:
         raise BadInput(f"cannot read {name}: {error.strerror}") from None
-
-
-def room_for(packed: int) -> int:
-    """How large a file of this size may be once it is unpacked."""
-    return max(_ALWAYS_UNPACKED, MOST_GROWTH * packed)
-
-
-def _check_growth(packed: IO[bytes], content: IO[bytes]) -> None:
-    unpacked = 0
-    while chunk := content.read(CHUNK):
-        unpacked += len(chunk)
-        if unpacked > room_for(packed.tell()):
-            raise BadInput(
-                f"it unpacks past the limit of {MOST_GROWTH} times its size; "
-                "if it really is a log, gunzip it first"
-            )
 
 
 def _start_of(file: IO[bytes]) -> bytes:

@@ -9,7 +9,8 @@ from xml.parsers import expat
 
 from inner_os.errors import BadInput
 from inner_os.intake.layout import Record
-from inner_os.intake.source import CHUNK, DEEPEST_XML, MAX_LINE, Source
+from inner_os.intake.source import DEEPEST_XML, MAX_LINE, Source
+from inner_os.unpacking import CHUNK
 
 _Event = tuple[int, dict[str, str]]
 
