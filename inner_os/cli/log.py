@@ -25,6 +25,7 @@ from inner_os.cli.output import (
     value_text,
 )
 from inner_os.cli.settings import Settings, command
+from inner_os.journal.views import flat
 from inner_os.text import UNPRINTABLE, escaped
 
 _CSV_COLUMNS = (
@@ -92,7 +93,7 @@ def _print_table(events: Iterable[Event], *, with_stream: bool) -> None:
 
 def _print_json(events: Iterable[Event]) -> None:
     # All are read first, so that a fault gives an error and not half an object.
-    texts = [json_text(_flat(event)) for event in events]
+    texts = [json_text(flat(event)) for event in events]
     sys.stdout.write('{"events": [')
     sys.stdout.writelines(f", {text}" if number else text for number, text in enumerate(texts))
     sys.stdout.write("]}\n")
@@ -115,7 +116,7 @@ def _follow_as_json(events: Iterable[Event]) -> None:
     status = 0
     try:
         for number, event in enumerate(events):
-            click.echo(f"{',' if number else ' '}{json_text(_flat(event))}")
+            click.echo(f"{',' if number else ' '}{json_text(flat(event))}")
     except KeyboardInterrupt:
         status = 130
     except StoreError as error:
@@ -128,7 +129,7 @@ def _print_csv(events: Iterable[Event], *, flush: bool) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow([*_CSV_COLUMNS, "witnesses", "details"])
     for event in events:
-        rest = _flat(event) | {"at": event.at.isoformat(), "recorded": event.recorded.isoformat()}
+        rest = flat(event) | {"at": event.at.isoformat(), "recorded": event.recorded.isoformat()}
         cells = [rest.pop(column, "") for column in _CSV_COLUMNS]
         cells.append(_approvers(event))
         details = UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", value_text(rest))
@@ -144,12 +145,6 @@ def _inert(cell: Any) -> str | int:
     text = escaped(str(cell))
     is_formula = normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if is_formula else text
-
-
-def _flat(event: Event) -> dict[str, Any]:
-    common = ("position", "kind", "stream", "actor", "at", "recorded")
-    envelope = {key: getattr(event, key) for key in common}
-    return envelope | {key: value for key, value in event.details.items() if key not in envelope}
 
 
 def _approvers(event: Event) -> str:

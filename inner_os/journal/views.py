@@ -78,3 +78,10 @@ class Event:
     at: datetime
     recorded: datetime
     details: dict[str, Any]
+
+
+def flat(event: Event) -> dict[str, Any]:
+    """As front ends give an event: its details beside its other fields, which they cannot hide."""
+    common = ("position", "kind", "stream", "actor", "at", "recorded")
+    envelope = {key: getattr(event, key) for key in common}
+    return envelope | {key: value for key, value in event.details.items() if key not in envelope}

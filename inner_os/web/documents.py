@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from inner_os import (
     Applied,
     BadInput,
-    Event,
     Journal,
     NotFound,
     Proposal,
@@ -19,6 +18,7 @@ from inner_os import (
     Rejected,
 )
 from inner_os.aggregates.proposal import AGENT_PREFIX
+from inner_os.journal.views import flat
 from inner_os.machine import redefinition, to_svg
 from inner_os.web import tokens
 from inner_os.web.values import plain
@@ -69,7 +69,7 @@ def log(journal: Journal, stream: str | None, after: int, limit: int) -> Documen
     events = journal.events(after) if stream is None else journal.history(stream)
     served = (e for e in events if e.position > after and e.stream != tokens.STREAM)
     page, following = _page(served, limit, lambda event: event.position)
-    return {"events": [_flat(event) for event in page], "next": following}
+    return {"events": [plain(flat(event)) for event in page], "next": following}
 
 
 def pending(journal: Journal, stream: str | None, after: str, limit: int) -> Document:
@@ -120,12 +120,6 @@ def _page(
         raise BadInput(f'"limit" must be from 1 to {MAX_PAGE}')
     found = list(islice(items, limit + 1))
     return found[:limit], cursor(found[limit - 1]) if len(found) > limit else None
-
-
-def _flat(event: Event) -> Document:
-    envelope = plain(event)
-    details = envelope.pop("details")
-    return {**envelope, **{key: details[key] for key in details if key not in envelope}}
 
 
 def _data_now(journal: Journal, stream: str) -> Document:
