@@ -21,9 +21,7 @@ Feed = Iterator[Event | None]
 
 def page_after(sessions: Sessions, position: int, size: int = PAGE) -> list[Event]:
     with sessions.read() as session:
-        rows = session.tables.select_events(
-            "position > ? ORDER BY position LIMIT ?", [position, size]
-        )
+        rows = session.tables.events_after(position, size)
         return [event_of(session.opened(row)) for row in rows]
 
 

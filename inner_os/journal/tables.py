@@ -93,8 +93,8 @@ class Tables(ABC):
     def event(self, position: int) -> Row | None:
         return next(iter(self.select_events("position = ?", [position])), None)
 
-    def events_after(self, position: int) -> list[Row]:
-        return self.select_events("position > ? ORDER BY position LIMIT ?", [position, PAGE])
+    def events_after(self, position: int, size: int = PAGE) -> list[Row]:
+        return self.select_events("position > ? ORDER BY position LIMIT ?", [position, size])
 
     def event_pages(self) -> Iterator[list[Row]]:
         page = self.select_events("1 = 1 ORDER BY position LIMIT ?", [PAGE])
