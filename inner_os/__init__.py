@@ -41,10 +41,7 @@ else:
         "machine.adopting": ["Adoption", "adopt"],
     }
 
-    __getattr__ = loader(__name__, _HOMES)
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = loader(__name__, _HOMES)
 
 
 __all__ = [

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from importlib import import_module
 
 
-def loader(package: str, homes: dict[str, list[str]]) -> Callable[[str], object]:
-    """A module's `__getattr__`. `homes` has the names that each module of the package holds."""
+def loader(
+    package: str, homes: dict[str, list[str]]
+) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
+    """A package's `__getattr__` and `__dir__`. `homes` has the names that each module holds."""
 
     def load(name: str) -> object:
         for module, names in homes.items():
@@ -15,4 +18,4 @@ def loader(package: str, homes: dict[str, list[str]]) -> Callable[[str], object]
                 return getattr(import_module(f"{package}.{module}"), name)
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
-    return load
+    return load, lambda: sys.modules[package].__all__

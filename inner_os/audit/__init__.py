@@ -30,10 +30,7 @@ else:
         "supposing": ["Cause", "WhatIf", "what_if"],
         "verifying": ["Problem", "Verification", "verify"],
     }
-    __getattr__ = loader(__name__, _HOMES)
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = loader(__name__, _HOMES)
 
 
 __all__ = [

@@ -16,10 +16,7 @@ else:
         "diagram": ["to_dot", "to_mermaid"],
         "svg": ["to_svg"],
     }
-    __getattr__ = loader(__name__, _HOMES)
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = loader(__name__, _HOMES)
 
 
 __all__ = [
