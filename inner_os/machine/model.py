@@ -119,8 +119,6 @@ class Machine:
         for step in self.transitions:
             for source in step.sources:
                 self._ways_out.setdefault(source, {}).setdefault(step.trigger, []).append(step)
-        # What `candidates` gives, where that depends on the state alone.
-        self._by_state = None if self.creators or self.states_from else self._ways_out
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
@@ -149,9 +147,9 @@ class Machine:
 
     def candidates(self, instance: Snapshot, trigger: str) -> list[Transition]:
         """The transitions that the instance offers for a trigger, in the order they are tried."""
-        if self._by_state is not None:
+        if not (self.creators or self.states_from):
             try:
-                return self._by_state[instance.state][trigger]
+                return self._ways_out[instance.state][trigger]
             except KeyError:
                 return []
         steps = self.ways_out(instance.state).get(trigger, [])
