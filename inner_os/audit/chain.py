@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from inner_os.journal.derived import Head
-from inner_os.journal.format import NO_HASH, Row, damaged, event_hash
+from inner_os.journal.format import NO_HASH, Row, damaged, event_hash, unreadable
 from inner_os.journal.tables import Tables
 
 # Called now and then with how much is done and how much there is.
@@ -58,7 +58,7 @@ def linked_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
     for row in scan(tables, progress):
         position, stream, sequence, _, _, digest = row
         if not is_well_typed(row):
-            raise damaged(f"event {position} cannot be read")
+            raise unreadable(position)
         if fault := gap_before(position, last) or broken_link(row, heads.get(stream)):
             raise damaged(f"at event {position}, {fault}")
         heads[stream], last = Head(position, sequence, digest, None), position

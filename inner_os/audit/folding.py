@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from inner_os.audit.chain import Progress, linked_rows, pages
 from inner_os.journal.derived import Derived
-from inner_os.journal.format import MALFORMED, Row, damaged
+from inner_os.journal.format import MALFORMED, Row, unreadable
 from inner_os.journal.people import People
 from inner_os.journal.tables import Tables
 from inner_os.machine.values import loads
@@ -58,4 +58,4 @@ def _absorb(derived: Derived, people: People, row: Row) -> None:
         before = derived.heads.get("" + entry.stream)
         derived.absorb(entry, before, before.sequence + 1 if before else 1, row[5], person)
     except MALFORMED:
-        raise damaged(f"event {row[0]} cannot be read") from None
+        raise unreadable(row[0]) from None

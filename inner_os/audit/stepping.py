@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from inner_os.journal import reading
-from inner_os.journal.format import MALFORMED, damaged
+from inner_os.journal.format import MALFORMED, unreadable
 from inner_os.journal.journal import Journal
 from inner_os.machine.model import Snapshot
 from inner_os.machine.values import Fields, canonical
@@ -46,7 +46,7 @@ def steps(journal: Journal, stream: str) -> list[Step]:
                 if snapshot and entry.kind in (APPLIED, RENAMED):
                     found.append(_step(entry, before.data if before else {}, snapshot))
             except MALFORMED:
-                raise damaged(f"event {entry.position} cannot be read") from None
+                raise unreadable(entry.position) from None
     return found
 
 

@@ -12,7 +12,7 @@ from inner_os.audit.retrial import Divergence, Retrial
 from inner_os.errors import BadInput, NotFound
 from inner_os.journal import reading
 from inner_os.journal.catalog import MachineSource, load_machine
-from inner_os.journal.format import MALFORMED, damaged
+from inner_os.journal.format import MALFORMED, unreadable
 from inner_os.journal.journal import Journal
 from inner_os.journal.session import Session
 from inner_os.projections.entry import APPLIED, DEFINITION_PREFIX, PERSON_PREFIX, SEALED, Entry
@@ -58,7 +58,7 @@ def what_if(
     if name == "proposal" or (rules.typed and rules.classes is None):
         raise BadInput(f"{name} cannot be decided again without its code")
     found: dict[str, Divergence | None] = {}
-    events, unreadable = 0, set()
+    events, keyless = 0, set()
     with journal._sessions.read() as session:
         if stream:
             reading.current(session, journal._catalog, stream)
@@ -73,15 +73,15 @@ def what_if(
         retrial = Retrial(rules, past)
         for entry in session.entries(stream) if stream else _entries(session, name, progress):
             if entry.kind == SEALED:
-                unreadable.add(entry.stream)
+                keyless.add(entry.stream)
             elif entry.kind == APPLIED:
                 events += 1
                 try:
                     found[entry.stream] = found.get(entry.stream) or retrial.decide(entry)
                 except MALFORMED:
-                    raise damaged(f"event {entry.position} cannot be read") from None
+                    raise unreadable(entry.position) from None
     differences = sorted(filter(None, found.values()), key=lambda each: each.position)
-    return WhatIf(name, events, len(found), len(unreadable), differences, _causes(differences))
+    return WhatIf(name, events, len(found), len(keyless), differences, _causes(differences))
 
 
 def _entries(session: Session, name: str, progress: Progress | None) -> Iterator[Entry]:

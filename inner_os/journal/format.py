@@ -50,12 +50,16 @@ def entry_of(row: Row) -> Entry:
     except MALFORMED:
         body = None
     if type(body) is not dict:
-        raise damaged(f"event {position} cannot be read")
+        raise unreadable(position)
     return make(Entry, (position, stream, kind, body))
 
 
 def damaged(what: str) -> StoreError:
     return StoreError(f"the journal is damaged: {what}; `inner-os verify` shows the extent")
+
+
+def unreadable(position: int) -> StoreError:
+    return damaged(f"event {position} cannot be read")
 
 
 def needs_rebuild(what: str) -> StoreError:

@@ -8,7 +8,7 @@ from datetime import datetime
 from inner_os.errors import NotFound
 from inner_os.journal import proposals
 from inner_os.journal.catalog import Catalog, machine_name
-from inner_os.journal.format import MALFORMED, damaged
+from inner_os.journal.format import MALFORMED, unreadable
 from inner_os.journal.session import Session
 from inner_os.journal.views import Event, Instance, Proposal
 from inner_os.machine import Machine
@@ -53,7 +53,7 @@ def past(
                 found = entry.position, snapshot
                 break
         except MALFORMED:
-            raise damaged(f"event {entry.position} cannot be read") from None
+            raise unreadable(entry.position) from None
     if found is None:
         if as_of is not None:
             raise NotFound(f"{stream} did not exist yet at {as_of.isoformat()}")
@@ -103,7 +103,7 @@ def event_of(entry: Entry) -> Event:
         actor = details.pop("actor", "")
         stored_at = datetime.fromisoformat(recorded)
     except MALFORMED:
-        raise damaged(f"event {entry.position} cannot be read") from None
+        raise unreadable(entry.position) from None
     return Event(entry.position, entry.kind, entry.stream, actor, at, stored_at, details)
 
 
