@@ -16,6 +16,8 @@ from inner_os.errors import BadInput
 from inner_os.machine.shapes import ShapeReader
 from inner_os.machine.syntax import parse, plain
 
+_GOAL_KEYS = ("kind", "subject", "condition")
+
 
 @frozen
 class Goal:
@@ -55,15 +57,14 @@ def read_goals(path: Path) -> Goals:
 
 def parse_goals(document: Any, path: Path) -> Goals:
     reader, goals = ShapeReader(), []
-    top = reader.mapping(document, "the file", required=["goals"])
+    top = reader.mapping(document, "the file", ("goals", "root"), required=["goals"])
     if not isinstance(entries := top.get("goals", []), list):
         reader.fault(None, '"goals" must be a list')
     for number, entry in enumerate(reader.items(entries), 1):
         with reader.within(f"goal {number}"):
-            fields = reader.mapping(entry, "a goal", required=["condition"])
+            fields = reader.mapping(entry, "a goal", _GOAL_KEYS, required=["condition"])
             kind, subject, condition = (
-                reader.text(fields.get(key), f"the {key}")
-                for key in ("kind", "subject", "condition")
+                reader.text(fields.get(key), f"the {key}") for key in _GOAL_KEYS
             )
             # A shell takes the empty command for a success.
             if not condition or "\0" in condition:

@@ -89,6 +89,20 @@ def test_an_unreadable_goals_file_blocks_up_to_the_cap(project, stop, cli, text)
     assert cli("goals", "check", "goals.json").code == 2
 
 
+@pytest.mark.parametrize(
+    ("document", "key"),
+    [
+        ({"goals": [{"condition": "true"}], "rooot": "elsewhere"}, "rooot"),
+        ({"goals": [{"knid": "Budget", "condition": "true"}]}, "knid"),
+    ],
+)
+def test_a_misspelt_key_in_a_goals_file_is_named(project, cli, document, key):
+    (project.root / "goals.json").write_text(json.dumps(document))
+    ran = cli("goals", "check", "goals.json")
+    assert ran.code == 2
+    assert f'unknown key "{key}"' in ran.err
+
+
 def test_goals_weakened_before_the_first_stop_are_noticed(project, stop, cli):
     project.emit("Done when the tests pass")
     write_goals(project, "true")
