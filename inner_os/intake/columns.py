@@ -62,6 +62,9 @@ class Columns:
         half = self.other_half_of_time
         return self.found | ({TIME: f"{self.found[TIME]} + {half}"} if half else {})
 
+    def was_asked(self, role: str) -> bool:
+        return self._asked[role] is not None
+
     def unclaimed(self, names: Iterable[str]) -> list[str]:
         """Those that no option names and that are not an argument's."""
         return [

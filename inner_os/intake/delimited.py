@@ -28,11 +28,16 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
     try:
         header = next(reader)
         names = header_names(header)
-        line = above + reader.line_num + 1
+        line = first_row = above + reader.line_num + 1
+        short_rows = 0
         for cells in reader:
             if padded:
                 cells = [cell.strip() for cell in cells]
             if len(cells) != len(names):
+                if len(cells) < len(names) and "".join(cells).strip():
+                    short_rows += 1
+                    if short_rows == 1 and line > first_row:
+                        _refuse_if_cut(source, line)
                 cells = _fitted(cells, len(names), line)
                 # The cells that a short row gains take memory too.
                 source.characters += len(names)
@@ -72,6 +77,15 @@ def header_names(header: list[str]) -> tuple[str, ...]:
         twice = Counter(names).most_common(1)[0][0]
         raise BadInput(f"the column {show(twice)} is in the header twice")
     return tuple(names)
+
+
+def _refuse_if_cut(source: Source, line: int) -> None:
+    """For a short row after whole ones. Only a file's last line can lack a line break."""
+    if not source.last_line.endswith(("\n", "\r")):
+        raise BadInput(
+            f"line {line}: the file stops before this row's last cell, so it may be cut short; "
+            "if it is whole, end it with a line break"
+        )
 
 
 def _fitted(cells: list[str], width: int, line: int) -> list[str]:

@@ -30,6 +30,7 @@ Record = tuple[int, tuple[str, ...], Sequence[Any]]
 _CLOCK_NAME = re.compile(r".*time|timeofday|hour|clock")
 _DATE_NAME = re.compile(r".*date|day")
 _CLOCK = re.compile(r"\d\d?:\d\d(?!\d)")
+_DOTTED_CLOCK = re.compile(r"(?:[01]?\d|2[0-3])(?:\.[0-5]\d){1,2}(?: ?[AaPp]\.?[Mm]\.?)?")
 
 
 class Unreadable(NamedTuple):
@@ -72,7 +73,20 @@ class Layout:
             named = dict(zip(self._names, cells, strict=True))
             if clocks := [name for name in self._clocks if _CLOCK.match(str(named[name]).strip())]:
                 return f"{text} {self._other_half(clocks, cells, 'time')}"
+            self._refuse_dotted_clock(named)
         return text
+
+    def _refuse_dotted_clock(self, named: dict[str, Any]) -> None:
+        """09.30 is as likely a duration, so it is neither joined to the date nor passed over."""
+        date = self._columns.found[TIME]
+        if self._columns.was_asked(TIME) or not _DATE_NAME.fullmatch(simplified(date)):
+            return
+        for name in self._clocks:
+            if _DOTTED_CLOCK.fullmatch(text := str(named[name]).strip()):
+                raise BadInput(
+                    f"{show(text)} in {show(name)} could be a time of day or a number; write it "
+                    f"with a colon, or pass {FLAGS[TIME]} {show(date)} to use the date alone"
+                )
 
     def _other_half(self, names: list[str], cells: Sequence[Any], half: str) -> str:
         name = column_named(half, names) or names[0]

@@ -30,6 +30,7 @@ class Source:
         self._raw = raw
         self.size = os.fstat(raw.fileno()).st_size
         self.characters = 0
+        self.last_line = ""
         self.workbook: IO[bytes] | None = content if _start_of(content).startswith(_ZIP) else None
         encoding = "utf-8" if self.workbook else _encoding_of(content)
         self.text = io.TextIOWrapper(content, encoding, newline="")
@@ -44,6 +45,7 @@ class Source:
             if len(line) == MAX_LINE:
                 raise BadInput("a line is over the limit of 4 MiB")
             self.characters += len(line)
+            self.last_line = line
             yield line
 
 

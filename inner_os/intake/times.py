@@ -36,7 +36,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|(?:19|20)\d{6}(?:T|$)")
 _EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{13}")
 _SERIAL = re.compile(r"[0-9]{5}([.,][0-9]+)?")
 _COMPACT = re.compile(r"((?:19|20)[0-9]{6}) ?([0-9]{4}|[0-9]{6})")
-_YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
+_YEAR_AT_EITHER_END = re.compile(r"\d\d(?:(?P<dashes>-\d\d-)|[/.] ?\d\d?[/.] ?)\d\d(?!\d)")
 
 
 def iso_time(text: str) -> datetime | None:
@@ -58,11 +58,19 @@ class TimeReader:
         self._day_first = day_first
         self._told = day_first is not None
         self._shown_by = ""
+        # The numbers that have stood at each end of a date such as 24/03/01.
+        self._starts: set[int] = set()
+        self._ends: set[int] = set()
+        self._year_can_be_first = True
 
     def observe(self, text: str) -> None:
         if self._told or text[4:5] == "-" or not (found := _EITHER_ORDER.fullmatch(_tidy(text))):
             return
         first, other = int(found["first"]), int(found["other"])
+        if len(found["year"]) == 2:
+            self._starts.add(first)
+            self._ends.add(last := int(found["year"]))
+            self._year_can_be_first &= other <= 12 and 1 <= last <= 31
         if (first > 12) == (other > 12):
             return
         if self._day_first is not None and self._day_first != (first > 12):
@@ -93,7 +101,7 @@ class TimeReader:
         text = _tidy(text)
         if found := _COMPACT.fullmatch(text):
             return datetime.fromisoformat("T".join(found.groups()))
-        if _YEAR_AT_EITHER_END.match(text) and not self._told:
+        if not self._told and self._may_start_with_year(text):
             raise BadInput(
                 f"{show(text)} could have the year first or last; write it with four digits, or "
                 "if it is last pass --day-first or --month-first"
@@ -114,6 +122,13 @@ class TimeReader:
                 number = int(month) if month.isdigit() else _MONTH_NUMBERS[month]
                 return _assembled(found, number, int(found["day"]))
         raise ValueError(text)
+
+    def _may_start_with_year(self, text: str) -> bool:
+        if not (found := _YEAR_AT_EITHER_END.match(text)):
+            return False
+        # A log has more days than years, so the end that varies more is unlikely to be the year.
+        ends_like_days = self._year_can_be_first and len(self._ends) > len(self._starts)
+        return bool(found["dashes"]) or ends_like_days
 
     def _month_and_day(self, found: re.Match[str]) -> tuple[int, int]:
         first, other = int(found["first"]), int(found["other"])

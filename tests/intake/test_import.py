@@ -163,6 +163,67 @@ def test_an_ambiguous_date_names_the_flags_that_settle_it():
     assert imported(ambiguous, LogOptions(day_first=False))[0][2].date() == date(2024, 1, 2)
 
 
+def declined_on(*dates):
+    return table([[str(case), "decline", day, "", "", ""] for case, day in enumerate(dates)])
+
+
+@pytest.mark.parametrize("mark", "/.")
+def test_short_dates_that_look_year_first_are_not_spread_over_the_years(mark):
+    content = declined_on(*(f"24{mark}03{mark}{day}" for day in ("01", "02", "13")))
+    with pytest.raises(BadInput, match="line 2: .* year first or last.* --day-first"):
+        imported(content)
+    told = imported(content, LogOptions(day_first=True))
+    assert [event[2].year for event in told] == [2001, 2002, 2013]
+
+
+@pytest.mark.parametrize(
+    ("dates", "years"),
+    [
+        (["13/03/24", "14/03/24"], [2024, 2024]),
+        (["30/12/23", "02/01/24"], [2023, 2024]),
+        (["12/31/23", "12/31/24"], [2023, 2024]),
+        (["31/12/99", "31/12/01"], [1999, 2001]),
+        (["31/12/2023", "31/12/2024"], [2023, 2024]),
+    ],
+)
+def test_other_short_dates_have_the_year_last(dates, years):
+    assert [event[2].year for event in imported(declined_on(*dates))] == years
+
+
+@pytest.mark.parametrize("clock", ["09.30", "9.30 PM", "14.30.05"])
+def test_a_dotted_time_of_day_beside_a_date_is_not_dropped_unasked(clock):
+    content = f"case,activity,Date,Start Time\n1,decline,2024-03-13,{clock}\n"
+    with pytest.raises(BadInput, match='line 2: .*"Start Time".* --at-column "Date"'):
+        imported(content)
+    alone = imported(content, LogOptions(at_column="Date"))
+    assert alone[0][2] == datetime(2024, 3, 13, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [("date,lead time", "2024-03-13,1.75"), ("timestamp,response time", "1710288000,0.25")],
+)
+def test_a_duration_is_no_time_of_day(columns, cells):
+    events = imported(f"case,activity,{columns}\n1,decline,{cells}\n")
+    assert events[0][2] == datetime(2024, 3, 13, tzinfo=UTC)
+
+
+def test_a_file_that_stops_in_its_last_row_is_not_taken_for_whole():
+    cut = table() + "9,submit,2024-04-01,bo,12"
+    with pytest.raises(BadInput, match="line 6: .* cut short.* line break"):
+        imported(cut)
+    assert len(imported(cut + "\n")) == 5
+
+
+@pytest.mark.parametrize(
+    "content",
+    [table().rstrip(), table() + "  ", table().replace(",,\n", "\n").rstrip()],
+    ids=["whole row", "blank row", "other short rows"],
+)
+def test_a_whole_file_needs_no_last_line_break(content):
+    assert imported(content) == imported(table())
+
+
 def test_times_without_a_zone_are_utc_unless_told(set_zone):
     set_zone("Asia/Tokyo")
     assert imported(table())[0][2].hour == 9
