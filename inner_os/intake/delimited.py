@@ -29,15 +29,14 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
         header = next(reader)
         names = header_names(header)
         line = first_row = above + reader.line_num + 1
-        short_rows = 0
+        all_whole = True
         for cells in reader:
             if padded:
                 cells = [cell.strip() for cell in cells]
             if len(cells) != len(names):
-                if len(cells) < len(names) and "".join(cells).strip():
-                    short_rows += 1
-                    if short_rows == 1 and line > first_row:
-                        _refuse_if_cut(source, line)
+                if all_whole and len(cells) < len(names) and "".join(cells).strip():
+                    all_whole = False
+                    _refuse_if_cut(source, line, first_row)
                 cells = _fitted(cells, len(names), line)
                 # The cells that a short row gains take memory too.
                 source.characters += len(names)
@@ -79,9 +78,9 @@ def header_names(header: list[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _refuse_if_cut(source: Source, line: int) -> None:
-    """For a short row after whole ones. Only a file's last line can lack a line break."""
-    if not source.last_line.endswith(("\n", "\r")):
+def _refuse_if_cut(source: Source, line: int, first_row: int) -> None:
+    """For the first short row. Only a file's last line can lack a line break."""
+    if line > first_row and not source.last_line.endswith(("\n", "\r")):
         raise BadInput(
             f"line {line}: the file stops before this row's last cell, so it may be cut short; "
             "if it is whole, end it with a line break"

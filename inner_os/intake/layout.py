@@ -59,6 +59,9 @@ class Layout:
         others = [name for name in columns.unclaimed(names) if name != time]
         self._clocks = [name for name in others if _CLOCK_NAME.fullmatch(simplified(name))]
         self._dates = [name for name in others if _DATE_NAME.fullmatch(simplified(name))]
+        self._date_unasked = bool(
+            time and not columns.was_asked(TIME) and _DATE_NAME.fullmatch(simplified(time))
+        )
 
     def _place(self, wanted: str | None) -> int | None:
         name = wanted and column_named(wanted, self._names)
@@ -73,14 +76,13 @@ class Layout:
             named = dict(zip(self._names, cells, strict=True))
             if clocks := [name for name in self._clocks if _CLOCK.match(str(named[name]).strip())]:
                 return f"{text} {self._other_half(clocks, cells, 'time')}"
-            self._refuse_dotted_clock(named)
+            if self._date_unasked:
+                self._refuse_dotted_clock(named)
         return text
 
     def _refuse_dotted_clock(self, named: dict[str, Any]) -> None:
         """09.30 is as likely a duration, so it is neither joined to the date nor passed over."""
         date = self._columns.found[TIME]
-        if self._columns.was_asked(TIME) or not _DATE_NAME.fullmatch(simplified(date)):
-            return
         for name in self._clocks:
             if _DOTTED_CLOCK.fullmatch(text := str(named[name]).strip()):
                 raise BadInput(
