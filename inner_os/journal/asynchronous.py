@@ -5,14 +5,13 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from inner_os.errors import StoreError
 from inner_os.journal import following
-from inner_os.journal.async_blocks import Blocks
+from inner_os.journal.async_threads import Threads
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import start_position, subscriber_name
 from inner_os.journal.journal import Journal, When
@@ -23,7 +22,6 @@ from inner_os.machine import Aggregate
 
 _Args = ParamSpec("_Args")
 _Result = TypeVar("_Result")
-_OTHER_THREADS = 8
 
 
 def _awaited(
@@ -48,15 +46,11 @@ class AsyncJournal:
     ) -> None:
         self._journal = Journal(location, machines=machines, create=create)
         self._sessions = self._journal._sessions
-        self._blocks = Blocks(self._journal)
-        # Writes take turns anyway. In a pool of their own, waiting ones hold up no read.
-        self._writer = ThreadPoolExecutor(1, "inner-os-write")
-        self._others = ThreadPoolExecutor(_OTHER_THREADS, "inner-os-read")
+        self._threads = Threads()
 
     async def close(self) -> None:
         await asyncio.to_thread(self._journal.close)
-        for threads in (self._writer, self._others):
-            threads.shutdown(wait=False)
+        self._threads.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -113,14 +107,13 @@ class AsyncJournal:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Self]:
         """Store all of the block's commands or none, those of the tasks that it starts too."""
-        async with self._blocks.block():
+        async with self._threads.block(self._journal):
             yield self
 
     async def _run(self, call: Callable[[], _Result], *, writes: bool = False) -> _Result:
-        async with self._blocks.turn(writes=writes) as block:
+        async with self._threads.turn(writes=writes) as threads:
             if self._sessions.closed.is_set():
                 raise StoreError("the journal is closed")
-            threads = block.thread if block else self._writer if writes else self._others
             return await asyncio.wrap_future(threads.submit(call))
 
     async def _waiting(self, feed: following.Feed) -> AsyncIterator[Event]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -62,10 +62,10 @@ class PostgresStore:
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Tables]:
-        with (
-            self._lock if write else nullcontext(),
-            self._begun(self._begin(write=write)) as connection,
-        ):
+        with ExitStack() as stack:
+            if write:
+                stack.callback(self._lock.acquire())
+            connection = stack.enter_context(self._begun(self._begin(write=write)))
             yield PostgresTables(self._recorder, connection, self._fault)
             if write:
                 self._commit(connection)

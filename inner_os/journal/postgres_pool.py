@@ -13,12 +13,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
 from eventsourcing.postgres import PostgresDatastore
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.pq import TransactionStatus
 
+from inner_os import forks
 from inner_os.errors import StoreError
 from inner_os.journal import lock
 from inner_os.journal.address import Address, malformed
@@ -41,10 +43,10 @@ class Connection(psycopg.Connection[Any]):
 
 class Datastore(PostgresDatastore):
     def __init__(self, address: Address) -> None:
-        self._idle: list[Connection] = []
-        self._guard = threading.RLock()
-        self._places = threading.Semaphore(MOST_CONNECTIONS)
+        self._connections: WeakSet[Connection] = WeakSet()
         self._closed = False
+        self.after_fork()
+        forks.watch(self)
         super().__init__("", "", "", "", "", originator_id_type="text")
         self._name = address.name
         defaults = _KEEPALIVES | {
@@ -59,13 +61,32 @@ class Datastore(PostgresDatastore):
             raise malformed()
         self._conninfo = make_conninfo("", **defaults | given | {"client_encoding": "UTF8"})
 
+    def after_fork(self) -> None:
+        """Let go of the parent's connections without a word to the server, which would end them."""
+        for connection in self._connections:
+            if not connection.closed:
+                nowhere = os.open(os.devnull, os.O_RDWR)
+                os.dup2(nowhere, connection.fileno())
+                os.close(nowhere)
+                connection.pgconn.finish()
+            connection.lock = threading.Lock()
+        self._connections.clear()
+        self._idle: list[Connection] = []
+        self._guard = threading.RLock()
+        self._places = threading.Semaphore(MOST_CONNECTIONS)
+        self._pid = os.getpid()
+
     def register_type_adapters(self) -> None:
         """Rows are inserted as they are, so there is no composite type to look up."""
 
     @contextmanager
     def get_connection(self, first: str = "SELECT") -> Iterator[Connection]:
         """A connection that has just run `first`, which must be safe to repeat."""
-        if not self._places.acquire(timeout=lock.WAIT_SECONDS):
+        # C code may fork and run none of Python's hooks, as uWSGI does.
+        if self._pid != os.getpid():
+            self.after_fork()
+        places = self._places
+        if not places.acquire(timeout=lock.WAIT_SECONDS):
             raise StoreError(f"the journal {self._name} is busy")
         try:
             while True:
@@ -84,7 +105,7 @@ class Datastore(PostgresDatastore):
                 finally:
                     self._keep(connection)
         finally:
-            self._places.release()
+            places.release()
 
     def close(self) -> None:
         with self._guard:
@@ -101,6 +122,7 @@ class Datastore(PostgresDatastore):
     def _connect(self) -> Connection:
         try:
             connection = Connection.connect(self._conninfo, autocommit=True)
+            self._connections.add(connection)
             connection.execute(_SET_UP, prepare=False)
         except (psycopg.Error, UnicodeError) as error:
             reason = " ".join(str(error).removeprefix("connection failed: ").split())

@@ -13,6 +13,7 @@ from inner_os.journal.format import MALFORMED
 from inner_os.journal.inputs import optional_count
 from inner_os.journal.reading import event_of
 from inner_os.journal.session import Session, Sessions
+from inner_os.journal.store import ReadOnly
 from inner_os.journal.tables import USER_PROJECTIONS, Tables
 from inner_os.journal.views import Event
 from inner_os.machine.values import dumps, loads
@@ -51,13 +52,15 @@ def project(sessions: Sessions, projection: Projection[Value], *, rebuild: bool)
         if position == start:
             return value
         record = projection.name, projection.version, position, _stored_form(projection.name, value)
-        with sessions.write() as session:
+        with suppress(ReadOnly), sessions.write() as session:
             tables = session.tables
             # An erasure since the fold began could not clear a value that was not stored yet.
             if not tables.select_events("position > ? AND topic = ?", [position, ERASED]):
                 tables.ensure(USER_PROJECTIONS)
                 tables.save(USER_PROJECTIONS, [record])
-                return value
+            else:
+                continue
+        return value
 
 
 def _stored(tables: Tables, projection: Projection[Value]) -> tuple[int, Value] | None:

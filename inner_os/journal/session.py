@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
 
+from inner_os import forks
 from inner_os.errors import Conflict, StoreError
 from inner_os.journal import clock
 from inner_os.journal.derived import Derived, Head, head_of
@@ -241,6 +242,13 @@ class Sessions:
         self.store = store
         self.closed = threading.Event()
         self._local = threading.local()
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        # An open transaction stays the parent's.
+        self._local = threading.local()
+        if not self.closed.is_set():
+            self.closed = threading.Event()
 
     def in_transaction(self) -> bool:
         return self._joined() is not None

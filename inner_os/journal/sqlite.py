@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from eventsourcing.sqlite import SQLiteCursor
@@ -12,7 +12,8 @@ from eventsourcing.sqlite import SQLiteCursor
 from inner_os.errors import StoreError
 from inner_os.journal.format import needs_rebuild
 from inner_os.journal.lock import WriteLock
-from inner_os.journal.sqlite_pool import Datastore, connect
+from inner_os.journal.sqlite_files import Files
+from inner_os.journal.sqlite_pool import Datastore
 from inner_os.journal.sqlite_tables import FAULTS, Recorder, SQLiteTables
 from inner_os.journal.store import check_format, no_journal, still_being_read
 from inner_os.journal.tables import PROJECTIONS, Tables
@@ -25,12 +26,11 @@ class SQLiteStore:
     def __init__(self, path: Path | None, *, create: bool) -> None:
         """`path` is None for a journal in memory."""
         self.name = ":memory:" if path is None else str(path)
-        self._path = path and path.resolve()
-        self._lock = WriteLock(self._path)
-        self._datastore = Datastore(self._uri("rw"))
-        self._recorder = Recorder(self._datastore)
-        self._in_wal = path is None
         try:
+            self._files = None if path is None else Files(path)
+            self._lock = WriteLock(self._files.path if self._files else None)
+            self._datastore = Datastore(self._files)
+            self._recorder = Recorder(self._datastore)
             self._open(create=create)
         except OSError as error:
             raise StoreError(f"cannot open {self.name}: {error.strerror}") from error
@@ -39,34 +39,57 @@ class SQLiteStore:
 
     def close(self) -> None:
         self._datastore.close()
+        self._lock.close()
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Tables]:
-        pool = self._datastore.pool
-        # A second connection to ":memory:" would be a second database, so readers take turns too.
-        with self._lock if write or self._path is None else nullcontext():
+        pool, files = self._datastore.pool, self._files
+        read_only = bool(files and files.read_only)
+        if write and files and read_only:
+            raise files.refusal()
+        with ExitStack() as stack:
+            # A second connection to ":memory:" would be a second database, so readers take turns.
+            if write or files is None:
+                stack.callback(self._lock.acquire())
+            if files and read_only and not files.is_shared():
+                stack.enter_context(self._unchanged(files))
             try:
-                connection = pool.get_connection()
+                loan = pool.borrow()
             except FAULTS as error:
                 raise self.fault(error) from error
-            tables = SQLiteTables(self._recorder, connection.cursor().sqlite_cursor, self.fault)
-            try:
-                if write and not self._in_wal:
-                    # A journal that was restored from a dump is not in WAL yet.
-                    self._in_wal = bool(tables.run("PRAGMA journal_mode = WAL"))
-                # IMMEDIATE: a deferred upgrade to a write lock fails at once instead of waiting.
-                tables.run("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield tables
-                tables.run("COMMIT" if write else "ROLLBACK")
-            finally:
-                pool.put_connection(connection)
+            stack.callback(pool.give_back, loan, keep=not read_only)
+            connection = loan.connection
+            tables = SQLiteTables(self._recorder, connection, self.fault)
+            if write and files and connection.companions is None:
+                # A journal that was restored from a dump is not in WAL yet.
+                tables.run("PRAGMA journal_mode = WAL")
+                tables.last_position()
+                connection.companions = files.companions()
+            # IMMEDIATE: a deferred upgrade to a write lock fails at once instead of waiting.
+            tables.run("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield tables
+            if write and files:
+                files.check(connection.companions)
+            tables.run("COMMIT" if write else "ROLLBACK")
+
+    @contextmanager
+    def _unchanged(self, files: Files) -> Iterator[None]:
+        """A read-only reader can take no lock, so it must not trust what a writer overtook."""
+        before = files.last_change()
+        try:
+            yield
+        finally:
+            if files.last_change() != before:
+                raise StoreError(f"{self.name} was written to while it was read; try again")
 
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the files. The log still has the pages as they were."""
-        if self._path is None:
+        if self._files is None:
             return
         try:
-            with self._lock, closing(connect(self._uri("rw"))) as connection:
+            with ExitStack() as stack:
+                stack.callback(self._lock.acquire())
+                connection = stack.enter_context(self._connected("rw"))
                 connection.execute(f"PRAGMA busy_timeout = {int(READER_WAIT_SECONDS * 1000)}")
                 busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         except sqlite3.Error as error:
@@ -74,12 +97,22 @@ class SQLiteStore:
         if busy:
             raise still_being_read()
 
+    @contextmanager
+    def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
+        loan = self._datastore.pool.borrow(mode)
+        try:
+            yield loan.connection.raw
+        finally:
+            self._datastore.pool.give_back(loan, keep=self._files is None)
+
     def fault(self, error: Exception) -> StoreError:
         text, code = str(error), getattr(error, "sqlite_errorname", "")
         if any(text == f"no such table: {table.name}" for table in PROJECTIONS):
             return needs_rebuild(text)
         if code == "SQLITE_CONSTRAINT_UNIQUE":
             return needs_rebuild("a stream has events that they do not know of")
+        if code.startswith("SQLITE_READONLY") and self._files:
+            return self._files.refusal()
         if code == "SQLITE_NOTADB":
             return self._foreign()
         if (
@@ -90,24 +123,29 @@ class SQLiteStore:
             return StoreError(f"the journal {self.name} is damaged: {text}")
         return StoreError(f"cannot use the journal {self.name}: {text}")
 
-    def _uri(self, mode: str) -> str:
-        return ":memory:" if self._path is None else f"{self._path.as_uri()}?mode={mode}"
-
     def _open(self, *, create: bool) -> None:
-        if self._path is None:
-            self._recorder.create_table()
-        elif not self._is_journal(self._path):
+        files = self._files
+        if files is None:
+            self._create()
+            return
+        if not self._is_journal(files.path):
             if not create:
                 raise no_journal(self.name)
-            if not self._path.parent.is_dir():
+            if files.read_only:
+                raise files.refusal()
+            if not files.path.parent.is_dir():
                 raise StoreError(f"cannot make {self.name}: its folder does not exist")
             # Of several processes that find no journal, one makes it and the rest wait.
-            with self._lock:
-                if not self._is_journal(self._path):
-                    self._create_file()
+            release = self._lock.acquire()
+            try:
+                if not self._is_journal(files.path):
+                    self._create()
+            finally:
+                release()
+        files.remember()
 
-    def _create_file(self) -> None:
-        with closing(connect(self._uri("rwc"))) as connection:
+    def _create(self) -> None:
+        with self._connected("rwc") as connection:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("BEGIN IMMEDIATE")
             self._recorder._create_table(SQLiteCursor(connection.cursor()))
@@ -125,7 +163,7 @@ class SQLiteStore:
             return False
         # Read-only, a look would leave new WAL files behind. Read-write, it would fold in theirs.
         mode = "ro" if Path(f"{path}-wal").exists() else "rw"
-        with closing(connect(self._uri(mode))) as connection:
+        with self._connected(mode) as connection:
             names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             if not names and connection.execute("PRAGMA application_id").fetchone() == (0,):
                 return False

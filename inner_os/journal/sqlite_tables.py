@@ -10,6 +10,7 @@ from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
 from inner_os.errors import StoreError
 from inner_os.journal.format import FORMAT_VERSION, Row
+from inner_os.journal.sqlite_pool import Connection
 from inner_os.journal.tables import PERSON_KEYS, PROJECTIONS, Table, Tables
 
 _PROJECTION_SCHEMA = (
@@ -62,17 +63,17 @@ class Recorder(SQLiteApplicationRecorder):
 
 class SQLiteTables(Tables):
     def __init__(
-        self, recorder: Recorder, cursor: sqlite3.Cursor, fault: Callable[[Exception], StoreError]
+        self, recorder: Recorder, connection: Connection, fault: Callable[[Exception], StoreError]
     ) -> None:
         self._recorder = recorder
-        self._cursor = cursor
+        self._connection = connection
         self._fault = fault
 
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
-            return self._cursor.execute(statement, parameters).fetchall()
+            return self._connection.statements.execute(statement, parameters).fetchall()
         except FAULTS as error:
-            connection = self._cursor.connection
+            connection = self._connection.raw
             if "decode to UTF-8" not in str(error):
                 raise self._fault(error) from error
             # Damaged text must still be read, or `verify` could not say where it is.
@@ -81,7 +82,7 @@ class SQLiteTables(Tables):
 
     def run_many(self, statement: str, records: Iterable[Sequence[Any]]) -> None:
         try:
-            self._cursor.executemany(statement, records)
+            self._connection.statements.executemany(statement, records)
         except sqlite3.Error as error:
             raise self._fault(error) from error
 

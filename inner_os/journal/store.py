@@ -26,6 +26,10 @@ class NoJournal(StoreError):
     """There is nothing at the location, so a journal could be made there."""
 
 
+class ReadOnly(StoreError):
+    """The journal can be read, but this process may not write to it."""
+
+
 def no_journal(name: str) -> NoJournal:
     return NoJournal(f"there is no journal at {name}")
 

@@ -47,6 +47,7 @@ def test_commits_are_durable(filled):
     with Journal(filled) as journal, journal._sessions.write() as session:
         assert session.tables.run("PRAGMA journal_mode") == [("wal",)]
         assert session.tables.run("PRAGMA synchronous") == [(2,)]
+        assert session.tables.run("PRAGMA fullfsync") == [(1,)]
 
 
 def test_a_dump_and_restore_keeps_everything(filled, tmp_path):

@@ -1,4 +1,4 @@
-"""Transactions for tasks. A transaction belongs to one thread, so each gets one of its own."""
+"""Which thread runs a task's call. A transaction belongs to one, so each gets its own."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 from contextvars import ContextVar
 
+from inner_os import forks
 from inner_os.errors import RolledBack
 from inner_os.journal.journal import Journal
 
+_READERS = 8
 _UNDONE = "this task was started in a transaction that has been undone"
 
 
@@ -54,22 +56,39 @@ class Block:
         return asyncio.wrap_future(ending)
 
 
-_CURRENT: ContextVar[Mapping[Journal, Block]] = ContextVar("blocks")
+_CURRENT: ContextVar[Mapping[object, Block]] = ContextVar("blocks")
 
 
-class Blocks:
+class Threads:
     """Knows which block a task is in. A task inherits that from where it was started."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self) -> None:
+        self.after_fork()
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        # Writes take turns anyway. In a pool of their own, waiting ones hold up no read.
+        self._writer = ThreadPoolExecutor(1, "inner-os-write")
+        self._readers = ThreadPoolExecutor(_READERS, "inner-os-read")
+        # A new key, so that a child's tasks are in none of the parent's blocks.
+        self._key = object()
+
+    def close(self) -> None:
+        for threads in (self._writer, self._readers):
+            threads.shutdown(wait=False)
 
     @asynccontextmanager
-    async def block(self) -> AsyncIterator[None]:
-        async with self.turn(writes=True) as outer:
+    async def turn(self, *, writes: bool) -> AsyncIterator[ThreadPoolExecutor]:
+        async with self._open_block(writes=writes) as block:
+            yield block.thread if block else self._writer if writes else self._readers
+
+    @asynccontextmanager
+    async def block(self, journal: Journal) -> AsyncIterator[None]:
+        async with self._open_block(writes=True) as outer:
             block, before = Block(outer), _CURRENT.get({})
-            _CURRENT.set({**before, self._journal: block})
+            _CURRENT.set({**before, self._key: block})
             try:
-                await block.begin(self._journal)
+                await block.begin(journal)
                 yield
                 await block.turn.acquire()
             except BaseException as error:
@@ -84,9 +103,9 @@ class Blocks:
                 _CURRENT.set(before)
 
     @asynccontextmanager
-    async def turn(self, *, writes: bool) -> AsyncIterator[Block | None]:
+    async def _open_block(self, *, writes: bool) -> AsyncIterator[Block | None]:
         """The open block that this task is in, if any. A task can outlive its block."""
-        block = _CURRENT.get({}).get(self._journal)
+        block = _CURRENT.get({}).get(self._key)
         while block is not None:
             async with block.turn:
                 if block.is_open:
