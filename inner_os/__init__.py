@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from inner_os.journal.projecting import Projection
     from inner_os.journal.signing import SigningKey
     from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness, WitnessKey
-    from inner_os.machine.adopting import Adoption, adopt
+    from inner_os.machine.adoption import Adoption, adopt
 else:
     # Loaded on first use, so that `inner-os --help` does not wait for a database library.
     _HOMES = {
@@ -38,7 +38,7 @@ else:
         "journal.projecting": ["Projection"],
         "journal.signing": ["SigningKey"],
         "journal.views": ["Event", "Instance", "Proposal", "Summary", "Witness", "WitnessKey"],
-        "machine.adopting": ["Adoption", "adopt"],
+        "machine.adoption": ["Adoption", "adopt"],
     }
 
     __getattr__, __dir__ = loader(__name__, _HOMES)

@@ -20,10 +20,10 @@ from inner_os.journal.format import Row
 from inner_os.journal.reverting import restoration, undoing_in
 from inner_os.machine import Approval, Machine
 from inner_os.machine.approval import ANYONE
-from inner_os.machine.compiling import compile_machine
 from inner_os.machine.decide import Refusal
 from inner_os.machine.model import Command, Snapshot
 from inner_os.machine.redefinition import objections
+from inner_os.machine.rules import compile_machine
 from inner_os.machine.values import Fields, canonical
 from inner_os.projections import entry as kinds
 from inner_os.projections.current_state import recorded_day

@@ -14,7 +14,7 @@ from inner_os.audit.tally import MOST_ROWS, Case, Figures
 from inner_os.audit.verifying import Verification
 from inner_os.journal.derived import Derived
 from inner_os.journal.proposals import id_of
-from inner_os.machine.svg import main_paths, to_svg
+from inner_os.machine.diagrams.svg import main_paths, to_svg
 from inner_os.projections.entry import APPROVED, REJECTED
 from inner_os.text import counted, show
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from inner_os.journal.format import MALFORMED
 from inner_os.machine import Machine
-from inner_os.machine.compiling import compile_machine
 from inner_os.machine.redefinition import renames
+from inner_os.machine.rules import compile_machine
 from inner_os.projections import entry as kinds
 from inner_os.projections.entry import Entry, machine_of
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from inner_os import BadInput, Journal
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.outcomes import AnyOutcome, report
 from inner_os.cli.settings import Settings, command
 from inner_os.machine.arguments import read_arguments
@@ -20,10 +20,10 @@ def _command_line(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--key", help="An idempotency key: a repeat with it stores nothing more."),
         click.option("--at", metavar="TIME", help="When it happened. Default: now."),
         click.argument(
-            "pairs", metavar="[NAME=VALUE]...", nargs=-1, shell_complete=completing.arguments
+            "pairs", metavar="[NAME=VALUE]...", nargs=-1, shell_complete=completions.arguments
         ),
-        click.argument("trigger", shell_complete=completing.triggers),
-        click.argument("stream", shell_complete=completing.streams),
+        click.argument("trigger", shell_complete=completions.triggers),
+        click.argument("stream", shell_complete=completions.streams),
     ):
         function = parameter(function)
     return function

@@ -8,10 +8,10 @@ from typing import Any
 import click
 from attrs import fields_dict
 
-from inner_os.cli.importing import either_flag, import_
+from inner_os.cli.imports import either_flag, import_
 from inner_os.cli.output import print_json, progress_bar, say
 from inner_os.cli.settings import Settings, command
-from inner_os.intake import LogOptions, discovering
+from inner_os.intake import LogOptions, discovery
 
 
 @command("discover", "discover receipt.csv --name receipt > receipt.yaml")
@@ -27,7 +27,7 @@ def discover(
     order = either_flag(day_first, month_first, "--day-first or --month-first")
     options = LogOptions(day_first=order, **columns)
     with progress_bar() as progress:
-        draft = discovering.discover(file, name, options, progress=partial(progress, "reading"))
+        draft = discovery.discover(file, name, options, progress=partial(progress, "reading"))
     if settings.as_json:
         print_json(draft)
         return

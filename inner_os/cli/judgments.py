@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from inner_os import judgment
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.output import hint, print_json, say, styled, table
 from inner_os.cli.proposals import show_proposal
 from inner_os.cli.settings import Settings, command
@@ -20,7 +20,7 @@ _SET_UP = "to use a model, set INNER_OS_LLM_URL and INNER_OS_LLM_MODELS"
 
 
 @command("suggest", 'suggest expense/42 --context "the receipt is missing"')
-@click.argument("stream", shell_complete=completing.streams)
+@click.argument("stream", shell_complete=completions.streams)
 @click.option("--context", metavar="TEXT", help="What the model should know beside the history.")
 @click.option("--at", metavar="TIME", help="When it was asked. Default: now.")
 def suggest(settings: Settings, stream: str, context: str | None, at: str | None) -> int:

@@ -14,7 +14,7 @@ from click.core import ParameterSource
 
 from inner_os import Event, StoreError
 from inner_os.audit.selecting import of_stream, select
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.output import (
     fields_text,
     json_text,
@@ -46,8 +46,8 @@ _KIND_COLOURS = {
     "log --machine expense --kind approved --actor bo",
     "log --since 2026-01-01 --until 2026-04-01 --format csv > first-quarter.csv",
 )
-@click.argument("stream", required=False, shell_complete=completing.streams)
-@click.option("--machine", shell_complete=completing.machines, help="Only this machine's.")
+@click.argument("stream", required=False, shell_complete=completions.streams)
+@click.option("--machine", shell_complete=completions.machines, help="Only this machine's.")
 @click.option("--kind", "kinds", multiple=True, help="Only those of this kind. May be repeated.")
 @click.option("--since", metavar="TIME", help="Only those at or after this time.")
 @click.option("--until", metavar="TIME", help="Only those before this time.")

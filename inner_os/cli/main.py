@@ -21,14 +21,14 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Machines": {"machines": ("check", "define", "diagram"), "discover": ("discover",)},
     "Commands and proposals": {
         "commands": ("submit", "propose"),
-        "importing": ("import",),
+        "imports": ("import",),
         "proposals": ("pending", "approve", "reject"),
         "review": ("review",),
         "revert": ("revert",),
         "witness": ("witness",),
     },
     "Reading and audit": {
-        "reading": ("state", "list"),
+        "instances": ("state", "list"),
         "log": ("log",),
         "verify": ("verify",),
         "replay": ("replay",),
@@ -37,11 +37,15 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "report": ("report",),
     },
     "A project's feedback loop": {"intent": ("declare", "backlog", "dimension"), "mode": ("mode",)},
-    "People": {"focus": ("focus",), "practice": ("practice",), "erase": ("erase",)},
+    "People": {
+        "focus.commands": ("focus",),
+        "practice.commands": ("practice",),
+        "erase": ("erase",),
+    },
     "Models and agents": {
         "judgments": ("suggest", "judgments"),
-        "attend": ("attend",),
-        "goals": ("goals",),
+        "attend.commands": ("attend",),
+        "attend.goals": ("goals",),
     },
     "Serving": {"serve": ("serve", "mcp", "sweep"), "tokens": ("token",)},
 }

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from inner_os import Journal, Proposal
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled
@@ -16,7 +16,7 @@ from inner_os.machine.redefinition import edits
 
 
 @command("pending", "pending", "pending expense/42")
-@click.argument("stream", required=False, shell_complete=completing.streams)
+@click.argument("stream", required=False, shell_complete=completions.streams)
 def pending(settings: Settings, stream: str | None) -> None:
     """Show the proposals that wait for a decision."""
     journal = settings.journal()
@@ -56,7 +56,7 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
             say(styled(f"  {label:<9}", dim=True), text)
 
 
-_ID = click.argument("proposal", metavar="ID", shell_complete=completing.proposals)
+_ID = click.argument("proposal", metavar="ID", shell_complete=completions.proposals)
 _NOTE = click.option("--note", help="Kept with the decision.")
 _AT = click.option("--at", metavar="TIME", help="When it was decided. Default: now.")
 

@@ -9,7 +9,7 @@ import click
 from attrs import asdict
 
 from inner_os import audit
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.outcomes import bare_reason
 from inner_os.cli.output import (
     MOST_SHOWN,
@@ -41,7 +41,7 @@ _FROM_APP = "--app"
     "replay --rebuild",
 )
 @click.argument(
-    "scope", metavar="[MACHINE|STREAM]", required=False, shell_complete=completing.streams
+    "scope", metavar="[MACHINE|STREAM]", required=False, shell_complete=completions.streams
 )
 @click.option(
     "--against",

@@ -8,7 +8,7 @@ import click
 from attrs import asdict
 
 from inner_os import BadInput, audit
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.output import print_json, progress_bar, say, styled
 from inner_os.cli.settings import Settings, command
 from inner_os.cli.verify import show_verification
@@ -17,7 +17,7 @@ from inner_os.text import show
 
 @command("report", "report audit.html", "report tickets.html ticket")
 @click.argument("file", metavar="FILE.html", type=click.Path(readable=False))
-@click.argument("machine", required=False, shell_complete=completing.machines)
+@click.argument("machine", required=False, shell_complete=completions.machines)
 def report(settings: Settings, file: str, machine: str | None) -> int:
     """Write one page with diagrams, times, approvals and checks."""
     if not file.lower().endswith((".html", ".htm")):

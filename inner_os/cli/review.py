@@ -8,7 +8,7 @@ from collections import Counter
 import click
 
 from inner_os import Proposal, Refused
-from inner_os.cli import completing
+from inner_os.cli import completions
 from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import hint, say, styled
@@ -22,7 +22,7 @@ _ANSWERS = ("approve", "reject", "leave", "quit")
 
 
 @command("review", "review", "review --key-file ~/.ssh/id_ed25519")
-@click.argument("stream", required=False, shell_complete=completing.streams)
+@click.argument("stream", required=False, shell_complete=completions.streams)
 @click.option("--at", metavar="TIME", help="When they were decided. Default: now.")
 @key_file_option
 def review(settings: Settings, stream: str | None, at: str | None, key_file: str | None) -> int:

@@ -85,13 +85,11 @@ def sweep(settings: Settings, dry_run: bool, force: bool) -> None:
 
     It reads CLERK_SECRET_KEY and CLERK_API_URL.
     """
-    from inner_os.web import sweeping
+    from inner_os.web import sweeps
     from inner_os.web.clerk import Clerk
 
     clerk, journal = Clerk(), settings.journal()
-    checked, gone = sweeping.sweep(
-        journal, clerk, actor=settings.actor, dry_run=dry_run, force=force
-    )
+    checked, gone = sweeps.sweep(journal, clerk, actor=settings.actor, dry_run=dry_run, force=force)
     if settings.as_json:
         print_json({"checked": checked, "erased": len(gone), "dry_run": dry_run})
         return

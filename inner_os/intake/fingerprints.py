@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import sha256
 
-from inner_os.intake.cells import Row
+from inner_os.intake.values.cells import Row
 from inner_os.journal.session import Session
 from inner_os.machine import Machine
 from inner_os.machine.values import canonical

@@ -9,15 +9,15 @@ from operator import itemgetter
 from typing import Any
 
 from inner_os.errors import BadInput
-from inner_os.intake.cells import CellReader, Inconsistent, Line, Row, checked_id
 from inner_os.intake.columns import ACTIVITY, CASE, TIME, Columns
-from inner_os.intake.delimited import delimited_records
+from inner_os.intake.formats.delimited import delimited_records
+from inner_os.intake.formats.json_lines import json_records
+from inner_os.intake.formats.source import Source, open_source
+from inner_os.intake.formats.xes import xes_records
 from inner_os.intake.grouping import Groups
-from inner_os.intake.json_lines import json_records
 from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Layout, Record, text_at
 from inner_os.intake.options import LogOptions
-from inner_os.intake.source import Source, open_source
-from inner_os.intake.xes import xes_records
+from inner_os.intake.values.cells import CellReader, Inconsistent, Line, Row, checked_id
 from inner_os.machine import Machine
 from inner_os.unpacking import CHUNK, name_of
 
@@ -47,7 +47,7 @@ def read_log(
 def _records(source: Source, columns: Columns, sheet: str | None) -> Iterator[Record]:
     # By content, since standard input has no name and extensions often lie.
     if source.workbook is not None:
-        from inner_os.intake.workbook import workbook_records
+        from inner_os.intake.formats.xlsx.records import workbook_records
 
         return workbook_records(source, source.workbook, columns, sheet)
     start = ""

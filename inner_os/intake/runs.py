@@ -6,7 +6,7 @@ more than a decision and one event, and leaves that to `execute`.
 
 from __future__ import annotations
 
-from inner_os.intake.cells import Row
+from inner_os.intake.values.cells import Row
 from inner_os.journal.catalog import record_on_first_use
 from inner_os.journal.session import Session
 from inner_os.machine import Machine

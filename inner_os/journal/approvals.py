@@ -11,10 +11,10 @@ from inner_os.journal.outcomes import Applied, Outcome, Refused, Rejected
 from inner_os.journal.session import Session
 from inner_os.journal.signing import SigningKey
 from inner_os.machine import Machine
-from inner_os.machine.compiling import compile_machine
 from inner_os.machine.days import Day
 from inner_os.machine.decide import Change, Refusal, decide, same_but_for_time
 from inner_os.machine.model import Command, Snapshot
+from inner_os.machine.rules import compile_machine
 from inner_os.machine.values import Fields
 from inner_os.projections.current_state import recorded_day
 from inner_os.projections.entry import (

@@ -11,7 +11,7 @@ from inner_os.errors import BadInput, InvalidDefinition, NotFound
 from inner_os.journal.format import MALFORMED, damaged
 from inner_os.journal.session import SYSTEM, Session
 from inner_os.machine import Aggregate, Machine
-from inner_os.machine.compiling import compile_machine
+from inner_os.machine.rules import compile_machine
 from inner_os.machine.values import MAX_BYTES, canonical
 from inner_os.projections.entry import DEFINED, DEFINITION_PREFIX
 from inner_os.text import checked_name, detect_encoding, show, unknown

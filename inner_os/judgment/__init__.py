@@ -2,6 +2,6 @@
 
 from inner_os.judgment.ladder import Judgment, judge
 from inner_os.judgment.server import model_configured
-from inner_os.judgment.suggesting import Suggestion, suggest
+from inner_os.judgment.suggestion import Suggestion, suggest
 
 __all__ = ["Judgment", "Suggestion", "judge", "model_configured", "suggest"]

@@ -88,7 +88,7 @@ def _described_class(kind: Any, asking: bool) -> Fields:
 
 
 def answer_from(found: Fields, answer: type[A]) -> A:
-    from inner_os.machine.conversion import from_fields
+    from inner_os.machine.typed.conversion import from_fields
 
     schema = _described(answer, asking=False)
     # A default in the class is not the model's own word on how sure it is.

@@ -11,13 +11,13 @@ from attrs import frozen
 from inner_os.errors import BadInput
 from inner_os.journal.outcomes import Refused
 from inner_os.journal.views import Proposal
-from inner_os.loop import noticing
+from inner_os.loop import rules
 from inner_os.loop.checks import Checker, Problem
 from inner_os.loop.commits import Commit, closing
 from inner_os.loop.intent import Intent, differs
 from inner_os.loop.intent_file import read_intent
-from inner_os.loop.noticing import Delta, HalfState, Look, Noticed
 from inner_os.loop.record import Proposer, Recorded, id_of
+from inner_os.loop.rules import Delta, HalfState, Look, Noticed
 from inner_os.machine.values import Fields, canonical
 
 _KINDS = {"advance": "transition", "close": "backlog-close", "cite": "proof-citation"}
@@ -97,7 +97,7 @@ def _against_the_file(
             )
     for stream, entry in recorded.items():
         if stream in declared and stream not in texts:
-            yield from noticing.about_dropped(entry, file)
+            yield from rules.about_dropped(entry, file)
 
 
 def _against_the_evidence(
@@ -108,12 +108,12 @@ def _against_the_evidence(
 ) -> Noticed:
     for stream, entry in recorded.items():
         if stream in intent.dimensions:
-            yield from noticing.about_dimension(entry, intent.dimensions[stream], look)
+            yield from rules.about_dimension(entry, intent.dimensions[stream], look)
         elif stream in intent.milestones:
-            yield from noticing.about_milestone(entry, intent.milestones[stream].check, look)
+            yield from rules.about_milestone(entry, intent.milestones[stream].check, look)
         elif stream.startswith("backlog/"):
             check = intent.backlog[stream].check if stream in intent.backlog else None
-            yield from noticing.about_item(entry, check, closers.get(stream, []), look)
+            yield from rules.about_item(entry, check, closers.get(stream, []), look)
 
 
 def _closers(found: dict[str, list[Commit]], earlier: list[Proposal]) -> dict[str, list[Fields]]:
@@ -157,7 +157,7 @@ def _declined(delta: Delta, same: list[Proposal]) -> HalfState | None:
     return HalfState(
         delta.stream,
         f"{delta.why}; but proposal {declined[-1].id} was {declined[-1].status}",
-        f"new evidence, or {noticing.by_hand(delta.stream, delta.trigger)}",
+        f"new evidence, or {rules.by_hand(delta.stream, delta.trigger)}",
     )
 
 

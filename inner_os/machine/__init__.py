@@ -6,15 +6,15 @@ from inner_os.lazy import loader
 from inner_os.machine.approval import Approval
 from inner_os.machine.days import PerDay
 from inner_os.machine.model import Context, Machine, Note
-from inner_os.machine.typed import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
+from inner_os.machine.typed.aggregate import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
 
 if TYPE_CHECKING:
-    from inner_os.machine.diagram import to_dot, to_mermaid
-    from inner_os.machine.svg import to_svg
+    from inner_os.machine.diagrams.graph import to_dot, to_mermaid
+    from inner_os.machine.diagrams.svg import to_svg
 else:
     _HOMES = {
-        "diagram": ["to_dot", "to_mermaid"],
-        "svg": ["to_svg"],
+        "diagrams.graph": ["to_dot", "to_mermaid"],
+        "diagrams.svg": ["to_svg"],
     }
     __getattr__, __dir__ = loader(__name__, _HOMES)
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from inner_os.errors import BadInput, InvalidDefinition
-from inner_os.machine.compiling import bare_transition
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
+from inner_os.machine.rules import bare_transition
 from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show
 

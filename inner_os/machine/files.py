@@ -9,10 +9,10 @@ from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import Approval, stored_rule
 from inner_os.machine.arguments import TYPES
 from inner_os.machine.checks import checked_definition
-from inner_os.machine.compiling import compile_machine
 from inner_os.machine.days import PerDay
-from inner_os.machine.expressions import compile_expression
+from inner_os.machine.expressions.compiler import compile_expression
 from inner_os.machine.model import EVERY_STATE, SAME_STATE, Machine
+from inner_os.machine.rules import compile_machine
 from inner_os.machine.shapes import ShapeReader, is_null
 from inner_os.machine.syntax import parse, plain
 from inner_os.machine.values import Fields, storable

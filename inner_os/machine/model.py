@@ -16,7 +16,7 @@ from inner_os.machine.values import Fields
 from inner_os.text import unknown
 
 if TYPE_CHECKING:
-    from inner_os.machine.conversion import Classes
+    from inner_os.machine.typed.conversion import Classes
 
 EVERY_STATE = "*"
 SAME_STATE = "="

@@ -10,7 +10,7 @@ from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When
 from inner_os.journal.outcomes import Outcome, Refused
 from inner_os.practice.blocklist import Blocklist
-from inner_os.practice.recording import Recorder
+from inner_os.practice.notes import Recorder
 from inner_os.practice.status import Status, status_of
 from inner_os.practice.tasks import Task, choose_task
 from inner_os.text import show

@@ -11,7 +11,7 @@ from contextlib import nullcontext, suppress
 import uvicorn
 
 from inner_os import BadInput, Journal
-from inner_os.web import clerk, sweeping
+from inner_os.web import clerk, sweeps
 from inner_os.web.app import application
 from inner_os.web.gate import host_name
 
@@ -28,12 +28,12 @@ def serve(
 ) -> None:
     """`announce` gets the address once every setting is accepted and connections are taken."""
     app = application(journal, [host, *hosts], shell_options)
-    sweeps = sweeping.weekly(journal, clerk.Clerk()) if clerk.is_configured() else nullcontext()
+    sweeper = sweeps.weekly(journal, clerk.Clerk()) if clerk.is_configured() else nullcontext()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("inner_os.web").setLevel(logging.INFO)
     # uvicorn raises the signal again once it has stopped, which would skip closing the journal.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _listen(host, port) as listener, sweeps, suppress(KeyboardInterrupt):
+    with _listen(host, port) as listener, sweeper, suppress(KeyboardInterrupt):
         announce(f"http://{host_name(host)}:{listener.getsockname()[1]}")
         uvicorn.Server(
             uvicorn.Config(

@@ -9,7 +9,7 @@ from support import make, sql, step
 
 from inner_os import Journal, StoreError
 from inner_os.audit import replay, verify
-from inner_os.intake import import_log, importing
+from inner_os.intake import import_log, importer
 from inner_os.journal import clock
 
 NOW = datetime(2024, 6, 1, tzinfo=UTC)
@@ -60,7 +60,7 @@ def test_a_run_is_stored_in_the_same_bytes_as_its_commands_one_by_one(variant, m
     write_log("one.csv", 1)
     write_log("two.csv", 2)
     quick = imported("quick.db", variant)
-    monkeypatch.setattr(importing, "apply_run", lambda *_: 0)
+    monkeypatch.setattr(importer, "apply_run", lambda *_: 0)
     assert quick == imported("slow.db", variant)
     first = quick[0][0]
     assert min(first.applied, first.proposed, first.refused) > 10

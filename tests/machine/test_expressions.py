@@ -6,7 +6,7 @@ import pytest
 
 from inner_os import BadInput
 from inner_os.machine import Context
-from inner_os.machine.expressions import compile_expression
+from inner_os.machine.expressions.compiler import compile_expression
 
 DATA = {"n": 3, "price": Decimal("19.99"), "tags": ["a"], "meta": {"k": 1}, "two words": "x"}
 AT = datetime(2026, 1, 31, 9, 30, tzinfo=UTC)

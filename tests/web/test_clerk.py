@@ -6,7 +6,7 @@ from serving import CLERK_KEY, DIARY, deletion, deliver, in_process, in_thread, 
 from support import count_events
 
 from inner_os.audit import verify
-from inner_os.web import sweeping
+from inner_os.web import sweeps
 from inner_os.web.clerk import Clerk
 
 NOT_FOUND = {"errors": [{"code": "resource_not_found"}]}
@@ -195,8 +195,8 @@ def test_a_bad_setting_is_named_and_nothing_is_asked(users, clerk, cli, monkeypa
 
 @pytest.mark.parametrize(("days", "left"), [(6.9, 4), (7.1, 2)])
 def test_a_sweep_is_due_a_week_after_the_last(users, journal, days, left):
-    journal.note(sweeping.STREAM, "swept", at=datetime.now(UTC) - timedelta(days=days))
-    sweeping.sweep_if_due(journal, Clerk())
+    journal.note(sweeps.STREAM, "swept", at=datetime.now(UTC) - timedelta(days=days))
+    sweeps.sweep_if_due(journal, Clerk())
     assert len(journal.people()) == left
 
 
@@ -210,5 +210,5 @@ def test_the_server_sweeps_when_it_has_a_key_and_tries_again_after_a_failure(
         assert b"checked 3 and erased 2" in server.stderr.readline()
     assert journal.people() == ["local", "user_a"]
     asked = len(clerk.paths)
-    sweeping.sweep_if_due(journal, Clerk())
+    sweeps.sweep_if_due(journal, Clerk())
     assert len(clerk.paths) == asked

@@ -1,0 +1,1 @@
+"""`attend` and `goals`."""

@@ -1,0 +1,1 @@
+"""Excel workbooks, read a row at a time and within limits."""

@@ -1,0 +1,158 @@
+"""Deciding a log's rows, and storing them in one transaction."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from attrs import Factory, define, frozen
+
+from inner_os.errors import Conflict
+from inner_os.intake.fingerprints import already_stored, earlier_signatures, fingerprints
+from inner_os.intake.options import LogOptions
+from inner_os.intake.rows import read_log
+from inner_os.intake.runs import apply_run
+from inner_os.intake.values.cells import Row
+from inner_os.journal.catalog import same_definition
+from inner_os.journal.commands import execute, refusal
+from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import Journal
+from inner_os.journal.outcomes import Applied, Outcome, Proposed
+from inner_os.journal.session import Session
+from inner_os.machine import Machine
+from inner_os.text import checked_name
+
+# Few enough to stay in the processor's cache, and enough to share the cost of a query.
+_ROWS_A_BATCH = 200
+OUT_OF_ORDER = "it comes before a row of its case that is already stored"
+
+
+@frozen
+class RefusedRow:
+    id: str
+    trigger: str
+    state: str
+    reasons: list[str]
+    line: int
+
+
+@define
+class ImportReport:
+    """The counts say what the rows came to, and `stored` whether any of that was kept."""
+
+    rows: int = 0
+    applied: int = 0
+    proposed: int = 0
+    refused: int = 0
+    duplicates: int = 0
+    instances: int = 0
+    refusals: list[RefusedRow] = Factory(list)
+    stored: bool = False
+    columns: dict[str, str] = Factory(dict)
+
+
+class _Undo(Exception):
+    pass
+
+
+def import_log(
+    journal: Journal,
+    machine: str,
+    path: str | os.PathLike[str],
+    options: LogOptions | None = None,
+    *,
+    actor: str | None = None,
+    skip_refused: bool = False,
+    dry_run: bool = False,
+    progress: Callable[[str, int, int], None] = lambda stage, done, total: None,
+) -> ImportReport:
+    """Import a file, or standard input for "-". `actor` is for rows that name none.
+
+    With a refused row nothing is stored, unless `skip_refused`.
+    """
+    actor = actor_or_default(actor)
+    with journal._sessions.read() as session:
+        rules = journal._catalog.to_decide(session, checked_name(machine, "the machine's name"))
+    reading = read_log(path, rules, options or LogOptions(), partial(progress, "reading"))
+    # The file is read before the write lock is taken, so other writers wait only for the deciding.
+    with reading as log, suppress(_Undo), journal._sessions.write() as session:
+        report = ImportReport(rows=log.rows)
+        if not same_definition(rules, journal._catalog.to_decide(session, machine)):
+            raise Conflict(f"{machine} was redefined while the file was read; import it again")
+        done, importer = 0, _Importer(session, rules, actor, report)
+        for batch, size in _batches(log.cases()):
+            importer.take(batch)
+            progress("deciding", done := done + size, report.rows)
+        report.columns = log.columns
+        if dry_run or (report.refused and not skip_refused):
+            raise _Undo
+        report.stored = True
+    return report
+
+
+def _batches(cases: Iterable[tuple[str, list[Row]]]) -> Iterator[tuple[dict[str, list[Row]], int]]:
+    """Whole cases, and how many rows they have."""
+    batch, size = {}, 0
+    for case, rows in cases:
+        batch[case] = rows
+        if (size := size + len(rows)) >= _ROWS_A_BATCH:
+            yield batch, size
+            batch, size = {}, 0
+    if batch:
+        yield batch, size
+
+
+class _Importer:
+    def __init__(self, session: Session, machine: Machine, actor: str, report: ImportReport):
+        self._session = session
+        self._machine = machine
+        self._actor = actor
+        self._report = report
+        self._earlier = earlier_signatures(session, machine)
+
+    def take(self, cases: dict[str, list[Row]]) -> None:
+        session, machine = self._session, self._machine
+        streams = [f"{machine.name}/{case}" for case in cases]
+        new = session.untouched(streams)
+        for stream, rows in zip(streams, cases.values(), strict=True):
+            marks, known = fingerprints(rows), set()
+            if stream not in new:
+                known = already_stored(session, stream, rows, marks, self._earlier)
+            applied = 0 if known else apply_run(session, machine, stream, rows, marks, self._actor)
+            if applied < len(rows):
+                applied += self._one_by_one(stream, rows, marks, applied, known)
+            self._report.applied += applied
+            self._report.instances += bool(applied)
+
+    def _one_by_one(
+        self, stream: str, rows: list[Row], marks: list[str], first: int, known: set[int]
+    ) -> int:
+        """Decide the rows from `first` on, and say how many were applied."""
+        session, machine, report = self._session, self._machine, self._report
+        applied, last_stored = 0, max(known, default=-1)
+        report.duplicates += len(known)
+        for number in range(first, len(rows)):
+            if number in known:
+                continue
+            line, trigger, args, at, who, _ = rows[number]
+            outcome: Outcome
+            if number < last_stored:
+                # Times often tie, so only the file's order shows that this row had its turn.
+                instance = session.snapshot(stream) or machine.new_instance()
+                outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
+            else:
+                command = trigger, args, who or self._actor, at
+                outcome = execute(session, machine, stream, *command, {"row": marks[number]})
+            if isinstance(outcome, Applied):
+                applied += 1
+            elif isinstance(outcome, Proposed):
+                report.proposed += 1
+            else:
+                report.refused += 1
+                case = stream.partition("/")[2]
+                report.refusals.append(
+                    RefusedRow(case, trigger, outcome.state, outcome.reasons, line)
+                )
+        return applied

@@ -1,0 +1,1 @@
+"""Machines declared in Python."""

@@ -1,0 +1,78 @@
+"""A typed machine's plain functions, as the guards and effects that `decide` calls."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from inner_os.machine.model import Context, Effect, Guard, Note, RuleFault
+from inner_os.machine.typed.conversion import to_fields
+from inner_os.machine.values import Fields, canonical
+from inner_os.text import show
+
+Function = Callable[..., Any]
+
+
+def name_of(function: Function) -> str:
+    name: str = getattr(function, "__name__", "")
+    return name if name.isidentifier() else "unnamed"
+
+
+def _uniform(function: Function, role: str) -> Callable[[Any, Any, Context], Any]:
+    """The function with or without its context, and with whatever it raises as a RuleFault."""
+    required = [
+        parameter
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.default is parameter.empty
+        and parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+    ]
+    takes_context = len(required) > 2
+
+    def call(data: Any, cmd: Any, context: Context) -> Any:
+        try:
+            return function(data, cmd, context) if takes_context else function(data, cmd)
+        except Exception as error:
+            kind = type(error).__name__
+            raise RuleFault(f"the {role} {name_of(function)} raised {kind}: {error}") from error
+
+    return call
+
+
+def as_guard(function: Function) -> Guard:
+    call = _uniform(function, "guard")
+
+    def guard(data: Any, cmd: Any, context: Context) -> str | None:
+        reason = call(data, cmd, context)
+        if reason is None or (isinstance(reason, str) and reason):
+            return reason
+        raise RuleFault(
+            f"the guard {name_of(function)} gave {show(reason)}; a guard gives None when it "
+            "holds, and otherwise the reason as text"
+        )
+
+    return guard
+
+
+def as_effect(updates: Sequence[Function], emitters: Sequence[Function]) -> Effect | None:
+    if not updates and not emitters:
+        return None
+    folds = [(name_of(update), _uniform(update, "update")) for update in updates]
+    emits = [(name_of(emitter), _uniform(emitter, "note function")) for emitter in emitters]
+
+    def effect(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Note]]:
+        before, kind = to_fields(data, "the data"), type(data)
+        for name, fold in folds:
+            data = fold(data, cmd, context)
+            if type(data) is not kind:
+                raise RuleFault(f"the update {name} gave {show(data)}, not a {kind.__name__}")
+        after = to_fields(data, "the new data")
+        notes = []
+        for name, emit in emits:
+            note = emit(data, cmd, context)
+            if not isinstance(note, Note | None):
+                raise RuleFault(f"the note function {name} gave {show(note)}, not a Note or None")
+            notes += [note] if note else []
+        return {k: v for k, v in after.items() if canonical(v) != canonical(before[k])}, notes
+
+    return effect
