@@ -45,7 +45,7 @@ def transition_of(entry: Entry, machine: Machine, instance: Snapshot) -> Transit
         ) from None
     demand(instance.at is None or at >= instance.at, "its time is before the instance's last")
     day = recorded_day(body) if machine.per_day else None
-    if not machine.typed:
+    if not machine.spec.typed:
         settable = machine.definition["transitions"][step.number - 1].get("set", {})
         for name in body["changes"].keys() - settable.keys():
             first = name in machine.data and name not in instance.data
@@ -59,7 +59,7 @@ def transition_of(entry: Entry, machine: Machine, instance: Snapshot) -> Transit
         if wait := too_soon_to_go_back(machine, instance, step, at, day):
             raise Forged(wait)
     # Where conditions choose between approval rules, naming the easier way must not pass.
-    if len(candidates) > 1 and not machine.typed and any(each.approval for each in candidates):
+    if len(candidates) > 1 and not machine.spec.typed and any(each.approval for each in candidates):
         command = Command(body["trigger"], body["args"], body["actor"], at)
         change = decide(machine, entry.stream, instance, command, day)
         demand(

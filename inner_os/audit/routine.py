@@ -38,7 +38,7 @@ class Routine:
         ):
             for source in step.sources:
                 if not any(rival.approval for rival in machine.ways_out(source)[step.trigger]):
-                    fields = machine.data if machine.typed else stored.get("set", {})
+                    fields = machine.data if machine.spec.typed else stored.get("set", {})
                     steps[step.number, step.trigger, source, step.target(source)] = frozenset(
                         fields
                     )

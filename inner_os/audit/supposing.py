@@ -55,7 +55,7 @@ def what_if(
     name, stream = rules.name, scope if scope and "/" in scope else None
     if scope is not None and scope.partition("/")[0] != name:
         raise BadInput(f"the definition is that of {show(name)}, so it cannot decide {show(scope)}")
-    if name == "proposal" or (rules.typed and rules.classes is None):
+    if name == "proposal" or (rules.spec.typed and rules.classes is None):
         raise BadInput(f"{name} cannot be decided again without its code")
     found: dict[str, Divergence | None] = {}
     events, keyless = 0, set()

@@ -47,7 +47,7 @@ def discover(
     """A definition that allows each step that the log has, and no other."""
     if is_reserved(name):
         raise BadInput(f"{show(name)} is reserved for a built-in machine; choose another")
-    blank = Machine({"name": name, "states": [], "initial": _START}, ())
+    blank = Machine({"name": name, "states": [], "initial": _START, "transitions": []})
     with read_log(path, blank, options or LogOptions(), progress) as log:
         paths = _Paths(rows for _, rows in log.cases())
     if not paths.rows:

@@ -21,14 +21,14 @@ MachineSource = str | os.PathLike[str] | Machine | Aggregate[Any, Any, Any]
 
 def load_machine(source: MachineSource) -> Machine:
     """The checked machine in a YAML, TOML or JSON file, or of a typed declaration."""
-    if isinstance(source, Machine):
-        return source
     if isinstance(source, Aggregate):
         return source.compile()
+    from inner_os.machine.files import checked_again, parse_machine
+
+    if isinstance(source, Machine):
+        return checked_again(source)
     if not isinstance(source, str | os.PathLike):
         raise BadInput(f"a machine is a path or a declared machine, not {show(repr(source))}")
-    from inner_os.machine.files import parse_machine
-
     path = Path(source)
     syntax = {".toml": "toml", ".json": "json"}.get(path.suffix.lower(), "yaml")
     return parse_machine(read_document(path), syntax)
@@ -97,7 +97,7 @@ class Catalog:
         digest, known, machine = self._compiled.get(name, (None, None, None))
         if digest != head.hash or known is not registered:
             machine = self._compile(session, head.position)
-            if machine.typed and (code := self.code(name)) and same_definition(code, machine):
+            if machine.spec.typed and (code := self.code(name)) and same_definition(code, machine):
                 machine = code
             self._compiled[name] = (head.hash, registered, machine)
         return machine
@@ -122,7 +122,7 @@ class Catalog:
                 f"the code of {name} differs from its definition in the journal; define it "
                 "again, and have that approved if the machine has approval rules"
             )
-        if machine.classes is None and machine.typed:
+        if machine.classes is None and machine.spec.typed:
             raise BadInput(
                 f"{name} is declared in Python, and deciding needs its code: pass "
                 "--app module:name, or machines=[...] to Journal"
@@ -145,6 +145,6 @@ def revision(session: Session, name: str) -> int:
 
 def record_on_first_use(session: Session, machine: Machine) -> None:
     """A machine that only the code knows is stored with its first event, for readers without it."""
-    if machine.typed and not revision(session, machine.name):
+    if machine.spec.typed and not revision(session, machine.name):
         body = {"definition": machine.definition, "version": 1}
         session.append(DEFINITION_PREFIX + machine.name, DEFINED, SYSTEM, session.now, body)

@@ -28,7 +28,7 @@ def define(session: Session, catalog: Catalog, new: Machine, actor: str) -> Outc
     old = catalog.stored(session, new.name)
     if takes_reserved_name(new):
         reasons = [f"{show(new.name)} is reserved for a built-in machine; choose another"]
-    elif not new.typed and catalog.code(new.name):
+    elif not new.spec.typed and catalog.code(new.name):
         reasons = [f"{new.name} is declared in Python, and a file cannot redefine it"]
     elif old and same_definition(old, new):
         return Applied(stream, DEFINED, version, repeat=True)

@@ -119,9 +119,7 @@ def _offers(machine: Machine, instance: Instance[str, Fields]) -> Iterator[str]:
         takes = f"args {_fields(dict(signature))}" if signature else "no args"
         ways = []
         for step in machine.ways_out(instance.state)[trigger]:
-            stored = machine.definition["transitions"][step.number - 1]
-            tests = [rule["when"] for rule in stored.get("conditions", ())]
-            tests += [f"not ({rule['when']})" for rule in stored.get("unless", ())]
+            tests = machine.spec_of(step).tests()
             dest = "the next state" if step.dest == NEXT_STATE else step.target(instance.state)
             way = f"leads to {dest}" + (f" if {' and '.join(tests)}" if tests else "")
             ways.append(way + (" once approved" if step.approval else ""))

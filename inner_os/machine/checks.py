@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date, datetime
+from decimal import Decimal
+
+from msgspec import to_builtins
 
 from inner_os.errors import BadInput, InvalidDefinition
+from inner_os.machine.definition import Definition
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
-from inner_os.machine.rules import bare_transition
 from inner_os.machine.values import MAX_BYTES, Fields, storable
-from inner_os.text import listed, show
+from inner_os.text import listed, show, unknown
 
 _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
 # By source and trigger, the transitions that may hide a later one.
@@ -36,7 +40,7 @@ def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
     except BadInput as error:
         raise InvalidDefinition([str(error)]) from None
 
-    machine = Machine(definition, (bare_transition(n, e) for n, e in enumerate(entries, 1)))
+    machine = Machine(definition)
     hiders = _hiders(machine)
     problems = [
         f"transition {step.number} ({show(step.trigger)}): {fault}"
@@ -50,6 +54,16 @@ def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
     if problems:
         raise InvalidDefinition(problems)
     return definition
+
+
+def draft_of(spec: Definition) -> Fields:
+    """A draft that would give this definition, to check it again."""
+    draft: Fields = to_builtins(spec, builtin_types=(date, datetime, Decimal))
+    everywhere = tuple(state for state in spec.states if state not in spec.final)
+    for entry in draft["transitions"]:
+        wildcard = spec.states_from or tuple(entry["source"]) == everywhere
+        entry["source"] = EVERY_STATE if wildcard else list(entry["source"])
+    return draft
 
 
 def warnings_about(machine: Machine) -> list[str]:
@@ -80,6 +94,12 @@ def _name_faults(draft: Fields) -> Iterator[str]:
             yield f"{show(state)} cannot name a state: it has a meaning in transitions"
         if state in draft["renamed"]:
             yield f"renamed: {show(state)} is still a state"
+    if not draft.get("states_from"):
+        named = [draft["initial"], *draft["final"], *draft["renamed"].values()]
+        for entry in draft["transitions"]:
+            named += [*entry["source"], entry["dest"]]
+        known = {*draft["states"], EVERY_STATE, SAME_STATE, None}
+        yield from (unknown("state", name, draft["states"]) for name in named if name not in known)
 
 
 def _expanded_sources(draft: Fields) -> list[list[str]]:
@@ -111,7 +131,7 @@ def _transition_faults(
     for source in step.sources:
         if source in machine.final and step.target(source) != source:
             yield f"{show(source)} is final, so nothing may leave it"
-    if machine.monotonic and not machine.states_from and not step.back:
+    if machine.spec.monotonic and not machine.states_from and not step.back:
         rank = machine.rank
         if later := [source for source in step.sources if rank[step.target(source)] < rank[source]]:
             yield (
@@ -132,8 +152,8 @@ def _hiders(machine: Machine) -> _Hiders:
     """Of those without conditions, the first of each sort: a later one hides nothing more."""
     found: _Hiders = {}
     by_day = machine.per_day and not machine.states_from
-    for step, entry in zip(machine.transitions, machine.definition["transitions"], strict=True):
-        if "conditions" in entry or "unless" in entry:
+    for step in machine.transitions:
+        if machine.spec_of(step).tests():
             continue
         for source in step.sources:
             # Going back is only for a new day, which is a condition too.

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, NamedTuple
 
@@ -47,9 +49,13 @@ class PerDay:
 
     def of_instance(self, data: Mapping[str, Any]) -> PerDay:
         starts, zone = data.get(self.starts_from or ""), data.get(self.zone_from or "")
+        if not all(isinstance(part, str) for part in (starts, zone) if part):
+            raise BadInput("the start and the zone of a day must be text")
         return PerDay(starts or self.starts, zone or self.zone) if starts or zone else self
 
     def day_of(self, at: datetime) -> Day:
+        if (past := _PAST.get(None)) and past[:3] == (self.starts, self.zone, at):
+            return past[3]
         # Instants are compared, not clock faces, so an hour that repeats turns the day only once.
         day = at.astimezone(self._tzinfo()).date() + timedelta(days=1)
         while at < self._start(day):
@@ -63,3 +69,16 @@ class PerDay:
 
     def _tzinfo(self) -> tzinfo | None:
         return None if self.zone is None else zone_named(self.zone)
+
+
+_PAST: ContextVar[tuple[str, str | None, datetime, Day]] = ContextVar("day")
+
+
+@contextmanager
+def recorded_day(days: PerDay, at: datetime, day: Day) -> Iterator[None]:
+    """Within it, `day_of` gives what it once gave, whatever the local zone is here and now."""
+    token = _PAST.set((days.starts, days.zone, at, day))
+    try:
+        yield
+    finally:
+        _PAST.reset(token)

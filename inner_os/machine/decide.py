@@ -129,7 +129,10 @@ def destination(machine: Machine, instance: Snapshot, step: Transition, fields: 
     if machine.states_from is None:
         return step.target(instance.state)
     before = machine.own_states(instance)
-    after = [checked_name(name, "a state") for name in fields.get(machine.states_from, before)]
+    given = fields.get(machine.states_from, before)
+    after = [checked_name(n, "a state") for n in given] if isinstance(given, list | tuple) else []
+    if instance.version and instance.state not in before:
+        raise BadInput(f"{show(instance.state)} is not among the instance's own states")
     if not after or len(set(after)) < len(after):
         raise BadInput("the states must be one or more different names")
     reached = before[: before.index(instance.state) + 1] if instance.version else after[:1]

@@ -8,8 +8,9 @@ from typing import Any
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import Approval, stored_rule
 from inner_os.machine.arguments import TYPES
-from inner_os.machine.checks import checked_definition
+from inner_os.machine.checks import checked_definition, draft_of
 from inner_os.machine.days import PerDay
+from inner_os.machine.definition import read_definition
 from inner_os.machine.expressions.compiler import compile_expression
 from inner_os.machine.model import EVERY_STATE, SAME_STATE, Machine
 from inner_os.machine.rules import compile_machine
@@ -39,7 +40,39 @@ def parse_machine(text: str, syntax: str = "yaml") -> Machine:
         document = parse(text, syntax)
     except BadInput as error:
         raise InvalidDefinition([str(error)]) from None
-    reader = _DefinitionReader(has_null=syntax != "toml")
+    return _read(document, has_null=syntax != "toml")
+
+
+def checked_again(machine: Machine) -> Machine:
+    """A machine that came as an object, whose `definition` anyone could have edited."""
+    try:
+        spec = read_definition(storable(machine.definition, "the definition"))
+    except BadInput as error:
+        raise InvalidDefinition([str(error)]) from None
+    draft = draft_of(spec)
+    if not spec.typed:
+        return _read(_as_a_file(draft), has_null=True)
+    checked_definition(draft)
+    if machine.classes is None:
+        return Machine(machine.definition)
+    if spec != machine.spec:
+        raise InvalidDefinition([f"the definition of {spec.name} was edited; change its code"])
+    return machine
+
+
+def _as_a_file(draft: Fields) -> Fields:
+    """Keys that only a typed machine may have are left in, for the reader to refuse."""
+    if per_day := draft.pop("per_day"):
+        draft["monotonic"] = {"per": "day"} | {key: v for key, v in per_day.items() if v}
+    for entry in draft["transitions"]:
+        if rule := entry["approval"]:
+            rule["self"] = rule.pop("allow_self")
+            entry["approval"] = {key: value for key, value in rule.items() if value != ()}
+    return {key: value for key, value in draft.items() if value or key in _KEYS}
+
+
+def _read(document: Any, *, has_null: bool) -> Machine:
+    reader = _DefinitionReader(has_null=has_null)
     try:
         draft = reader.definition(document)
     except _TooManyFaults:

@@ -7,12 +7,14 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import Factory, frozen
+from msgspec.structs import asdict
 
 from inner_os.errors import BadInput
 from inner_os.machine.approval import Approval
 from inner_os.machine.arguments import Signature, check_arguments
 from inner_os.machine.days import Day, PerDay
-from inner_os.machine.values import Fields
+from inner_os.machine.definition import TransitionSpec, read_definition
+from inner_os.machine.values import Fields, canonical
 from inner_os.text import unknown
 
 if TYPE_CHECKING:
@@ -90,29 +92,41 @@ class Transition(NamedTuple):
         return self.creates and self.target(source) == source
 
 
+def _without_rules(number: int, spec: TransitionSpec) -> Transition:
+    rule = Approval(**asdict(spec.approval)) if spec.approval else None
+    return Transition(number, spec.trigger, spec.source, spec.dest, spec.back, spec.creates, rule)
+
+
 class Machine:
-    """A checked definition. `definition` is its stored form (docs/format.md, "Definitions")."""
+    """A checked definition. `definition` is its stored form, and `spec` the same as a type.
+
+    Without `transitions` it has no guards or effects, so it can be read but cannot decide.
+    """
 
     def __init__(
-        self, definition: Fields, transitions: Iterable[Transition], classes: Classes | None = None
+        self,
+        definition: Fields,
+        transitions: Iterable[Transition] | None = None,
+        classes: Classes | None = None,
     ) -> None:
         self.definition = definition
-        self.name: str = definition["name"]
-        self.states: tuple[str, ...] = tuple(definition["states"])
-        self.initial: str = definition["initial"]
-        self.final: frozenset[str] = frozenset(definition.get("final", ()))
-        self.data: Fields = definition.get("data", {})
-        self.states_from: str | None = definition.get("states_from")
-        self.typed: bool = definition.get("typed", False)
-        self.monotonic: bool = definition.get("monotonic", False)
-        self.per_day = PerDay(**definition["per_day"]) if "per_day" in definition else None
+        self.spec = spec = read_definition(definition)
+        self.name = spec.name
+        self.states = spec.states
+        self.initial = spec.initial
+        self.final = frozenset(spec.final)
+        self.data = spec.data
+        self.states_from = spec.states_from
+        self.per_day = PerDay(**asdict(spec.per_day)) if spec.per_day else None
+        self.has_rules = transitions is not None
+        if transitions is None:
+            transitions = (_without_rules(n, each) for n, each in enumerate(spec.transitions, 1))
         self.transitions = tuple(transitions)
         # Only a typed machine whose code is at hand has them.
         self.classes = classes
         self.rank = {state: rank for rank, state in enumerate(self.states)}
-        declared = definition.get("commands", {})
         self.commands: dict[str, Signature] = {
-            step.trigger: declared.get(step.trigger, {}) for step in self.transitions
+            step.trigger: spec.commands.get(step.trigger, {}) for step in self.transitions
         }
         self.creators = tuple(dict.fromkeys(t.trigger for t in self.transitions if t.creates))
         self._ways_out: dict[str, dict[str, list[Transition]]] = {}
@@ -122,6 +136,12 @@ class Machine:
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
+
+    def is_same(self, other: Machine) -> bool:
+        return canonical(self.definition) == canonical(other.definition)
+
+    def spec_of(self, step: Transition) -> TransitionSpec:
+        return self.spec.transitions[step.number - 1]
 
     def new_instance(self) -> Snapshot:
         return Snapshot(self.initial, 0, {})
@@ -168,9 +188,12 @@ class Machine:
         """The ordered states, which some machines take from each instance's data."""
         if self.states_from is None:
             return list(self.states)
-        return list((self.data | instance.data)[self.states_from])
+        own = (self.data | instance.data).get(self.states_from)
+        return list(own) if isinstance(own, list | tuple) else []
 
     def next_state(self, instance: Snapshot) -> str | None:
         states = self.own_states(instance)
+        if instance.version and instance.state not in states:
+            return None
         following = states[states.index(instance.state) + 1 :] if instance.version else states[1:]
         return following[0] if following else None

@@ -12,14 +12,14 @@ from inner_os.text import show
 
 def renames(old: Machine, new: Machine) -> dict[str, str]:
     """The entries of `renamed` that apply. Those left over from earlier changes do not."""
-    return {a: b for a, b in new.definition.get("renamed", {}).items() if a in old.rank}
+    return {a: b for a, b in new.spec.renamed.items() if a in old.rank}
 
 
 def objections(old: Machine, new: Machine) -> Iterator[str]:
     """Why `new` may not replace `old`, whatever instances there are."""
-    if old.typed and not new.typed:
+    if old.spec.typed and not new.spec.typed:
         yield f"{old.name} is declared in Python, and a file cannot redefine it"
-    if old.definition.get("personal") != new.definition.get("personal"):
+    if old.spec.personal != new.spec.personal:
         yield '"personal" never changes'
     if old.states_from != new.states_from:
         yield "where a machine takes its states from never changes"
@@ -28,7 +28,7 @@ def objections(old: Machine, new: Machine) -> Iterator[str]:
     for before, after in moved.items():
         if before in old.final and after not in new.final:
             yield f"{show(before)} is final, so {show(after)}, which it is renamed to, must be too"
-        if not (old.monotonic or new.monotonic):
+        if not (old.spec.monotonic or new.spec.monotonic):
             continue
         for other in (state for state in old.states if now[state] in new.rank):
             was, is_now = old.rank[before] - old.rank[other], new.rank[after] - new.rank[now[other]]

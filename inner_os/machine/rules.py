@@ -1,14 +1,15 @@
-"""From a definition's stored form to a machine that can decide."""
+"""A definition's conditions and `set` values, as the guards and effects that `decide` calls."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from decimal import DecimalException
+from functools import partial
 from typing import Any
 
-from inner_os.machine.approval import Approval
+from inner_os.machine.definition import Condition, TransitionSpec
 from inner_os.machine.expressions.compiler import Expression, compile_expression, copied_argument
-from inner_os.machine.model import Context, Effect, Guard, Machine, Note, RuleFault, Transition
+from inner_os.machine.model import Context, Effect, Guard, Machine, Note, RuleFault
 from inner_os.machine.values import Fields, storable
 from inner_os.text import show
 
@@ -17,31 +18,15 @@ _Compiler = Callable[[str], Expression]
 
 def compile_machine(definition: Fields) -> Machine:
     """A typed machine comes back without its code: good for reading, not for deciding."""
+    bare = Machine(definition)
+    if bare.spec.typed:
+        return bare
     steps = []
-    for number, entry in enumerate(definition["transitions"], 1):
-        step = bare_transition(number, entry)
-        if not definition.get("typed"):
-            compiler = _compiler(definition, step.trigger)
-            step = step._replace(guards=_guards(entry, compiler), effect=_effect(entry, compiler))
-        steps.append(step)
+    for step in bare.transitions:
+        spec = bare.spec_of(step)
+        compiler = partial(compile_expression, args=bare.commands[step.trigger], fields=bare.data)
+        steps.append(step._replace(guards=_guards(spec, compiler), effect=_effect(spec, compiler)))
     return Machine(definition, steps)
-
-
-def bare_transition(number: int, entry: Fields) -> Transition:
-    return Transition(
-        number,
-        entry["trigger"],
-        tuple(entry["source"]),
-        entry["dest"],
-        entry.get("back", False),
-        entry.get("creates", False),
-        Approval(**entry["approval"]) if "approval" in entry else None,
-    )
-
-
-def _compiler(definition: Fields, trigger: str) -> _Compiler:
-    args = definition.get("commands", {}).get(trigger, {})
-    return lambda source: compile_expression(source, args, definition.get("data", {}))
 
 
 def _fault(what: str, error: Exception) -> RuleFault:
@@ -54,17 +39,17 @@ def _fault(what: str, error: Exception) -> RuleFault:
     return RuleFault(f"{what} could not be evaluated: {why}")
 
 
-def _guards(entry: Fields, compiler: _Compiler) -> tuple[Guard, ...]:
+def _guards(spec: TransitionSpec, compiler: _Compiler) -> tuple[Guard, ...]:
     return tuple(
-        _guard(condition, compiler(condition["when"]), wanted)
-        for key, wanted in (("conditions", True), ("unless", False))
-        for condition in entry.get(key, ())
+        _guard(condition, compiler(condition.when), wanted)
+        for conditions, wanted in ((spec.conditions, True), (spec.unless, False))
+        for condition in conditions
     )
 
 
-def _guard(condition: Fields, holds: Expression, wanted: bool) -> Guard:
-    what = f"the condition {show(condition['when'], limit=200)}"
-    reason: str = condition.get("reason") or f"{what} must {'' if wanted else 'not '}hold"
+def _guard(condition: Condition, holds: Expression, wanted: bool) -> Guard:
+    what = f"the condition {show(condition.when, limit=200)}"
+    reason = condition.reason or f"{what} must {'' if wanted else 'not '}hold"
 
     def guard(data: Fields, cmd: Fields, context: Context) -> str | None:
         try:
@@ -80,14 +65,14 @@ def _guard(condition: Fields, holds: Expression, wanted: bool) -> Guard:
     return guard
 
 
-def _effect(entry: Fields, compiler: _Compiler) -> Effect | None:
-    if "set" not in entry and "notes" not in entry:
+def _effect(spec: TransitionSpec, compiler: _Compiler) -> Effect | None:
+    if not spec.set and not spec.notes:
         return None
-    copies = {field: copied_argument(source) for field, source in entry.get("set", {}).items()}
-    if "notes" not in entry and all(copies.values()):
+    copies = {field: copied_argument(source) for field, source in spec.set.items()}
+    if not spec.notes and all(copies.values()):
         return _copying(tuple(copies.items()))
-    update = _record(entry.get("set", {}), compiler)
-    notes = [(n["type"], _record(n.get("data", {}), compiler)) for n in entry.get("notes", ())]
+    update = _record(spec.set, compiler)
+    notes = [(note.type, _record(note.data, compiler)) for note in spec.notes]
 
     def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Note]]:
         fields = storable(update(data, cmd, context), "the new data")

@@ -59,8 +59,8 @@ class ShapeReader:
 
     def items(self, node: Any) -> list[Any]:
         """A list, or one item written without brackets."""
-        if isinstance(node, list):
-            return node
+        if isinstance(node, list | tuple):
+            return list(node)
         return [] if is_null(node) else [node]
 
     def name(self, node: Any, what: str) -> str:

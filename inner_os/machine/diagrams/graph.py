@@ -48,9 +48,7 @@ def _graph(machine: Machine) -> _Graph:
 
 
 def _arrow(machine: Machine, step: Transition, source: str, dest: str, *, back: bool) -> _Arrow:
-    entry = machine.definition["transitions"][step.number - 1]
-    conditions = [condition["when"] for condition in entry.get("conditions", ())]
-    conditions += [f"not ({condition['when']})" for condition in entry.get("unless", ())]
+    conditions = machine.spec_of(step).tests()
     label = step.trigger + (f" [{', '.join(conditions)}]" if conditions else "")
     marks = {
         "creates": step.creates,

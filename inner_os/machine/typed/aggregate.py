@@ -146,7 +146,6 @@ class Aggregate(Generic[State, Data, Commands]):
 
     @cached_property
     def _compiled(self) -> Machine:
-        from inner_os.machine.rules import bare_transition
         from inner_os.machine.typed.conversion import Classes
         from inner_os.machine.typed.functions import as_effect, as_guard
 
@@ -155,10 +154,10 @@ class Aggregate(Generic[State, Data, Commands]):
             if command not in self._commands().values():
                 raise InvalidDefinition([f"{command.__name__} has a fold, but no transition"])
         transitions = []
-        for number, step in enumerate(self._steps, 1):
+        for step, bare in zip(self._steps, Machine(definition).transitions, strict=True):
             updates = [fold for command, fold in self._folds if command is step.command]
             transitions.append(
-                bare_transition(number, definition["transitions"][number - 1])._replace(
+                bare._replace(
                     guards=tuple(map(as_guard, step.guards)),
                     effect=as_effect([*updates, *filter(None, [step.update])], step.notes),
                 )
@@ -178,10 +177,17 @@ def machine(
     renamed: Mapping[str, Member] | None = None,
     revertible: bool = False,
     personal: bool = False,
+    version: int | None = None,
 ) -> Aggregate[Member, Data, Never]: ...
 @overload
 def machine(
-    name: str, initial: StatesFrom, data: Data, *, revertible: bool = False, personal: bool = False
+    name: str,
+    initial: StatesFrom,
+    data: Data,
+    *,
+    revertible: bool = False,
+    personal: bool = False,
+    version: int | None = None,
 ) -> Aggregate[str, Data, Never]: ...
 def machine(
     name: str,
@@ -193,8 +199,14 @@ def machine(
     renamed: Mapping[str, Enum] | None = None,
     revertible: bool = False,
     personal: bool = False,
+    version: int | None = None,
 ) -> Aggregate[Any, Any, Never]:
-    """Start a machine. Its states are the members of `initial`'s enum, in rank order."""
+    """Start a machine. Its states are the members of `initial`'s enum, in rank order.
+
+    Raise `version` when a guard or an update changes, which the stored shape does not show.
+    """
+    if version is not None and (type(version) is not int or version < 1):
+        raise InvalidDefinition([f"the version is a whole number from 1, not {show(version)}"])
     if isinstance(data, type) or not attrs.has(type(data)):
         raise InvalidDefinition([f"the data must be an instance of an attrs class, not {data!r}"])
     states: dict[str, Enum] = {}
@@ -221,6 +233,7 @@ def machine(
         "renamed": {old: _name_in(states, new) for old, new in (renamed or {}).items()},
         "revertible": revertible,
         "personal": personal,
+        "version": version,
     }
     return Aggregate(name, settings, states, data)
 
