@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cache
+from hashlib import sha256
 from importlib import import_module
 
 from inner_os.machine import Machine
+from inner_os.machine.values import canonical
 
 # Each is the `Aggregate` of the same name in the module of the same name.
 BUILT_IN = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
+# The `shape` of each version before the present one, oldest first.
+EARLIER_SHAPES: dict[str, tuple[str, ...]] = {}
 # Kept for later ones, since users' journals may have any other name.
 _OUR_PREFIX = "inner-os."
 
@@ -17,7 +22,29 @@ def is_reserved(name: str) -> bool:
 
 
 def built_in(name: str) -> Machine | None:
-    if name not in BUILT_IN:
-        return None
+    return _compiled(name) if name in BUILT_IN else None
+
+
+@cache
+def _compiled(name: str) -> Machine:
     compiled: Machine = getattr(import_module(f"{__name__}.{name}"), name).compile()
     return compiled
+
+
+def shape(machine: Machine) -> str:
+    """A digest of a definition. The names of its guards are left out, so they can change."""
+    steps = [
+        stored | {"conditions": len(spec.conditions)}
+        for stored, spec in zip(
+            machine.definition["transitions"], machine.spec.transitions, strict=True
+        )
+    ]
+    return sha256(canonical(machine.definition | {"transitions": steps})).hexdigest()[:32]
+
+
+def built_in_version(machine: Machine) -> int | None:
+    """Which version of a built-in machine a definition is, if this release knows it."""
+    if (shipped := built_in(machine.name)) is None:
+        return None
+    shapes, its = [*EARLIER_SHAPES.get(machine.name, ()), shape(shipped)], shape(machine)
+    return shapes.index(its) + 1 if its in shapes else None

@@ -18,12 +18,12 @@ from inner_os.errors import (
 from inner_os.lazy import loader
 
 if TYPE_CHECKING:
+    from inner_os.decider.outcomes import Applied, Proposed, Refused, Rejected
     from inner_os.journal.asynchronous import AsyncHandle, AsyncJournal
     from inner_os.journal.catalog import load_machine
+    from inner_os.journal.folds import Projection
     from inner_os.journal.handle import Handle
     from inner_os.journal.journal import Journal
-    from inner_os.journal.outcomes import Applied, Proposed, Refused, Rejected
-    from inner_os.journal.projecting import Projection
     from inner_os.journal.signing import SigningKey
     from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness, WitnessKey
     from inner_os.machine.adoption import Adoption, adopt
@@ -34,8 +34,8 @@ else:
         "journal.catalog": ["load_machine"],
         "journal.handle": ["Handle"],
         "journal.journal": ["Journal"],
-        "journal.outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
-        "journal.projecting": ["Projection"],
+        "decider.outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
+        "journal.folds": ["Projection"],
         "journal.signing": ["SigningKey"],
         "journal.views": ["Event", "Instance", "Proposal", "Summary", "Witness", "WitnessKey"],
         "machine.adoption": ["Adoption", "adopt"],

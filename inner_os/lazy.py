@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from types import ModuleType
 
 
 def loader(
@@ -18,4 +19,11 @@ def loader(
                 return getattr(import_module(f"{package}.{module}"), name)
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
+    class Package(ModuleType):
+        def __setattr__(self, name: str, value: object) -> None:
+            # Importing the module `verify` would otherwise hide the function `verify`.
+            if not (isinstance(value, ModuleType) and any(name in each for each in homes.values())):
+                super().__setattr__(name, value)
+
+    sys.modules[package].__class__ = Package
     return load, lambda: sys.modules[package].__all__

@@ -9,9 +9,9 @@ from datetime import datetime
 from enum import Enum
 from typing import Any, Self
 
+from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused
 from inner_os.journal.catalog import MachineSource, load_machine
 from inner_os.journal.journal import Journal
-from inner_os.journal.outcomes import Applied, Outcome, Proposed, Refused
 from inner_os.machine import Aggregate
 
 __all__ = ["Scenario", "given"]

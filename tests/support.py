@@ -8,12 +8,17 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+from inner_os.events import Unknown
+from inner_os.events.codec import NO_HASH, Record, Unreadable, event_hash
+from inner_os.journal.journal import engine_of
 from inner_os.machine.files import parse_machine
+from inner_os.machine.values import dumps
 
 ROOT = Path(__file__).parent.parent
 EXPENSE = ROOT / "examples" / "expense.yaml"
@@ -48,6 +53,23 @@ def sql(path, statement, *parameters):
     """Reach past the journal, as someone with the file could."""
     with closing(sqlite3.connect(path)) as database, database:
         return database.execute(statement, parameters).fetchall()
+
+
+def forge(journal, stream, kind, body, actor="ana", at=None):
+    """Append an event with a correct hash and matching projections, past every rule."""
+    now = datetime.now(UTC).isoformat()
+    stored = dumps({"actor": actor, "at": at.isoformat() if at else now, "recorded": now} | body)
+    with engine_of(journal).write() as session:
+        head, position = session.head(stream), session.db.position + 1
+        place = position, stream, head.sequence + 1 if head else 1, kind
+        row = *place, stored, event_hash(head.hash if head else NO_HASH, *place, stored)
+        try:
+            records = session.decode([row])
+        except Unreadable:
+            records = [Record(position, stream, kind, Unknown(session.now), stored, row[5])]
+        session.projections.fold(records)
+        session.db.append([row], session.projections.rows())
+    return position
 
 
 def shared(name):

@@ -12,9 +12,9 @@ from inner_os.attend.inference import infer
 from inner_os.attend.paths import is_glob
 from inner_os.attend.predicates import Run
 from inner_os.attend.signals import Draft, Kind, Signal, normalise, partition
+from inner_os.decider.outcomes import Refused
 from inner_os.errors import BadInput
 from inner_os.journal.journal import Journal
-from inner_os.journal.outcomes import Refused
 from inner_os.text import listed, show
 
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from inner_os.attend.drafting import Drafting
 from inner_os.attend.goals_file import goals_of, write_json
 from inner_os.attend.records import Records
 from inner_os.attend.repository import Repository
 from inner_os.attend.signals import Draft, Signal
-from inner_os.errors import BadInput, NotFound
+from inner_os.errors import BadInput
 from inner_os.journal.journal import Journal
+from inner_os.journal.notes import keep_note, kept_notes
 
 STREAM, TYPE = "notes:handoffs", "handoff"
 Handoff = dict[str, Any]
@@ -60,16 +61,24 @@ def emit(drafting: Drafting, out: Path, journal: Journal, actor: str | None) -> 
         **trace(drafting.draft),
     }
     with journal.transaction():
-        journal.note(STREAM, TYPE, handoff, actor=actor, at=drafting.run.start)
+        keep_note(journal, STREAM, TYPE, handoff, actor=actor, at=drafting.run.start)
         write_json(out, goals.document())
         Records(out).confirm(goals)
     return handoff
 
 
+class _Signal(TypedDict):
+    kind: str
+    evidence: str
+
+
+class _Handoff(TypedDict):
+    repository: str
+    sharpened: dict[str, str]
+    conditions: list[_Signal]
+    residuals: list[_Signal]
+    out_of_scope: list[_Signal]
+
+
 def past_handoffs(journal: Journal) -> list[Handoff]:
-    try:
-        notes = [event.details for event in journal.history(STREAM)]
-    except NotFound:
-        return []
-    keys = {"repository", "sharpened", "conditions", "residuals", "out_of_scope"}
-    return [n["data"] for n in notes if n.get("type") == TYPE and keys <= n["data"].keys()]
+    return [note.details["data"] for note in kept_notes(journal, STREAM, {TYPE: _Handoff})]

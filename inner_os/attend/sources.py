@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from inner_os.attend.inference import Inferred, infer
 from inner_os.attend.repository import Repository
+from inner_os.documents import read_document
 from inner_os.errors import BadInput, InvalidDefinition
-from inner_os.journal.catalog import read_document
 from inner_os.machine.syntax import parse
 
 INSTRUCTION = "the instruction"

@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 
 from inner_os.attend.repository import Repository
+from inner_os.documents import read_document
 from inner_os.errors import BadInput
-from inner_os.journal.catalog import read_document
 
 _BY_MANIFEST = {
     "Cargo.toml": {"test": "cargo test", "build": "cargo build", "lint": "cargo clippy"},

@@ -6,29 +6,23 @@ from inner_os.lazy import loader
 
 if TYPE_CHECKING:
     from inner_os.audit.checkpoints import Checkpoint, checkpoint, load_checkpoint
-    from inner_os.audit.comparing import Difference
-    from inner_os.audit.exporting import Export, export
-    from inner_os.audit.replaying import Replay, replay
-    from inner_os.audit.reporting import report
-    from inner_os.audit.restoring import Restoration, restore
-    from inner_os.audit.retrial import Divergence
-    from inner_os.audit.selecting import select
-    from inner_os.audit.stepping import Step, steps
-    from inner_os.audit.supposing import Cause, WhatIf, what_if
-    from inner_os.audit.verifying import Problem, Verification, verify
+    from inner_os.audit.export import Export, export
+    from inner_os.audit.history import Step, select, steps
+    from inner_os.audit.replay import Difference, Replay, replay
+    from inner_os.audit.report.page import report
+    from inner_os.audit.restore import Restoration, restore
+    from inner_os.audit.verify import Problem, Verification, verify
+    from inner_os.audit.what_if import Cause, Divergence, WhatIf, what_if
 else:
     _HOMES = {
         "checkpoints": ["Checkpoint", "checkpoint", "load_checkpoint"],
-        "comparing": ["Difference"],
-        "exporting": ["Export", "export"],
-        "replaying": ["Replay", "replay"],
-        "reporting": ["report"],
-        "restoring": ["Restoration", "restore"],
-        "retrial": ["Divergence"],
-        "selecting": ["select"],
-        "stepping": ["Step", "steps"],
-        "supposing": ["Cause", "WhatIf", "what_if"],
-        "verifying": ["Problem", "Verification", "verify"],
+        "export": ["Export", "export"],
+        "history": ["Step", "select", "steps"],
+        "replay": ["Difference", "Replay", "replay"],
+        "report.page": ["report"],
+        "restore": ["Restoration", "restore"],
+        "verify": ["Problem", "Verification", "verify"],
+        "what_if": ["Cause", "Divergence", "WhatIf", "what_if"],
     }
     __getattr__, __dir__ = loader(__name__, _HOMES)
 

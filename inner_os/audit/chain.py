@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from inner_os.journal.derived import Head
-from inner_os.journal.format import NO_HASH, Row, damaged, event_hash, unreadable
-from inner_os.journal.tables import Tables
+from inner_os.events.codec import NO_HASH, Row, Unreadable, damaged, event_hash
+from inner_os.projections.state import Head, State
+from inner_os.store.transaction import Transaction
 
 # Called now and then with how much is done and how much there is.
 Progress = Callable[[int, int], None]
@@ -15,13 +15,13 @@ Progress = Callable[[int, int], None]
 _COLUMN_TYPES = (int, str, int, str, bytes, bytes)
 
 
-def scan(tables: Tables, progress: Progress | None) -> Iterator[Row]:
-    return chain.from_iterable(pages(tables, progress))
+def scan(db: Transaction, progress: Progress | None) -> Iterator[Row]:
+    return chain.from_iterable(pages(db, progress))
 
 
-def pages(tables: Tables, progress: Progress | None) -> Iterator[list[Row]]:
-    done, total = 0, tables.last_position()
-    for page in tables.event_pages():
+def pages(db: Transaction, progress: Progress | None) -> Iterator[list[Row]]:
+    done, total = 0, db.last_position()
+    for page in db.event_pages():
         yield page
         if progress:
             progress(done := done + len(page), total)
@@ -51,22 +51,22 @@ def broken_link(row: Row, before: Head | None) -> str | None:
     return None
 
 
-def linked_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+def linked_rows(db: Transaction, progress: Progress | None) -> Iterator[Row]:
     """Every row as it is stored. StoreError at the first that breaks the chain."""
     heads: dict[str, Head] = {}
     last = 0
-    for row in scan(tables, progress):
+    for row in scan(db, progress):
         position, stream, sequence, _, _, digest = row
         if not is_well_typed(row):
-            raise unreadable(position)
+            raise Unreadable(position, "a column holds a value of the wrong type")
         if fault := gap_before(position, last) or broken_link(row, heads.get(stream)):
             raise damaged(f"at event {position}, {fault}")
         heads[stream], last = Head(position, sequence, digest, None), position
         yield row
 
 
-def sound_rows(tables: Tables, progress: Progress | None) -> Iterator[Row]:
+def sound_rows(db: Transaction, progress: Progress | None) -> Iterator[Row]:
     """`linked_rows`, and StoreError too if the projections have seen events beyond them."""
-    yield from linked_rows(tables, progress)
-    if tables.newest_known_position() > (last := tables.last_position()):
+    yield from linked_rows(db, progress)
+    if State.newest_position(db) > (last := db.last_position()):
         raise damaged(f"the events after {last} are missing")

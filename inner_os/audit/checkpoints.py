@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 import os
 import re
+from hashlib import sha256
 from pathlib import Path
 
+import msgspec
 from attrs import evolve, frozen
 
 from inner_os.audit.chain import Progress, sound_rows
-from inner_os.audit.merkle import MerkleTree
+from inner_os.documents import read_document
 from inner_os.errors import BadInput
-from inner_os.journal.catalog import read_document
-from inner_os.journal.format import MALFORMED
-from inner_os.journal.journal import Journal
+from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.signing import SigningKey, is_signed_by, plain_public_key
 from inner_os.machine.arguments import without_repeated_keys
 
@@ -41,6 +41,29 @@ class Checkpoint:
         return None
 
 
+class MerkleTree:
+    """The Merkle tree hash of RFC 6962, section 2.1, taken one leaf at a time."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        # The roots of the complete subtrees, largest first: one for each set bit of the size.
+        self._peaks: list[bytes] = []
+
+    def add(self, leaf: bytes) -> None:
+        node, carry = sha256(b"\0" + leaf).digest(), self.size
+        while carry & 1:
+            node = sha256(b"\1" + self._peaks.pop() + node).digest()
+            carry >>= 1
+        self._peaks.append(node)
+        self.size += 1
+
+    def root(self) -> str:
+        *larger, node = self._peaks or [sha256().digest()]
+        for peak in reversed(larger):
+            node = sha256(b"\1" + peak + node).digest()
+        return node.hex()
+
+
 def _message(checkpoint: Checkpoint) -> bytes:
     return f"inner-os checkpoint 1\n{checkpoint.size}\n{checkpoint.root}\n".encode()
 
@@ -50,8 +73,8 @@ def checkpoint(
 ) -> Checkpoint:
     """StoreError if the chain is broken: a checkpoint would vouch for the damage."""
     tree = MerkleTree()
-    with journal._sessions.read() as session:
-        for row in sound_rows(session.tables, progress):
+    with engine_of(journal).read() as session:
+        for row in sound_rows(session.db, progress):
             tree.add(row[5])
     made = Checkpoint(tree.size, tree.root())
     if key is None:
@@ -61,18 +84,14 @@ def checkpoint(
 
 def load_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
     """The checkpoint in a file that holds what `checkpoint --json` printed."""
+    text = read_document(Path(path))
     try:
-        text = read_document(Path(path))
         document = json.loads(text, object_pairs_hook=without_repeated_keys)
-        size, root, signed = document["size"], document["root"].lower(), document.get("signature")
-        if type(size) is not int or size < 0 or not re.fullmatch("[0-9a-f]{64}", root):
+        found = msgspec.convert(document, Checkpoint)
+        if found.size < 0 or not re.fullmatch("[0-9a-fA-F]{64}", found.root):
             raise ValueError(document)
-        if signed is None:
-            return Checkpoint(size, root)
-        return Checkpoint(size, root, Signature("" + signed["public_key"], "" + signed["value"]))
-    except BadInput:
-        raise
-    except MALFORMED:
+        return evolve(found, root=found.root.lower())
+    except (ValueError, RecursionError):
         raise BadInput(
             f"{os.fspath(path)} is not a checkpoint: it must hold what "
             "`inner-os checkpoint --json` printed, with its size and root"

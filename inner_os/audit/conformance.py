@@ -1,4 +1,4 @@
-"""Whether each event is one that the rules then in force would have let through.
+"""Whether each event is the one that the decider gives for the request behind it.
 
 Anyone who can write the file can hash an event correctly. They cannot make it agree with the
 definitions and approvals before it, short of forging those in the open too.
@@ -6,226 +6,282 @@ definitions and approvals before it, short of forging those in the open too.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections import deque
+from datetime import timedelta
+from functools import partial
+from typing import Any, NamedTuple, assert_never
 
-from inner_os.aggregates import built_in
-from inner_os.audit.forgery import Forged, check_key_change, check_signature, demand, transition_of
-from inner_os.audit.routine import Routine
-from inner_os.journal import proposals
-from inner_os.journal.approvals import is_as_asked
-from inner_os.journal.catalog import same_definition
-from inner_os.journal.derived import Derived, Head
-from inner_os.journal.format import Row
-from inner_os.journal.reverting import restoration, undoing_in
-from inner_os.machine import Approval, Machine
-from inner_os.machine.approval import ANYONE
-from inner_os.machine.decide import Refusal
-from inner_os.machine.model import Command, Snapshot
-from inner_os.machine.redefinition import objections
+from inner_os import events
+from inner_os.aggregates import is_reserved
+from inner_os.audit.mismatches import why_different, why_not_decided
+from inner_os.audit.past import Past
+from inner_os.decider import decide
+from inner_os.decider.approvals import Enact, Reject, Vote
+from inner_os.decider.commands import Justification, Submit
+from inner_os.decider.definitions import Define
+from inner_os.decider.reverts import Revert
+from inner_os.decider.view import New, Request
+from inner_os.decider.witnesses import AddKey, RevokeKey
+from inner_os.errors import BadInput, Conflict
+from inner_os.events import streams
+from inner_os.events.codec import Record, encode
+from inner_os.events.signatures import fingerprint
+from inner_os.journal.catalog import Catalog
+from inner_os.journal.signing import is_signed_by
+from inner_os.machine import Context, Machine
+from inner_os.machine.days import Day
 from inner_os.machine.rules import compile_machine
-from inner_os.machine.values import Fields, canonical
-from inner_os.projections import entry as kinds
-from inner_os.projections.current_state import recorded_day
-from inner_os.projections.entry import DEFINITION_PREFIX, PROPOSAL_PREFIX, Entry, machine_of
-from inner_os.projections.idempotency import key_of
-from inner_os.text import show
+from inner_os.projections.proposals import APPROVED, PENDING
+from inner_os.text import counted, show
+
+_LONGEST_DAY = timedelta(hours=27)
 
 
-class _Open:
-    """A proposal that has not led to its change."""
+class Forged(Exception):
+    pass
 
-    def __init__(self, request: Entry, digest: bytes) -> None:
-        self.request = request
-        self.digest = digest
-        self.witnesses: list[Fields] = []
+
+def _demand(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Forged(otherwise)
+
+
+class _Signed(NamedTuple):
+    """Stands in for a signing key: it gives the recorded signature, if that is valid."""
+
+    public_key: str
+    value: str
+
+    def sign(self, message: bytes) -> str:
+        valid = is_signed_by(self.public_key, message, self.value)
+        _demand(valid, "its signature is not valid for it")
+        return self.value
 
 
 class Conformance:
-    """Sees each event just before `derived` absorbs it."""
+    """`check` sees each event just before `past` folds it."""
 
-    def __init__(self, derived: Derived) -> None:
-        self._derived = derived
-        self._routine = Routine(derived)
-        self._machines: dict[str, Machine] = {}
-        self._open: dict[str, _Open] = {}
-        # An approval and its change are stored together, so the change must come next.
-        self._just_approved: _Open | None = None
-        self._granted: _Open | None = None
-        self._digest = b""
-        # By stream, while its last change is an approved one: what was before, it, and its rules.
-        self._undoable: dict[str, tuple[Snapshot | None, Entry, list[Approval]]] = {}
-        self._checks: dict[str, Callable[[Entry, Snapshot | None], None]] = {
-            kinds.DEFINED: self._defined,
-            kinds.APPLIED: self._applied,
-            kinds.RENAMED: self._renamed,
-            kinds.PROPOSED: self._proposed,
-            kinds.REPROPOSED: self._reproposed,
-            kinds.APPROVED: self._approved,
-            kinds.REJECTED: self._rejected,
-            kinds.WITNESS_ADDED: self._key_changed,
-            kinds.WITNESS_REVOKED: self._key_changed,
-        }
+    def __init__(self, catalog: Catalog) -> None:
+        self.past = Past()
+        self._catalog = catalog
+        # The rest of the last decision's events, and the proposal whose change must come next.
+        self._due: deque[New] = deque()
+        self._approved: str | None = None
+        self._event: events.Event | None = None
+        self._has_these_rules = False
+        # By machine and message: the first event that it is about, and how many there are.
+        self._warnings: dict[tuple[str, str], list[int]] = {}
 
-    def take_routine(self, run: Sequence[Row]) -> list[Fields] | None:
-        """Check and absorb a stream's routine changes in one go. None leaves them to `check`."""
-        if self._just_approved or not (bodies := self._routine.take(run)):
-            return None
-        self._undoable.pop(run[0][1], None)
-        return bodies
-
-    def check(self, entry: Entry, before: Head | None, digest: bytes) -> None:
-        self._granted, self._just_approved, self._digest = self._just_approved, None, digest
-        datetime.fromisoformat(entry.body["recorded"])
-        if check := self._checks.get(entry.kind):
-            if type(entry.body["actor"]) is not str or entry.at.utcoffset() is None:
-                raise ValueError(entry)
-            check(entry, before.snapshot if before else None)
-        demand(self._granted is None, "the approval before it was not followed by its change")
-        first = entry.position == 1
-        demand(first == (entry.kind == kinds.CREATED), "a journal is created once, by event 1")
-        key = key_of(entry)
-        demand(key is None or type(key) is str, "its idempotency key is not text")
-        demand(key not in self._derived.keys, "its idempotency key was already used")
+    def check(self, record: Record) -> None:
+        """Forged, unless the rules then in force give this event."""
+        event, approved, self._approved = record.event, self._approved, None
+        self._event, self.past.now = event, event.recorded
+        self._has_these_rules = self._has_these_rules or events.has_these_rules(event)
+        try:
+            # An erased person's events, among a redefinition's, cannot be expected.
+            if self._due and not isinstance(event, events.Sealed):
+                self._compare(self._due.popleft(), record)
+            elif request := self._request_behind(record, approved):
+                self._decide_again(request, record)
+        except (Forged, BadInput, Conflict) as fault:
+            self._due.clear()
+            raise Forged(str(fault)) from None
+        finally:
+            if isinstance(event, events.Defined):
+                self._put_in_force(record.stream, event)
+            elif isinstance(event, events.Approved) and event.status == APPROVED:
+                self._approved = streams.proposal_id(record.stream)
+        is_first = record.position == 1
+        _demand(
+            is_first == isinstance(event, events.Created), "a journal is created once, by event 1"
+        )
 
     def unfinished(self) -> list[str]:
-        return ["the approval was not followed by its change"] if self._just_approved else []
+        if self._approved:
+            return ["the approval was not followed by its change"]
+        return [
+            f"it was not followed by its {event.kind} event" for _, event in list(self._due)[:1]
+        ]
+
+    def warnings(self) -> list[tuple[int, str]]:
+        return [
+            (first, message.format(f"{counted(count, 'event')} of {name}"))
+            for (name, message), (first, count) in self._warnings.items()
+        ]
+
+    def _request_behind(self, record: Record, approved: str | None) -> Request[Any] | None:
+        """None for an event that no rule decides."""
+        event, stream = record.event, record.stream
+        claimed = event.proposal if isinstance(event, events.Applied | events.Defined) else None
+        if claimed != approved:
+            _demand(claimed, "the approval before it was not followed by its change")
+            raise Forged("it claims an approval that does not come just before it")
+        match event:
+            case events.Applied() | events.Defined() if claimed:
+                _demand(
+                    streams.PROPOSAL + claimed in self.past.cases, "its proposal is not pending"
+                )
+                return Enact(claimed, self._day(stream, event))
+            case events.Applied():
+                _demand(not event.reverts, "it lacks the approval that a revert demands")
+                return self._submission(stream, event, None)
+            case events.Proposed():
+                return self._proposal(stream, event)
+            case events.Defined():
+                return self._definition(event.definition, event.actor)
+            case events.Approved():
+                signer = _signer(event.signature)
+                return Vote(self._pending(stream), event.actor, event.note, event.at, signer)
+            case events.Rejected():
+                return Reject(self._pending(stream), event.actor, event.note, event.at)
+            case events.WitnessAdded():
+                signed = event.actor, event.at, _signer(event.signature)
+                return AddKey(event.name, event.public_key, *signed)
+            case events.WitnessRevoked():
+                signed = event.actor, event.at, _signer(event.signature)
+                return RevokeKey(event.name, fingerprint(event.public_key), *signed)
+            case events.Renamed():
+                raise Forged("the definition then in force has no such renaming")
+            case events.Reproposed():
+                self._pending(stream)
+                if event.key is not None:
+                    self.past.answered(event.key)
+                return None
+            case events.Created() | events.Upgraded():
+                _demand(stream == streams.JOURNAL, "its stream is not the journal's own")
+                return None
+            case events.Note() | events.Erased() | events.Sealed() | events.Unknown():
+                return None
+            case _:
+                assert_never(event)
+
+    def _decide_again(self, request: Request[Any], record: Record) -> None:
+        name = streams.machine_of(getattr(record.event, "target", record.stream))
+        machine = self.past.machines.get(name) if isinstance(request, Submit | Enact) else None
+        if not (machine and machine.spec.typed and isinstance(record.event, events.Step)):
+            self._expect(request, record)
+        elif machine.classes is None:
+            self._expect(request, record)
+            self._warn(record, name, "only the structure of {} was checked, without their code")
+        elif is_reserved(name):
+            self._expect(request, record)
+        else:
+            self._expect_of_users_code(request, record, machine)
+
+    def _expect_of_users_code(self, request: Request[Any], record: Record, code: Machine) -> None:
+        """A user's guards can be edited with no change to the stored definition."""
+        try:
+            self._expect(request, record)
+        except Forged as forged:
+            self.past.machines[code.name] = self._as_recorded(code)
+            try:
+                self._expect(request, record)
+            except Forged:
+                raise forged from None
+            finally:
+                self.past.machines[code.name] = code
+            if self._has_these_rules:
+                advice = "if the code has been edited since, give it a new version= and define it"
+                raise Forged(f"{forged}; {advice}") from None
+            self._warn(
+                record,
+                code.name,
+                "the code at hand decides {} otherwise, which is from the first release",
+            )
+        if not self._has_these_rules:
+            self._due.clear()
+
+    def _expect(self, request: Request[Any], record: Record) -> None:
+        decision = decide(self.past, request)
+        if not decision.events:
+            raise Forged(why_not_decided(self.past, record, decision.outcome))
+        self._compare(decision.events[0], record)
+        self._due.extend(decision.events[1:])
+
+    def _compare(self, due: New, record: Record) -> None:
+        same = (due[0], due[1].kind, encode(due[1])) == (record.stream, record.kind, record.body)
+        if not same and (why := why_different(self.past, due, record)):
+            raise Forged(why)
+
+    def _warn(self, record: Record, name: str, message: str) -> None:
+        self._warnings.setdefault((name, message), [record.position, 0])[1] += 1
 
     def _machine(self, stream: str) -> Machine:
-        if machine := self._machines.get(machine_of(stream)):
+        if machine := self.past.machines.get(streams.machine_of(stream)):
             return machine
-        raise Forged(f"no definition of {show(machine_of(stream))} comes before it")
+        raise Forged(f"no definition of {show(streams.machine_of(stream))} comes before it")
 
-    def _revision(self, stream: str) -> int:
-        snapshot = self._derived.snapshot(DEFINITION_PREFIX + machine_of(stream))
-        return snapshot.version if snapshot else 0
+    def _pending(self, stream: str) -> str:
+        row = self.past.projections.proposals.get(stream)
+        _demand(row and row.status == PENDING, "its proposal is not pending")
+        _demand(stream.startswith(streams.PROPOSAL), "its stream is not a proposal's")
+        return streams.proposal_id(stream)
 
-    def _defined(self, entry: Entry, before: Snapshot | None) -> None:
-        new = compile_machine(entry.body["definition"])
-        demand(entry.stream == DEFINITION_PREFIX + new.name, "it is on another machine's stream")
-        old, self._machines[new.name] = self._machines.get(new.name), new
-        self._routine.learn(new)
-        # A release that changes a built-in machine must accept its earlier forms here.
-        if (shipped := built_in(new.name)) and not same_definition(shipped, new):
-            raise Forged(f"it is not the definition of the built-in {new.name}")
-        version = before.version if before else 0
-        if request := self._approval_of(
-            entry, version, demanded=bool(old and old.approval_rules())
-        ):
-            asked = request.body["args"]["definition"]
-            demand(canonical(asked) == canonical(new.definition), "it is not what was approved")
-        demand(entry.body["version"] == version + 1, f"version {version + 1} is due")
-        for objection in objections(old, new) if old else ():
-            raise Forged(objection)
+    def _submission(self, stream: str, step: events.Step, why: Justification | None) -> Submit:
+        machine = self._machine(stream)
+        _demand(stream.startswith(f"{machine.name}/"), "its stream is not an instance's")
+        # A typed command's class checks its arguments, and may have filled in its defaults.
+        command = step.trigger, step.args, step.actor, step.at, machine.spec.typed
+        return Submit(stream, *command, step.row, step.key, None, why, self._day(stream, step))
 
-    def _applied(self, entry: Entry, before: Snapshot | None) -> None:
-        body, machine = entry.body, self._machine(entry.stream)
-        demand(entry.stream.startswith(f"{machine.name}/"), "its stream is not an instance's")
-        instance = before or machine.new_instance()
-        self._undoable.pop(entry.stream, None)
-        step = None if "reverts" in body else transition_of(entry, machine, instance)
-        if body["version"] != instance.version + 1:
-            raise Forged(f"version {instance.version + 1} is due")
-        request = self._approval_of(
-            entry, instance.version, demanded=not step or bool(step.approval)
-        )
-        if request is None:
-            return
-        if step is None:
-            asked = request.body if "reverts" in request.body else None
-            as_asked = asked and canonical(undoing_in(asked)) == canonical(undoing_in(body))
-            demand(as_asked and "day" not in body, "it is not the change that was approved")
-            return
-        day = recorded_day(body) if "day" in body else None
-        demand(
-            proposals.same_command(request.body, body, body["actor"])
-            and is_as_asked(request, step.number, body["to"], body["changes"], entry.at, day),
-            "it is not the change that was approved",
-        )
-        self._undoable[entry.stream] = before, entry, [step.approval or ANYONE]
+    def _proposal(self, stream: str, event: events.Proposed) -> Request[Any]:
+        _demand(stream.startswith(streams.PROPOSAL), "its stream is not a proposal's")
+        _demand(self.past.head(stream) is None, "the proposal already exists")
+        self.past.next_proposal = stream
+        if event.target.startswith(streams.DEFINITION):
+            return self._definition(event.args.get("definition", {}), event.actor)
+        if event.reverts is None:
+            return self._submission(event.target, event, Justification(event.why, event.evidence))
+        undone = streams.PROPOSAL + event.reverts
+        _demand(undone in self.past.cases, "the last change was not the approved one that it names")
+        why = event.why if isinstance(event.why, str) else None
+        return Revert(event.reverts, event.actor, why, event.at)
 
-    def _approval_of(self, entry: Entry, version: int, *, demanded: bool) -> Entry | None:
-        """The proposal that an event carries out, if it names one."""
-        body, granted = entry.body, self._granted
-        if "proposal" not in body and "witnesses" not in body:
-            demand(not demanded, "it lacks the approval that its definition demands")
+    def _definition(self, stored: Any, actor: str) -> Define:
+        try:
+            return Define(compile_machine(stored), actor)
+        except BadInput as error:
+            raise Forged(
+                f"its definition has a rule that this version does not know: {error}"
+            ) from None
+
+    def _day(self, stream: str, event: events.Step | events.Defined) -> Day | None:
+        if isinstance(event, events.Defined) or event.reverts or not self._machine(stream).per_day:
             return None
-        if granted is None or granted.request.stream != PROPOSAL_PREFIX + body["proposal"]:
-            raise Forged("it claims an approval that does not come just before it")
-        self._granted, asked = None, granted.request.body
-        demand(body["witnesses"] == granted.witnesses, "its witnesses are not those who approved")
-        demand(
-            (asked["target"], asked["actor"]) == (entry.stream, body["actor"]),
-            "it is not the change that was approved",
+        # The zone may have been the writer's own, so only the bounds can be checked.
+        day, at = event.day, event.at
+        near = day and timedelta(0) < day.ends - at <= _LONGEST_DAY
+        _demand(
+            day and near and abs((day.date - at.date()).days) <= 2,
+            "its time is not in the day that it records",
         )
-        now = (version, self._revision(entry.stream))
-        demand((asked["version"], asked["revision"]) == now, "its proposal was stale")
-        return granted.request
+        return day
 
-    def _renamed(self, entry: Entry, before: Snapshot | None) -> None:
-        renamed = self._machine(entry.stream).definition.get("renamed", {})
-        demand(
-            before
-            and before.state == entry.body["from"]
-            and renamed.get(before.state) == entry.body["to"],
-            "the definition then in force has no such renaming",
-        )
-
-    def _proposed(self, entry: Entry, before: Snapshot | None) -> None:
-        body, target = entry.body, entry.body["target"]
-        demand(entry.stream.startswith(PROPOSAL_PREFIX), "its stream is not a proposal's")
-        demand(before is None, "the proposal already exists")
-        self._open[entry.stream] = _Open(entry, self._digest)
-        machine = self._machine(target)
-        instance = self._derived.snapshot(target) or machine.new_instance()
-        now = (instance.version, self._revision(target))
-        demand(
-            (body["version"], body["revision"]) == now, "it misstates the version it was made on"
-        )
-        if target.startswith(DEFINITION_PREFIX):
-            rules = machine.approval_rules() or [ANYONE]
-        elif "reverts" in body:
-            rules = self._rules_of_undone(entry, machine, instance)
+    def _put_in_force(self, stream: str, event: events.Defined) -> None:
+        name = streams.machine_of(stream)
+        try:
+            machine = self._catalog.with_code(compile_machine(event.definition))
+        except BadInput:
+            self.past.machines.pop(name, None)
         else:
-            rules = [transition_of(entry, machine, instance).approval or ANYONE]
-        ballot = proposals.opening_ballot(entry.stream, rules, body["actor"], entry.at)
-        demand(_records(body, ballot), "its approval rules are not those of the definition")
+            self.past.machines[name] = machine if machine.has_rules else self._as_recorded(machine)
 
-    def _rules_of_undone(self, entry: Entry, machine: Machine, now: Snapshot) -> list[Approval]:
-        demand(machine.definition.get("revertible"), f"{machine.name} was not revertible")
-        demand(entry.body["target"] in self._undoable, "the last change was not an approved one")
-        before, change, rules = self._undoable[entry.body["target"]]
-        due = restoration(machine, before, change, now)
-        demand(canonical(undoing_in(entry.body)) == canonical(due), "it does not restore what was")
-        return rules
+    def _as_recorded(self, machine: Machine) -> Machine:
+        """In place of missing code: guards and updates that give what the event says they gave."""
 
-    def _key_changed(self, entry: Entry, before: Snapshot | None) -> None:
-        check_key_change(entry, self._derived)
+        def guard(number: int, data: object, cmd: object, context: Context) -> str | None:
+            is_named = isinstance(self._event, events.Step) and self._event.transition == number
+            return None if is_named else "the event names another transition"
 
-    def _reproposed(self, entry: Entry, before: Snapshot | None) -> None:
-        demand(entry.stream in self._open, "its proposal is not pending")
+        def effect(data: object, cmd: object, context: Context) -> tuple[dict[str, Any], tuple[()]]:
+            return self._event.changes if isinstance(self._event, events.Step) else {}, ()
 
-    def _approved(self, entry: Entry, before: Snapshot | None) -> None:
-        proposal = self._voted("approve", entry, before)
-        proposal.witnesses.append(proposals.witness_of(entry))
-        if entry.body["status"] == kinds.APPROVED:
-            self._just_approved = self._open.pop(entry.stream)
-        demand(entry.body["subject"] == proposal.digest.hex(), "it approves something else")
-        check_signature(entry, self._derived)
-
-    def _rejected(self, entry: Entry, before: Snapshot | None) -> None:
-        self._voted("reject", entry, before)
-        del self._open[entry.stream]
-
-    def _voted(self, trigger: str, entry: Entry, before: Snapshot | None) -> _Open:
-        demand(entry.stream in self._open, "its proposal is not pending")
-        command = Command(trigger, {}, entry.body["actor"], entry.at)
-        ballot = proposals.vote(entry.stream, before, command)
-        if isinstance(ballot, Refusal):
-            raise Forged("; ".join(ballot.reasons))
-        demand(_records(entry.body, ballot), "it misstates the approvals that it has")
-        return self._open[entry.stream]
+        steps = (
+            step._replace(guards=(partial(guard, step.number),), effect=effect)
+            for step in machine.transitions
+        )
+        return Machine(machine.definition, steps)
 
 
-def _records(body: Fields, ballot: Fields) -> bool:
-    return all(body[key] == value for key, value in ballot.items())
+def _signer(signature: events.Signature | None) -> _Signed | None:
+    return _Signed(signature.public_key, signature.value) if signature else None

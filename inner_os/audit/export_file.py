@@ -14,15 +14,17 @@ from contextlib import ExitStack, contextmanager
 from io import TextIOWrapper
 from typing import IO, Any
 
+import msgspec
 import orjson
 
-from inner_os.audit.chain import Progress, is_well_typed
+from inner_os.audit.chain import Progress
 from inner_os.audit.checkpoints import Checkpoint
-from inner_os.audit.exporting import EVENT_KEYS, MARK
+from inner_os.audit.export import MARK
 from inner_os.errors import BadInput, StoreError
-from inner_os.journal.format import FORMAT_VERSION, MALFORMED, Row
-from inner_os.journal.people import Person
-from inner_os.journal.tables import PAGE
+from inner_os.events import FORMAT
+from inner_os.events.codec import Row
+from inner_os.events.sealing import Person
+from inner_os.store.transaction import PAGE
 from inner_os.text import checked_name, detect_encoding
 from inner_os.unpacking import CHUNK, GZIP, gunzipped, name_of
 
@@ -45,12 +47,13 @@ class ExportFile:
         self._text = TextIOWrapper(raw, encoding, errors="replace")
         try:
             header = _parsed(next(self._lines())[1])
-            version, self.has_keys = header[MARK], header["keys"]
+            version, self.has_keys = header.get(MARK), header.get("keys")
             if type(version) is not int or version < 1 or type(self.has_keys) is not bool:
                 raise ValueError(header)
-        except (*MALFORMED, StopIteration):
+        except (ValueError, StopIteration):
             raise BadInput(f"{name} is not what `inner-os export` writes") from None
-        if version > FORMAT_VERSION:
+        self.format = version
+        if version > FORMAT:
             raise StoreError(f"{name} has the newer format {version}; upgrade Inner OS")
 
     def _lines(self) -> Iterator[tuple[int, str]]:
@@ -65,7 +68,7 @@ class ExportFile:
         for number, line in lines:
             try:
                 record = _record(_parsed(line))
-            except MALFORMED:
+            except ValueError:
                 raise DamagedExport(f"line {number} cannot be read") from None
             is_key = isinstance(record, Person)
             if closed or (is_key and (begun or not self.has_keys)):
@@ -78,24 +81,38 @@ class ExportFile:
             raise DamagedExport("the file is cut short: it has no closing line")
 
 
-def _parsed(line: str) -> Any:
+def _parsed(line: str) -> dict[str, Any]:
     # Parsed, a long line of small values would take thirty times its size.
     if len(line) > CHUNK and not _FLAT.fullmatch(line):
         raise ValueError("not flat")
-    return orjson.loads(line)
+    return msgspec.convert(orjson.loads(line), dict)
 
 
-def _record(line: Any) -> Person | Row | Checkpoint:
+class _KeyLine(msgspec.Struct):
+    pseudonym: str
+    id: str
+    key: str
+
+
+class _EventLine(msgspec.Struct):
+    position: int
+    stream: str
+    sequence: int
+    kind: str
+    body: str
+    hash: str
+
+
+def _record(line: dict[str, Any]) -> Person | Row | Checkpoint:
     if "pseudonym" in line:
-        names = (checked_name(line[name], name) for name in ("pseudonym", "id"))
-        return Person(next(names), next(names), bytes.fromhex(line["key"]))
+        key = msgspec.convert(line, _KeyLine)
+        names = checked_name(key.pseudonym, "a pseudonym"), checked_name(key.id, "an id")
+        return Person(*names, bytes.fromhex(key.key))
     if "root" in line:
-        return Checkpoint(0 + line["size"], "" + line["root"])
-    position, stream, sequence, kind, body, digest = map(line.__getitem__, EVENT_KEYS)
-    row = position, stream, sequence, kind, body.encode(), bytes.fromhex(digest)
-    if not is_well_typed(row):
-        raise TypeError(row)
-    return row
+        return msgspec.convert(line, Checkpoint)
+    event = msgspec.convert(line, _EventLine)
+    place = event.position, event.stream, event.sequence, event.kind
+    return *place, event.body.encode(), bytes.fromhex(event.hash)
 
 
 @contextmanager

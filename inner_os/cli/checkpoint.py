@@ -11,7 +11,7 @@ from inner_os import audit
 from inner_os.cli.keys import load_key
 from inner_os.cli.output import hint, print_json, progress_bar, say, styled
 from inner_os.cli.settings import Settings, command
-from inner_os.journal.signing import fingerprint
+from inner_os.events.signatures import fingerprint
 from inner_os.text import counted
 
 

@@ -49,7 +49,10 @@ def restore(settings: Settings, file: str) -> int:
     """
     with progress_bar() as progress:
         result = audit.restore(
-            partial(settings.journal, create=True), file, progress=partial(progress, "restoring")
+            partial(settings.journal, create=True),
+            file,
+            progress=partial(progress, "restoring"),
+            machines=settings.app_machines(),
         )
     if settings.as_json:
         print_json(result)

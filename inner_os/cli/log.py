@@ -13,7 +13,7 @@ import click
 from click.core import ParameterSource
 
 from inner_os import Event, StoreError
-from inner_os.audit.selecting import of_stream, select
+from inner_os.audit.history import of_stream, select
 from inner_os.cli import completions
 from inner_os.cli.output import (
     fields_text,

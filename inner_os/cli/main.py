@@ -145,7 +145,7 @@ def _replace_closed_streams() -> None:
 
 
 def _advice(error: InnerOSError) -> str:
-    from inner_os.journal.store import NoJournal
+    from inner_os.store.protocol import NoJournal
 
     return "`inner-os init` makes one; --db names another" if isinstance(error, NoJournal) else ""
 

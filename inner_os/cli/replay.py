@@ -25,7 +25,7 @@ from inner_os.cli.output import (
     value_text,
 )
 from inner_os.cli.settings import Settings, command
-from inner_os.projections.entry import is_instance
+from inner_os.events.streams import is_instance
 from inner_os.text import counted, listed
 
 # What --against holds when no file follows it.

@@ -41,7 +41,7 @@ class Settings:
         address = self.address()
         if not _is_url(address):
             return address
-        from inner_os.journal.address import is_postgres, parse_address
+        from inner_os.store.address import is_postgres, parse_address
 
         return parse_address(address).name if is_postgres(address) else "an unknown kind of URL"
 
@@ -78,11 +78,12 @@ class Settings:
         address = self.address()
         if not _is_url(address):
             return bool(address) and not os.path.exists(os.path.expanduser(address))
-        from inner_os.journal.inputs import open_store
-        from inner_os.journal.store import NoJournal
+        from inner_os.projections import TABLES
+        from inner_os.store.locations import open_store
+        from inner_os.store.protocol import NoJournal
 
         try:
-            open_store(address, create=False).close()
+            open_store(address, TABLES, create=False).close()
         except NoJournal:
             return True
         return False

@@ -17,8 +17,8 @@ from inner_os.cli.output import (
     styled,
 )
 from inner_os.cli.settings import Settings, command
-from inner_os.journal.catalog import read_document
-from inner_os.journal.signing import fingerprint
+from inner_os.documents import read_document
+from inner_os.events.signatures import fingerprint
 from inner_os.text import counted
 
 _FILE = click.Path(readable=False)
@@ -58,6 +58,8 @@ def show_verification(result: audit.Verification) -> None:
         found = counted(len(result.problems), "problem")
         say(styled("damaged: ", "red", bold=True), f"{found} in {events}")
         show_problems(result.problems)
+    for each in result.warnings:
+        say(styled("warning: ", "yellow", bold=True), f"from event {each.position}, {each.problem}")
 
 
 def show_problems(problems: list[audit.Problem]) -> None:

@@ -11,7 +11,7 @@ from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import hint, print_json, say, styled, table
 from inner_os.cli.settings import Settings, command, command_group
-from inner_os.journal.catalog import read_document
+from inner_os.documents import read_document
 
 _AT = click.option(
     "--at", metavar="TIME", help="The time to record. A key counts from its event on."

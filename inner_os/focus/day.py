@@ -32,12 +32,13 @@ from inner_os.aggregates.fatigue_terms import (
     Window,
 )
 from inner_os.aggregates.own_days import SetDay
+from inner_os.decider.outcomes import Refused
+from inner_os.decider.view import too_far_ahead
 from inner_os.errors import BadInput, NotFound, RolledBack
 from inner_os.focus.schedule import Schedule
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When
-from inner_os.journal.outcomes import Refused
 from inner_os.text import unknown
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -112,7 +113,7 @@ class Focus:
         elif window and (found := window.window_at(before.at, before.data.zone)):
             command = evolve(command, window=found[0], window_ends=found[1])
         outcome = self._send(command, at=at)
-        if not isinstance(outcome, Refused) or clock.too_far_ahead(before.at, clock.now()):
+        if not isinstance(outcome, Refused) or too_far_ahead(before.at, clock.now()):
             return outcome
         now = self._status(at)
         decision = denial(now.data, command, now.mode, now.at)

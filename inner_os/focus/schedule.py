@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 from attrs import frozen
 
 from inner_os.aggregates.fatigue_terms import Window
+from inner_os.documents import read_document
 from inner_os.errors import BadInput
-from inner_os.journal.catalog import read_document
 from inner_os.machine.shapes import ShapeReader
 from inner_os.machine.syntax import parse, plain
 from inner_os.text import show

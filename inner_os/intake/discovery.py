@@ -12,6 +12,7 @@ from itertools import pairwise
 from attrs import frozen
 
 from inner_os.aggregates import is_reserved
+from inner_os.decider.view import too_far_ahead
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.intake.options import LogOptions
 from inner_os.intake.rows import Log, read_log
@@ -70,7 +71,7 @@ class _Paths:
         self.future_lines: list[int] = []
         now = clock.now()
         for rows in cases:
-            self.future_lines += (row.line for row in rows if clock.too_far_ahead(row.at, now))
+            self.future_lines += (row.line for row in rows if too_far_ahead(row.at, now))
             activities = [row.trigger for row in rows]
             self.rows.update(activities)
             self.endings[activities[-1]] += 1

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from hashlib import sha256
 
+from inner_os.events import Reproposed, Step
 from inner_os.intake.values.cells import Row
-from inner_os.journal.session import Session
+from inner_os.journal import queries
+from inner_os.journal.catalog import compile_stored
+from inner_os.journal.engine import Session
 from inner_os.machine import Machine
 from inner_os.machine.values import canonical
-from inner_os.projections.entry import DEFINED, DEFINITION_PREFIX
 
 Signatures = dict[str, dict[str, str]]
 
@@ -28,12 +30,9 @@ def fingerprints(rows: list[Row], only: Signatures | None = None) -> list[str]:
 
 
 def earlier_signatures(session: Session, machine: Machine) -> list[Signatures]:
-    found = [machine.definition.get("commands", {})]
-    for entry in session.entries(DEFINITION_PREFIX + machine.name):
-        if (
-            entry.kind == DEFINED
-            and (old := entry.body["definition"].get("commands", {})) not in found
-        ):
+    found = [machine.spec.commands]
+    for record in queries.definitions(session, machine.name):
+        if (old := compile_stored(record).spec.commands) not in found:
             found.append(old)
     return found[1:]
 
@@ -44,8 +43,8 @@ def already_stored(
     """The numbers of the rows that the stream, or a proposal on it, has."""
     streams = [stream] if session.head(stream) else []
     streams += [row.stream for row in session.proposals_on(stream)]
-    entries = (entry for name in streams for entry in session.entries(name))
-    stored = {entry.body["row"] for entry in entries if "row" in entry.body}
+    found = (record.event for name in streams for record in session.records(name))
+    stored = {event.row for event in found if isinstance(event, Step | Reproposed)}
     # A row stored before an argument was declared was fingerprinted without it.
     spellings = (marks, *(fingerprints(rows, signatures) for signatures in earlier))
     return {number for each in spellings for number, mark in enumerate(each) if mark in stored}

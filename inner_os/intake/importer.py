@@ -9,18 +9,16 @@ from functools import partial
 
 from attrs import Factory, define, frozen
 
+from inner_os.decider.commands import Submit, refusal
+from inner_os.decider.outcomes import Applied, Outcome, Proposed
 from inner_os.errors import Conflict
 from inner_os.intake.fingerprints import already_stored, earlier_signatures, fingerprints
 from inner_os.intake.options import LogOptions
 from inner_os.intake.rows import read_log
-from inner_os.intake.runs import apply_run
 from inner_os.intake.values.cells import Row
-from inner_os.journal.catalog import same_definition
-from inner_os.journal.commands import execute, refusal
+from inner_os.journal.engine import Session
 from inner_os.journal.inputs import actor_or_default
-from inner_os.journal.journal import Journal
-from inner_os.journal.outcomes import Applied, Outcome, Proposed
-from inner_os.journal.session import Session
+from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine import Machine
 from inner_os.text import checked_name
 
@@ -73,13 +71,13 @@ def import_log(
     With a refused row nothing is stored, unless `skip_refused`.
     """
     actor = actor_or_default(actor)
-    with journal._sessions.read() as session:
-        rules = journal._catalog.to_decide(session, checked_name(machine, "the machine's name"))
+    with engine_of(journal).read() as session:
+        rules = session.rules(checked_name(machine, "the machine's name"))
     reading = read_log(path, rules, options or LogOptions(), partial(progress, "reading"))
     # The file is read before the write lock is taken, so other writers wait only for the deciding.
-    with reading as log, suppress(_Undo), journal._sessions.write() as session:
+    with reading as log, suppress(_Undo), engine_of(journal).write() as session:
         report = ImportReport(rows=log.rows)
-        if not same_definition(rules, journal._catalog.to_decide(session, machine)):
+        if not rules.is_same(session.rules(machine)):
             raise Conflict(f"{machine} was redefined while the file was read; import it again")
         done, importer = 0, _Importer(session, rules, actor, report)
         for batch, size in _batches(log.cases()):
@@ -115,36 +113,28 @@ class _Importer:
     def take(self, cases: dict[str, list[Row]]) -> None:
         session, machine = self._session, self._machine
         streams = [f"{machine.name}/{case}" for case in cases]
-        new = session.untouched(streams)
+        touched = session.touched(machine.name, streams)
         for stream, rows in zip(streams, cases.values(), strict=True):
             marks, known = fingerprints(rows), set()
-            if stream not in new:
+            if stream in touched:
                 known = already_stored(session, stream, rows, marks, self._earlier)
-            applied = 0 if known else apply_run(session, machine, stream, rows, marks, self._actor)
-            if applied < len(rows):
-                applied += self._one_by_one(stream, rows, marks, applied, known)
-            self._report.applied += applied
-            self._report.instances += bool(applied)
+            self._case(stream, rows, marks, known)
 
-    def _one_by_one(
-        self, stream: str, rows: list[Row], marks: list[str], first: int, known: set[int]
-    ) -> int:
-        """Decide the rows from `first` on, and say how many were applied."""
+    def _case(self, stream: str, rows: list[Row], marks: list[str], known: set[int]) -> None:
         session, machine, report = self._session, self._machine, self._report
         applied, last_stored = 0, max(known, default=-1)
         report.duplicates += len(known)
-        for number in range(first, len(rows)):
+        for number, (line, trigger, args, at, who, _stamp) in enumerate(rows):
             if number in known:
                 continue
-            line, trigger, args, at, who, _ = rows[number]
             outcome: Outcome
             if number < last_stored:
                 # Times often tie, so only the file's order shows that this row had its turn.
                 instance = session.snapshot(stream) or machine.new_instance()
                 outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
             else:
-                command = trigger, args, who or self._actor, at
-                outcome = execute(session, machine, stream, *command, {"row": marks[number]})
+                request = Submit(stream, trigger, args, who or self._actor, at, True, marks[number])
+                outcome = session.execute(request)[0]
             if isinstance(outcome, Applied):
                 applied += 1
             elif isinstance(outcome, Proposed):
@@ -155,4 +145,5 @@ class _Importer:
                 report.refusals.append(
                     RefusedRow(case, trigger, outcome.state, outcome.reasons, line)
                 )
-        return applied
+        report.applied += applied
+        report.instances += bool(applied)

@@ -14,11 +14,11 @@ from inner_os.intake.formats.delimited import delimited_records
 from inner_os.intake.formats.json_lines import json_records
 from inner_os.intake.formats.source import Source, open_source
 from inner_os.intake.formats.xes import xes_records
-from inner_os.intake.grouping import Groups
 from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Layout, Record, text_at
 from inner_os.intake.options import LogOptions
 from inner_os.intake.values.cells import CellReader, Inconsistent, Line, Row, checked_id
 from inner_os.machine import Machine
+from inner_os.store.scratch import Groups
 from inner_os.unpacking import CHUNK, name_of
 
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.

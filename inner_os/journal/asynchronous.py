@@ -9,14 +9,14 @@ from contextlib import asynccontextmanager
 from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from inner_os.decider.outcomes import Outcome
 from inner_os.errors import StoreError
-from inner_os.journal import following
+from inner_os.journal import subscriptions as feeds
 from inner_os.journal.async_threads import Threads
+from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import start_position, subscriber_name
-from inner_os.journal.journal import Journal, When
-from inner_os.journal.outcomes import Outcome
-from inner_os.journal.projecting import Projection, Value
+from inner_os.journal.journal import Journal, When, engine_of
 from inner_os.journal.views import Event, Instance
 from inner_os.machine import Aggregate
 
@@ -45,7 +45,7 @@ class AsyncJournal:
         create: bool = True,
     ) -> None:
         self._journal = Journal(location, machines=machines, create=create)
-        self._sessions = self._journal._sessions
+        self._engine = engine_of(self._journal)
         self._threads = Threads()
 
     async def close(self) -> None:
@@ -93,16 +93,16 @@ class AsyncJournal:
 
     async def events(self, after: int = 0) -> AsyncIterator[Event]:
         position = start_position(after)
-        while page := await self._run(partial(following.page_after, self._sessions, position)):
+        while page := await self._run(partial(feeds.page_after, self._engine, position)):
             for event in page:
                 yield event
             position = page[-1].position
 
     def follow(self, after: int = 0) -> AsyncIterator[Event]:
-        return self._waiting(following.feed(self._sessions, start_position(after)))
+        return self._waiting(feeds.feed(self._engine, start_position(after)))
 
     def subscribe(self, name: str, *, wait: bool = True) -> AsyncIterator[Event]:
-        return self._waiting(following.named_feed(self._sessions, subscriber_name(name), wait=wait))
+        return self._waiting(feeds.named_feed(self._engine, subscriber_name(name), wait=wait))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Self]:
@@ -112,16 +112,16 @@ class AsyncJournal:
 
     async def _run(self, call: Callable[[], _Result], *, writes: bool = False) -> _Result:
         async with self._threads.turn(writes=writes) as threads:
-            if self._sessions.closed.is_set():
+            if self._engine.closed.is_set():
                 raise StoreError("the journal is closed")
             return await asyncio.wrap_future(threads.submit(call))
 
-    async def _waiting(self, feed: following.Feed) -> AsyncIterator[Event]:
-        events = following.until_closed(self._sessions, feed)
-        while not self._sessions.closed.is_set():
+    async def _waiting(self, feed: feeds.Feed) -> AsyncIterator[Event]:
+        events = feeds.until_closed(self._engine, feed)
+        while not self._engine.closed.is_set():
             event = await self._run(lambda: next(events, False))
             if event is None:
-                await asyncio.sleep(following.POLL_SECONDS)
+                await asyncio.sleep(feeds.POLL_SECONDS)
             elif isinstance(event, Event):
                 yield event
             else:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 
+from inner_os.decider.view import too_far_ahead
 from inner_os.errors import BadInput
 from inner_os.text import show
-
-MAX_AHEAD = timedelta(minutes=5)
 
 
 def now() -> datetime:
@@ -30,17 +29,6 @@ def instant(given: datetime | str | None) -> datetime | None:
         raise BadInput(
             f"{show(given)} is not a time; write it as 2026-01-31 or 2026-01-31T09:30+01:00"
         ) from None
-
-
-def by_default(present: datetime, *earlier: datetime | None) -> datetime:
-    """Now, unless the clock is behind events that are already stored."""
-    return max([present, *filter(None, earlier)])
-
-
-def too_far_ahead(at: datetime | None, present: datetime) -> list[str]:
-    if at is None or at <= present or at - present <= MAX_AHEAD:
-        return []
-    return [f"the time {at.isoformat()} is more than five minutes in the future"]
 
 
 def not_ahead(given: datetime | str | None, present: datetime) -> datetime:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from attrs import evolve
 
-from inner_os.journal.outcomes import Outcome
+from inner_os.decider.outcomes import Outcome
 from inner_os.journal.views import Instance
 from inner_os.machine import Machine
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from hashlib import sha256
 from pathlib import Path
 
+from inner_os.documents import read_document
 from inner_os.errors import BadInput
-from inner_os.journal.catalog import read_document
 
 _MAKE_ONE = "make one with: ssh-keygen -t ed25519"
 
@@ -77,12 +76,6 @@ def _raw(public_key: str) -> bytes:
 def plain_public_key(line: str) -> str:
     """A .pub file's line as "ssh-ed25519 AAAA...", without its comment."""
     return _written(_raw(line))
-
-
-def fingerprint(public_key: str) -> str:
-    """As `ssh-keygen -l` prints it."""
-    digest = sha256(b64decode(public_key.split()[1])).digest()
-    return f"SHA256:{b64encode(digest).decode().rstrip('=')}"
 
 
 def is_signed_by(public_key: str, message: bytes, signature: str) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 
 from attrs import field, frozen
 
+from inner_os.events import Applied, Proposed, Rejected
 from inner_os.journal.views import Event, Instance
 from inner_os.machine import Machine
 from inner_os.machine.arguments import Signature
 from inner_os.machine.model import NEXT_STATE
 from inner_os.machine.values import Fields
-from inner_os.projections.entry import APPLIED, PROPOSED, REJECTED
 
 MAX_EVENTS = 20
 MAX_VALUE = 500
@@ -102,13 +102,13 @@ def _past(history: list[Event]) -> Iterator[str]:
     calls: dict[str, str] = {}
     for event in history:
         details, who = event.details, f"- {event.at:%Y-%m-%d %H:%M} UTC, {_quoted(event.actor)}"
-        if event.kind in (APPLIED, PROPOSED):
+        if event.kind in (Applied.kind, Proposed.kind):
             calls[event.stream] = f"{_quoted(details['trigger'])} {_fields(details['args'])}"
-        if event.kind == APPLIED:
+        if event.kind == Applied.kind:
             yield f"{who} did {calls[event.stream]}: {details['from']} -> {details['to']}"
-        elif event.kind == PROPOSED:
+        elif event.kind == Proposed.kind:
             yield f"{who} proposed {calls[event.stream]}"
-        elif event.kind == REJECTED:
+        elif event.kind == Rejected.kind:
             note = f", noting {_quoted(details['note'])}" if details.get("note") else ""
             yield f"{who} rejected {calls[event.stream]}{note}"
 

@@ -11,16 +11,17 @@ from typing import Any, Generic, Literal, TypeVar
 from attrs import frozen
 
 from inner_os.errors import NotFound
+from inner_os.events import SYSTEM
+from inner_os.events.streams import is_instance, machine_of
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal
-from inner_os.journal.session import SYSTEM
+from inner_os.journal.notes import keep_note
 from inner_os.judgment.faults import Denied, Failed, Fault, Invalid, Unreadable, Unsure
 from inner_os.judgment.replies import object_in
 from inner_os.judgment.schemas import answer_from, schema_of
 from inner_os.judgment.server import Server, configured_server
 from inner_os.machine.values import Fields
-from inner_os.projections.entry import is_instance, machine_of
 from inner_os.text import checked_name
 
 A = TypeVar("A")
@@ -91,10 +92,10 @@ def judge(
     if journal is not None:
         record = _record(judgment, use, time.monotonic() - started)
         try:
-            journal.note(stream or SHARED_STREAM, NOTE_TYPE, record, actor=actor, at=at)
+            keep_note(journal, stream or SHARED_STREAM, NOTE_TYPE, record, actor=actor, at=at)
         except NotFound:
             # An unknown or erased person's still counts toward the rates. The actor may be them.
-            journal.note(SHARED_STREAM, NOTE_TYPE, record, actor=SYSTEM, at=at)
+            keep_note(journal, SHARED_STREAM, NOTE_TYPE, record, actor=SYSTEM, at=at)
     return judgment
 
 

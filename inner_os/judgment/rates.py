@@ -8,9 +8,9 @@ from typing import get_args
 
 from attrs import Factory, define
 
+from inner_os.events import Note
 from inner_os.journal.views import Event
 from inner_os.judgment.ladder import NOTE_TYPE, Rung
-from inner_os.projections.entry import NOTE
 
 RUNGS: tuple[str, ...] = get_args(Rung)
 # A long healthy past would hide a model that broke yesterday.
@@ -54,7 +54,7 @@ def tally(events: Iterable[Event]) -> tuple[Tally, dict[str, Tally]]:
     overall = Tally()
     by_use: dict[str, Tally] = defaultdict(Tally)
     for event in events:
-        if event.kind != NOTE or event.details.get("type") != NOTE_TYPE:
+        if event.kind != Note.kind or event.details.get("type") != NOTE_TYPE:
             continue
         data = event.details["data"]
         # An application may have notes of its own that it calls judgments.

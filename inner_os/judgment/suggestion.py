@@ -6,24 +6,22 @@ import sys
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
 from inner_os.aggregates.proposal import MODEL_PREFIX
+from inner_os.decider.outcomes import Outcome, Proposed, Refused
+from inner_os.decider.view import too_far_ahead
 from inner_os.errors import BadInput, NotFound, RolledBack
+from inner_os.events import Applied
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default, optional_text
-from inner_os.journal.outcomes import Outcome, Proposed, Refused
+from inner_os.journal.journal import Journal, engine_of
 from inner_os.judgment.briefing import Choice, briefing, choice_among
 from inner_os.judgment.ladder import Rung, judge
 from inner_os.judgment.server import configured_server
 from inner_os.machine.values import Fields
-from inner_os.projections.entry import APPLIED
 from inner_os.text import listed, show
-
-if TYPE_CHECKING:
-    from inner_os.journal.journal import Journal
 
 _DECIMAL = ("decimal", "decimal?")
 _NOTHING = Choice(trigger=None, confidence=0, rationale="")
@@ -100,17 +98,17 @@ class _Case:
         self.journal = journal
         self.at = at
         self.instance = journal.state(stream)
-        with journal._sessions.read() as session:
+        with engine_of(journal).read() as session:
             # Without a typed machine's code, every choice would fail and count against the model.
-            self.machine = journal._catalog.to_decide(session, stream.partition("/")[0])
+            self.machine = session.rules(stream.partition("/")[0])
         self.history = journal.history(stream)
 
     def reasons_against_the_time(self) -> list[str]:
-        last = max(event.at for event in self.history if event.kind == APPLIED)
+        last = max(event.at for event in self.history if event.kind == Applied.kind)
         if self.at is not None and self.at < last:
             when, stream = self.at.isoformat(), self.instance.stream
             return [f"the time {when} is before the last event of {stream}, at {last.isoformat()}"]
-        return clock.too_far_ahead(self.at, clock.now())
+        return too_far_ahead(self.at, clock.now())
 
     def objection(self, choice: Choice) -> str | None:
         """Why the machine would not take a choice, found by proposing it and undoing that."""

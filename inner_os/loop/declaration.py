@@ -9,11 +9,12 @@ from pathlib import Path
 
 from attrs import Factory, frozen
 
+from inner_os.decider.outcomes import Refused
 from inner_os.errors import RolledBack
 from inner_os.journal.clock import instant
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal
-from inner_os.journal.outcomes import Refused
+from inner_os.journal.notes import keep_note
 from inner_os.loop import record
 from inner_os.loop.intent import default_file, differs
 from inner_os.loop.intent_file import read_intent
@@ -62,5 +63,7 @@ def declare(
                 result.reasons.extend(f"{stream}: {reason}" for reason in outcome.reasons)
         result.dropped.extend(sorted(earlier - wanted.keys()))
         if result and (new := [stream for stream in wanted if stream not in earlier]):
-            journal.note(record.INTENT_NOTES, "declared", {"streams": new}, actor=actor, at=at)
+            keep_note(
+                journal, record.INTENT_NOTES, "declared", {"streams": new}, actor=actor, at=at
+            )
     return result if result else Declared(reasons=result.reasons)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from attrs import frozen
 
+from inner_os.decider.outcomes import Refused
 from inner_os.errors import BadInput
-from inner_os.journal.outcomes import Refused
 from inner_os.journal.views import Proposal
 from inner_os.loop import rules
 from inner_os.loop.checks import Checker, Problem

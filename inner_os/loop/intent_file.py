@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
+from inner_os.documents import read_document
 from inner_os.errors import BadInput, InvalidDefinition
-from inner_os.journal.catalog import read_document
 from inner_os.loop.intent import DEFAULT_SECONDS, Check, Dimension, Intent, Statement
 from inner_os.machine.shapes import ShapeReader, is_null
 from inner_os.machine.syntax import parse, plain

@@ -6,23 +6,39 @@ import os
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
+from typing import TypedDict
 
 from attrs import evolve, frozen
 
+from inner_os.decider.outcomes import Refused
 from inner_os.errors import BadInput
 from inner_os.journal.clock import instant, not_ahead, now
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When
-from inner_os.journal.outcomes import Refused
+from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.journal.views import Event
 from inner_os.loop.checks import Problem
 from inner_os.loop.commits import Commit, GitFault, commits_between, head
 from inner_os.loop.feedback import Feedback, run_loop
 from inner_os.loop.intent import default_file
-from inner_os.loop.record import MODE_NOTES, Proposer, notes
+from inner_os.loop.record import MODE_NOTES, Proposer
 from inner_os.text import checked_name, show
 
 _STARTED, _INSIGHT, _COMPLETED = "mode_started", "insight", "mode_completed"
+
+
+class _Started(TypedDict):
+    mode: str
+    head: str | None
+
+
+class _Noted(TypedDict):
+    text: str
+
+
+class _Completed(TypedDict):
+    head: str | None
+    failed_commands: list[str]
 
 
 @frozen
@@ -64,7 +80,7 @@ def start_mode(
         if (mode := _latest(journal)) and not mode.end:
             reason = f"the mode {show(mode.name)} is open; end it with `inner-os mode complete`"
             return Refused(MODE_NOTES, "open", 0, [reason], [])
-        return journal.note(MODE_NOTES, _STARTED, data, actor=actor, at=at)
+        return keep_note(journal, MODE_NOTES, _STARTED, data, actor=actor, at=at)
 
 
 def add_insight(
@@ -77,7 +93,7 @@ def add_insight(
             reason = "no mode is open; begin one with `inner-os mode start NAME`"
             return Refused(MODE_NOTES, "closed", 0, [reason], [])
         data = {"mode": mode.name, "text": text}
-        return journal.note(MODE_NOTES, _INSIGHT, data, actor=actor, at=at)
+        return keep_note(journal, MODE_NOTES, _INSIGHT, data, actor=actor, at=at)
 
 
 def chronicle(journal: Journal, *, at: When = None) -> Chronicle:
@@ -86,6 +102,7 @@ def chronicle(journal: Journal, *, at: When = None) -> Chronicle:
     if (mode := _latest(journal, when)) is None:
         return Chronicle(None, None, None, [], [], [], [])
     insights, events = [], []
+    noted = {note.position for note in kept_notes(journal, MODE_NOTES, {_INSIGHT: _Noted})}
     for event in journal.events(after=mode.start.position):
         if mode.end and event.position == mode.end.position:
             break
@@ -93,7 +110,7 @@ def chronicle(journal: Journal, *, at: When = None) -> Chronicle:
             continue
         if event.stream != MODE_NOTES:
             events.append(event)
-        elif event.details.get("type") == _INSIGHT:
+        elif event.position in noted:
             insights.append(Insight(event.at, event.actor, event.details["data"]["text"]))
     last = mode.end.details["data"]["head"] if mode.end else None
     commits, problems = _commits(mode, last or "HEAD")
@@ -124,13 +141,15 @@ def complete_mode(
         "proposals": [proposal.id for proposal in feedback.proposals],
         "failed_commands": feedback.failed_commands,
     }
-    journal.note(MODE_NOTES, _COMPLETED, data, actor=actor, at=when)
+    keep_note(journal, MODE_NOTES, _COMPLETED, data, actor=actor, at=when)
     return evolve(feedback, problems=problems + feedback.problems)
 
 
 def _latest(journal: Journal, by: datetime | None = None) -> _Mode | None:
     end = None
-    for note in reversed(notes(journal, MODE_NOTES)):
+    for note in reversed(
+        kept_notes(journal, MODE_NOTES, {_STARTED: _Started, _COMPLETED: _Completed})
+    ):
         if by and note.at > by:
             continue
         if note.details["type"] == _STARTED:
@@ -143,8 +162,8 @@ def _latest(journal: Journal, by: datetime | None = None) -> _Mode | None:
 def _last_failed(journal: Journal) -> dict[str, int]:
     return {
         command: note.position
-        for note in notes(journal, MODE_NOTES)
-        for command in note.details["data"].get("failed_commands", ())
+        for note in kept_notes(journal, MODE_NOTES, {_COMPLETED: _Completed})
+        for command in note.details["data"]["failed_commands"]
     }
 
 

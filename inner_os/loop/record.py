@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import TypedDict
 
 from inner_os.aggregates.proposal import LOOP
-from inner_os.errors import NotFound
+from inner_os.decider.outcomes import Outcome
 from inner_os.journal.journal import Journal
-from inner_os.journal.outcomes import Outcome
-from inner_os.journal.views import Event, Instance, Proposal
+from inner_os.journal.notes import kept_notes
+from inner_os.journal.views import Instance, Proposal
 from inner_os.machine.values import Fields
 
 # Notes of type "declared" list the streams that an intent file has named.
@@ -57,16 +58,13 @@ def next_state(state: str, plan: Fields) -> str | None:
     return ahead[0] if ahead else None
 
 
-def notes(journal: Journal, stream: str) -> list[Event]:
-    try:
-        return [event for event in journal.history(stream) if event.kind == "note"]
-    except NotFound:
-        return []
+class _Declared(TypedDict):
+    streams: list[str]
 
 
 def declared(journal: Journal) -> set[str]:
-    listings = (note.details["data"].get("streams", ()) for note in notes(journal, INTENT_NOTES))
-    return {stream for listing in listings for stream in listing}
+    notes = kept_notes(journal, INTENT_NOTES, {"declared": _Declared})
+    return {stream for note in notes for stream in note.details["data"]["streams"]}
 
 
 def id_of(stream: str) -> str:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
-from inner_os.machine.days import Day
+from inner_os.machine.days import Day, recorded_day
 from inner_os.machine.model import (
     NEXT_STATE,
     Command,
@@ -45,8 +45,12 @@ def decide(
     if not candidates or (last is not None and at < last):
         return _out_of_turn(machine, stream, instance, command)
 
-    if day is None and machine.per_day:
-        day = machine.per_day.of_instance(stored).day_of(at)
+    if machine.per_day:
+        days = machine.per_day.of_instance(stored)
+        if day is not None:
+            with recorded_day(days, at, day):
+                return decide(machine, stream, instance, command)
+        day = days.day_of(at)
     context = make(Context, (state, actor, at, day.date if day else at.date()))
     data: Any = machine.data | stored
     # First values are recorded when an instance first has them, so replay needs no definition.
@@ -58,7 +62,7 @@ def decide(
             data, cmd = machine.classes.data(data), machine.classes.command(trigger, args)
         for step in candidates:
             failed = _failed_guards(step, data, cmd, context) if step.guards else []
-            if day and (wait := too_soon_to_go_back(machine, instance, step, at, day)):
+            if day and (wait := _too_soon_to_go_back(machine, instance, step, at, day)):
                 failed.append(wait)
             if failed:
                 reasons += failed
@@ -72,7 +76,7 @@ def decide(
                 machine.per_day.of_instance(fields)
             dest = step.target(state)
             if machine.states_from:
-                dest = destination(machine, instance, step, fields)
+                dest = _destination(machine, instance, step, fields)
             return make(Change, (step, dest, fields, _checked(notes) if notes else (), day))
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.
@@ -105,7 +109,7 @@ def _failed_guards(step: Transition, data: Any, cmd: Any, context: Context) -> l
     return failed
 
 
-def too_soon_to_go_back(
+def _too_soon_to_go_back(
     machine: Machine, instance: Snapshot, step: Transition, at: datetime, day: Day
 ) -> str | None:
     last, dest = instance.day, step.target(instance.state)
@@ -124,12 +128,10 @@ def _checked(notes: Iterable[Note]) -> tuple[Note, ...]:
     )
 
 
-def destination(machine: Machine, instance: Snapshot, step: Transition, fields: Fields) -> str:
-    """Where a transition leads. BadInput if `fields` would rewrite the instance's own states."""
-    if machine.states_from is None:
-        return step.target(instance.state)
+def _destination(machine: Machine, instance: Snapshot, step: Transition, fields: Fields) -> str:
+    """Where a step leads along an instance's own states. BadInput if `fields` rewrites them."""
     before = machine.own_states(instance)
-    given = fields.get(machine.states_from, before)
+    given = fields.get(machine.states_from or "", before)
     after = [checked_name(n, "a state") for n in given] if isinstance(given, list | tuple) else []
     if instance.version and instance.state not in before:
         raise BadInput(f"{show(instance.state)} is not among the instance's own states")

@@ -24,7 +24,7 @@ TOO_LARGE: int = 10**MAX_DIGITS
 _EXACT_IN_JSON = 2**53
 _NOTHING_THAT_NEEDS_A_TAG = orjson.OPT_STRICT_INTEGER | orjson.OPT_PASSTHROUGH_DATETIME
 # As numbers, which bytes are searched for several times faster than for bytes.
-_DOLLAR, _BRACKET = b"$["
+DOLLAR, _BRACKET = b"$["
 
 
 class _Unstorable(Exception):
@@ -129,7 +129,7 @@ def dumps(value: Any, option: int = 0) -> bytes:
         plain = orjson.dumps(value, option=option | _NOTHING_THAT_NEEDS_A_TAG)
     except TypeError:
         return orjson.dumps(_tagged(value), option=option)
-    if _DOLLAR in plain or plain.find(_BRACKET, type(value) is list) >= 0:
+    if DOLLAR in plain or plain.find(_BRACKET, type(value) is list) >= 0:
         return orjson.dumps(_tagged(value), option=option)
     return plain
 
@@ -141,7 +141,7 @@ def canonical(value: Any) -> bytes:
 
 def loads(stored: bytes) -> Any:
     value = orjson.loads(stored)
-    return _untagged(value) if _DOLLAR in stored else value
+    return _untagged(value) if DOLLAR in stored else value
 
 
 def stamp(at: datetime) -> str:
@@ -171,14 +171,25 @@ def _tagged(value: Any) -> Any:
     return value
 
 
+def untagged_fields(parsed: Fields) -> Fields:
+    """Parsed JSON as the values that it stands for, or ValueError."""
+    return {key.removeprefix("$"): _untagged(item) for key, item in parsed.items()}
+
+
 def _untagged(value: Any) -> Any:
     if type(value) is list:
         return [_untagged(item) for item in value]
     if type(value) is not dict:
         return value
     if len(value) == 1 and (tag := next(iter(value))) in _READERS:
-        return _READERS[tag](value[tag])
-    return {key.removeprefix("$"): _untagged(item) for key, item in value.items()}
+        content = value[tag]
+        if type(content) is not (list if tag == "$tuple" else str):
+            raise ValueError(f"{tag} holds {show(content)}")
+        try:
+            return _READERS[tag](content)
+        except ArithmeticError:
+            raise ValueError(f"{tag} holds {show(content)}") from None
+    return untagged_fields(value)
 
 
 def _write_time(value: datetime) -> str:
@@ -197,7 +208,7 @@ def _read_time(text: str) -> datetime:
 
     try:
         candidates = [value.replace(tzinfo=ZoneInfo(zone), fold=fold) for fold in (0, 1)]
-    except ZoneInfoNotFoundError:
+    except (ZoneInfoNotFoundError, OSError):
         return value
     # If the zone's rules have changed since, the recorded offset is the truth.
     return next((c for c in candidates if c.utcoffset() == value.utcoffset()), value)

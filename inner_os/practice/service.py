@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from inner_os.aggregates.own_days import SetDay
 from inner_os.aggregates.stage import Log, Progress, Stage, stage
+from inner_os.decider.outcomes import Outcome, Refused
 from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When
-from inner_os.journal.outcomes import Outcome, Refused
 from inner_os.practice.blocklist import Blocklist
 from inner_os.practice.notes import Recorder
 from inner_os.practice.status import Status, status_of

@@ -6,11 +6,12 @@ import logging
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from inner_os import InnerOSError, Journal, NotFound
+from inner_os import InnerOSError, Journal
+from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.web.clerk import Clerk, SweepFailed
 
 STREAM = "notes:sweeps"
@@ -22,6 +23,11 @@ FEWEST_TO_DOUBT = 5
 
 _CLERK_ID = re.compile(r"user_[0-9A-Za-z_-]+")
 _log = logging.getLogger("inner_os.web")
+
+
+class _Counts(TypedDict):
+    checked: int
+    erased: int
 
 
 class Swept(NamedTuple):
@@ -47,12 +53,12 @@ def sweep(
 
 def sweep_if_due(journal: Journal, clerk: Clerk) -> None:
     """The last one's time is in the journal, so restarts and other servers keep one schedule."""
-    with suppress(NotFound):
-        if datetime.now(UTC) - journal.history(STREAM)[-1].at < INTERVAL:
-            return
+    earlier = kept_notes(journal, STREAM, {"swept": _Counts})
+    if earlier and datetime.now(UTC) - earlier[-1].at < INTERVAL:
+        return
     swept = sweep(journal, clerk, actor=ACTOR)
     counts = {"checked": swept.checked, "erased": len(swept.gone)}
-    journal.note(STREAM, "swept", counts, actor=ACTOR)
+    keep_note(journal, STREAM, "swept", counts, actor=ACTOR)
     _log.info("the weekly sweep checked %(checked)d and erased %(erased)d", counts)
 
 

@@ -6,11 +6,14 @@ import hmac
 import secrets
 from datetime import datetime
 from hashlib import sha256
+from typing import Annotated, TypedDict
 
 from attrs import frozen
+from msgspec import Meta
 
 from inner_os import BadInput, Event, Journal, NotFound
 from inner_os.aggregates.proposal import AGENT_PREFIX
+from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.text import checked_name, show, unknown
 
 STREAM = "notes:tokens"
@@ -18,6 +21,16 @@ STREAM = "notes:tokens"
 ROLES = ("read", "propose", "submit", "approve")
 
 _ISSUED, _REVOKED = "token-issued", "token-revoked"
+
+
+class _Revoked(TypedDict):
+    id: str
+
+
+class _Issued(_Revoked):
+    actor: str
+    role: str
+    sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 
 
 @frozen
@@ -41,7 +54,7 @@ def issue(journal: Journal, name: str, role: str, *, actor: str | None = None) -
     identity = f"t{secrets.token_hex(5)}"
     secret = f"inner_{identity}_{secrets.token_hex(32)}"
     data = {"id": identity, "actor": name, "role": role, "sha256": _digest(secret)}
-    return _token(journal.note(STREAM, _ISSUED, data, actor=actor)), secret
+    return _token(keep_note(journal, STREAM, _ISSUED, data, actor=actor)), secret
 
 
 def revoke(journal: Journal, identity: str, *, actor: str | None = None) -> Token:
@@ -49,7 +62,7 @@ def revoke(journal: Journal, identity: str, *, actor: str | None = None) -> Toke
         if (note := _in_force(journal).get(identity)) is None:
             # Not quoted: it may be the secret, given by mistake.
             raise NotFound("no valid token has that id; `inner-os token list` shows them")
-        journal.note(STREAM, _REVOKED, {"id": identity}, actor=actor)
+        keep_note(journal, STREAM, _REVOKED, {"id": identity}, actor=actor)
     return _token(note)
 
 
@@ -67,15 +80,12 @@ def recognise(journal: Journal, secret: str) -> Token | None:
 
 
 def _in_force(journal: Journal) -> dict[str, Event]:
-    try:
-        notes = journal.history(STREAM)
-    except NotFound:
-        return {}
+    notes = kept_notes(journal, STREAM, {_ISSUED: _Issued, _REVOKED: _Revoked})
     found = {}
     for note in notes:
         if note.details["type"] == _ISSUED:
             found[note.details["data"]["id"]] = note
-        elif note.details["type"] == _REVOKED:
+        else:
             found.pop(note.details["data"]["id"], None)
     return found
 

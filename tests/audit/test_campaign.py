@@ -7,8 +7,10 @@ from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
 
+from support import forge
+
 from inner_os.audit import verify
-from inner_os.journal.format import event_hash
+from inner_os.events.codec import event_hash
 
 CHANGES = 1200
 COLUMNS = ["originator_id", "originator_version", "topic", "state", "hash"]
@@ -137,8 +139,7 @@ def append_without_approval(db, dice, rows, journal):
     if dice.random() < 0.5:
         body["proposal"] = dice.choice(journal.proposals()).id
         body["witnesses"] = [{"actor": "bo", "at": now.isoformat(), "note": None}]
-    with journal._sessions.write() as session:
-        return session.append(stream, "applied", "ana", now, body).position
+    return forge(journal, stream, "applied", body, at=now)
 
 
 WEIGHTS = {

@@ -7,7 +7,7 @@ from support import EXPENSE, sql
 
 from inner_os import Journal, StoreError
 from inner_os.audit import checkpoint, replay, verify
-from inner_os.audit.merkle import MerkleTree
+from inner_os.audit.checkpoints import MerkleTree
 
 # The test data of Certificate Transparency's reference implementation of RFC 6962.
 LEAVES = ["", "00", "10", "2021", "3031", "40414243", "5051525354555657"]

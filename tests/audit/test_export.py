@@ -3,11 +3,10 @@ import json
 import subprocess
 import sys
 import tracemalloc
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from support import EXPENSE, INNER_OS, ROOT, make, sql, step
+from support import EXPENSE, INNER_OS, ROOT, forge, make, sql, step
 
 from inner_os import BadInput, Journal, NotFound, StoreError
 from inner_os.audit import checkpoint, export, restore, verify
@@ -136,8 +135,7 @@ def test_the_script_takes_an_earlier_checkpoint_but_not_a_later_or_another(varie
 def test_a_well_hashed_forgery_is_not_restored(varied):
     body = {"trigger": "accept", "args": {}, "transition": 4, "changes": {}, "version": 2}
     body |= {"from": "submitted", "to": "accepted"}
-    with varied._sessions.write() as session:
-        session.append("expense/4", "applied", "ana", datetime.now(UTC), body)
+    forge(varied, "expense/4", "applied", body)
     export(varied, FILE)
     with Journal(":memory:") as copy:
         assert "lacks the approval" in restore(copy, FILE).problems[0].problem
@@ -186,12 +184,10 @@ def test_a_well_hashed_event_whose_key_is_no_text_is_not_restored():
     with Journal(":memory:") as journal, Journal(":memory:") as copy:
         journal.define(make([step("go", "a", "b")], ["a", "b"]))
         body = {"trigger": "go", "args": {}, "transition": 1, "changes": {}, "version": 1}
-        with journal._sessions.write() as session:
-            body |= {"from": "a", "to": "b", "key": 7}
-            session.append("m/1", "applied", "ana", session.now, body)
+        forge(journal, "m/1", "applied", body | {"from": "a", "to": "b", "key": 7})
         export(journal, FILE)
         (found,) = restore(copy, FILE).problems
-    assert found.problem == "its idempotency key is not text"
+    assert found.problem == "it cannot be read: Expected `str | null`, got `int` - at `$.key`"
 
 
 def test_a_long_event_is_restored():
@@ -208,7 +204,7 @@ def test_restore_refuses_a_used_journal_another_file_and_a_newer_format(varied, 
     assert "only fills an empty one" in cli("restore", FILE).err
     assert checkpoint(varied) == before
     assert [cli("restore", name, "--db", "copy.db").code for name in ("kept.json", "no")] == [2, 2]
-    FILE.write_bytes(swapped(lines, b'export":1', b'export":2')[0])
+    FILE.write_bytes(swapped(lines, b'export":1', b'export":99')[0])
     assert cli("restore", FILE, "--db", "copy.db").code == 4
 
 

@@ -1,10 +1,9 @@
-from datetime import UTC, datetime
-
 import pytest
-from support import EXPENSE, make, sql, step
+from support import EXPENSE, forge, make, sql, step
 
 from inner_os import Journal, NotFound, StoreError
 from inner_os.audit import replay, verify
+from inner_os.journal.journal import engine_of
 
 COLUMNS = ["position", "originator_id", "originator_version", "topic", "state", "hash"]
 ACCEPT = {"trigger": "accept", "args": {}, "from": "submitted", "to": "accepted", "changes": {}}
@@ -22,12 +21,6 @@ def books(db):
         journal.submit("expense/2", "accept", actor="ana")
         assert verify(journal).problems == []
         yield journal
-
-
-def forge(journal, stream, kind, body, actor="ana"):
-    """Append an event with a correct hash and matching projections, past every rule."""
-    with journal._sessions.write() as session:
-        return session.append(stream, kind, actor, datetime.now(UTC), body).position
 
 
 def only_problem(journal):
@@ -119,8 +112,8 @@ def test_a_well_hashed_change_that_the_rules_forbid_is_found(books, body, why):
 
 def forge_approval(journal, actor, **more):
     (proposal,) = journal.pending()
-    with journal._sessions.read() as session:
-        subject = session.row(8)[5].hex()
+    with engine_of(journal).read() as session:
+        subject = session.record(8).hash.hex()
     body = {
         "note": None,
         "subject": subject,
@@ -207,12 +200,12 @@ def test_reading_a_damaged_journal_is_a_store_error(books, db, change):
     ("forged", "why"),
     [
         ({"key": "first"}, "already used"),
-        ({"key": 7}, "not text"),
+        ({"key": 7}, "got `int` - at `$.key`"),
         ({"at": "2001-01-01T00:00:00+00:00"}, "time"),
         ({"changes": {"n": 1}}, "does not set"),
     ],
 )
-def test_a_forgery_amid_a_run_of_routine_changes_is_found(journal, forged, why):
+def test_a_forgery_amid_a_run_of_changes_is_found(journal, forged, why):
     journal.define(make([step("stay", "a", "=")], ["a"]))
     journal.submit("m/1", "stay", key="first")
     body = {"trigger": "stay", "args": {}, "transition": 1, "from": "a", "to": "a", "changes": {}}

@@ -57,7 +57,12 @@ def test_an_expense_goes_through_a_proposal_to_a_second_persons_approval(claim):
     assert [event["kind"] for event in events] == ["applied", "proposed", "approved", "applied"]
     assert (events[-1]["from"], events[-1]["witnesses"][0]["note"]) == ("submitted", "seen")
     assert claim("list", "expense", "--count", "--json").json == {"counts": {"accepted": 1}}
-    assert claim("verify", "--json").json == {"ok": True, "events": 6, "problems": []}
+    assert claim("verify", "--json").json == {
+        "ok": True,
+        "events": 6,
+        "problems": [],
+        "warnings": [],
+    }
 
 
 def test_a_refusal_says_why_and_what_can_be_done(claim):

@@ -12,7 +12,8 @@ from support import EXPENSE, count_events, make, shared, step
 
 from inner_os import BadInput, Journal
 from inner_os.audit import replay, verify
-from inner_os.intake import LogOptions, grouping, import_log, rows
+from inner_os.intake import LogOptions, import_log, rows
+from inner_os.store import scratch
 
 HEADER = ["case", "activity", "timestamp", "actor", "amount", "purpose"]
 ROWS = [
@@ -455,9 +456,9 @@ def test_a_log_too_large_for_memory_gives_the_same_result(form, monkeypatch):
 
 
 def test_the_cells_that_short_rows_gain_count_towards_what_is_held_in_memory(monkeypatch):
-    held, spill = [], grouping.Groups.spill
+    held, spill = [], scratch.Groups.spill
     monkeypatch.setattr(rows, "HELD_CHARACTERS", 10_000)
-    monkeypatch.setattr(grouping.Groups, "spill", lambda g: (held.append(len(g.held)), spill(g)))
+    monkeypatch.setattr(scratch.Groups, "spill", lambda g: (held.append(len(g.held)), spill(g)))
     content = "case,activity" + "," * 1000 + "".join(f"\n{case},decline" for case in range(50))
     assert len(imported(content)) == 50
     assert 0 < max(held) <= 10

@@ -11,7 +11,8 @@ from openpyxl.utils.datetime import MAC_EPOCH
 from support import make, step
 
 from inner_os import BadInput, Journal
-from inner_os.intake import LogOptions, grouping, import_log, rows
+from inner_os.intake import LogOptions, import_log, rows
+from inner_os.store import scratch
 
 HEADER = ["case", "activity", "time", "actor", "n", "note"]
 AT = datetime(2024, 3, 1, 9, 30)
@@ -220,9 +221,9 @@ def test_compression_that_cannot_be_bounded_is_refused():
 
 
 def test_long_texts_count_towards_what_is_held_in_memory(monkeypatch):
-    held, spill = [], grouping.Groups.spill
+    held, spill = [], scratch.Groups.spill
     monkeypatch.setattr(rows, "HELD_CHARACTERS", 5000)
-    monkeypatch.setattr(grouping.Groups, "spill", lambda g: (held.append(len(g.held)), spill(g)))
+    monkeypatch.setattr(scratch.Groups, "spill", lambda g: (held.append(len(g.held)), spill(g)))
     claims = [row(case=case, note="a" * 3000) for case in range(4)]
     assert column("case", book(*claims)) == ["0", "1", "2", "3"]
     assert held == [2, 2]

@@ -10,7 +10,7 @@ from support import make, step
 
 from inner_os import Applied, Conflict, Journal, StoreError
 from inner_os.audit import verify
-from inner_os.journal import lock
+from inner_os.store import lock
 
 COUNTER = {
     "name": "m",

@@ -3,15 +3,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
-from support import Terminal, make, sql, step
+from support import Terminal, forge, make, sql, step
 
 from inner_os import BadInput, Conflict, Journal, NotFound, StoreError
 from inner_os.audit import replay, verify
 from inner_os.intake import import_log
-from inner_os.journal import sqlite
+from inner_os.store import protocol
 
 ID, SECRET = "user_marmalade", "cannot sleep"
 
@@ -142,7 +141,7 @@ def test_no_id_text_or_key_is_left_in_the_files_while_another_process_has_them_o
 
 
 def test_an_erasure_that_a_reader_holds_up_is_not_reported_as_done(db, monkeypatch):
-    monkeypatch.setattr(sqlite, "READER_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(protocol, "READER_WAIT_SECONDS", 0.05)
     with Journal(db) as journal, closing(sqlite3.connect(db, isolation_level=None)) as reader:
         fill(journal)
         reader.execute("BEGIN").execute("SELECT * FROM person_keys").fetchall()
@@ -196,9 +195,7 @@ def test_a_key_that_outlives_its_erasure_is_found(db):
 def test_a_personal_event_in_the_clear_is_found(db):
     with Journal(db) as journal:
         journal.define(diary())
-        with journal._sessions.write() as session:
-            session._person_of = lambda stream: None
-            session.append(f"diary/{ID}", "note", ID, datetime.now(UTC), {"type": "t", "data": {}})
+        forge(journal, f"diary/{ID}", "note", {"type": "t", "data": {}}, ID)
         assert "not encrypted" in verify(journal).problems[0].problem
 
 

@@ -13,7 +13,8 @@ from support import EXPENSE, INNER_OS, count_events, make, step
 from inner_os import BadInput, Journal, StoreError
 from inner_os.audit import replay, verify
 from inner_os.cli.main import run
-from inner_os.journal import lock
+from inner_os.journal.journal import engine_of
+from inner_os.store import lock
 
 COUNTER = make([step("add", "a", None, set={"n": "data.n + 1"})], ["a"], data={"n": 0})
 DIARY = make([step("write", "a", None)], ["a"], personal=True)
@@ -143,11 +144,11 @@ def test_a_schemas_name_stays_text(cluster):
 
 def test_a_read_sees_one_moment_even_across_a_rebuild(url, counter):
     counter.submit("m/1", "add")
-    with Journal(url) as other, counter._sessions.read() as session:
-        last = session.tables.last_position()
+    with Journal(url) as other, engine_of(counter).read() as session:
+        last = session.db.last_position()
         other.submit("m/1", "add")
         replay(other, rebuild=True)
-        assert (session.tables.last_position(), session.snapshot("m/1").data) == (last, {"n": 1})
+        assert (session.db.last_position(), session.snapshot("m/1").data) == (last, {"n": 1})
 
 
 def test_an_edited_event_and_a_dropped_projection_are_found(cluster, url, counter):
@@ -183,18 +184,18 @@ def test_a_fault_that_the_caller_swallows_is_not_taken_for_a_commit(cluster, url
 
 def test_a_commit_waits_for_the_disk_whatever_the_default(url):
     lax = f"{url}&options=-csynchronous_commit%3Doff"
-    with Journal(lax) as journal, journal._sessions.write() as session:
-        assert session.tables.run("SHOW synchronous_commit") == [("on",)]
+    with Journal(lax) as journal, engine_of(journal).write() as session:
+        assert session.db._run("SHOW synchronous_commit") == [("on",)]
 
 
 def test_a_command_scans_no_table_even_if_they_were_analysed_while_tiny(cluster, url, counter):
     scans = "SELECT SUM(seq_scan) FROM pg_stat_xact_user_tables WHERE schemaname = current_schema()"
     counter.submit("m/1", "add", key="first")
     cluster.sql(url, "VACUUM ANALYZE stored_events, streams, idempotency_keys")
-    with counter._sessions.write() as session:
-        before = session.tables.run(scans)
+    with engine_of(counter).write() as session:
+        before = session.db._run(scans)
         counter.submit("m/2", "add", key="second")
-        assert session.tables.run(scans) == before
+        assert session.db._run(scans) == before
 
 
 def test_a_restart_is_an_error_while_it_lasts_and_unnoticed_afterwards(own_cluster):
@@ -272,7 +273,7 @@ def test_a_commit_whose_answer_is_lost_is_not_repeated_and_says_so(cluster, url,
 
 
 def test_an_erased_id_is_in_no_tables_file_once_older_readers_have_gone(own_cluster, monkeypatch):
-    monkeypatch.setattr("inner_os.journal.postgres.READER_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("inner_os.store.protocol.READER_WAIT_SECONDS", 0.1)
     url = own_cluster.new_location()
     with Journal(url) as journal, own_cluster.connect(url) as reader:
         journal.define(DIARY)
@@ -289,13 +290,30 @@ def test_an_erased_id_is_in_no_tables_file_once_older_readers_have_gone(own_clus
     assert own_cluster.in_table_files(url, "user_medlar")
 
 
-def test_a_role_that_does_not_own_the_tables_can_write_but_not_finish_an_erasure(cluster, url):
+def test_a_role_that_may_not_truncate_can_write_but_not_finish_an_erasure(cluster, url):
     Journal(url).close()
     schema = url.rpartition("=")[2]
     cluster.sql(url, f"CREATE ROLE clerk LOGIN; GRANT USAGE ON SCHEMA {schema} TO clerk")
-    cluster.sql(url, f"GRANT ALL ON ALL TABLES IN SCHEMA {schema} TO clerk")
+    cluster.sql(
+        url, f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {schema} TO clerk"
+    )
     with Journal(url.replace("//tests:", "//clerk:")) as journal:
         journal.define(DIARY)
         assert journal.submit("m/ana", "write")
         with pytest.raises(StoreError, match="not complete.*owner"):
             journal.erase("ana")
+
+
+@pytest.mark.parametrize("database", ["postgres", "template1"])
+def test_someone_elses_write_does_not_hold_an_erasure_up(own_cluster, monkeypatch, database):
+    monkeypatch.setattr("inner_os.store.protocol.READER_WAIT_SECONDS", 0)
+    url = own_cluster.new_location()
+    with Journal(url) as journal, own_cluster.connect(own_cluster.url(database)) as other:
+        other.execute("BEGIN; CREATE TABLE unfinished ()")
+        journal.define(DIARY)
+        for person in ("user_quince", "user_medlar"):
+            journal.submit(f"m/{person}", "write", actor=person)
+        assert journal.erase("user_quince")
+        assert not own_cluster.in_table_files(url, "user_quince")
+        assert (journal.people(), verify(journal).ok) == (["user_medlar"], True)
+        other.execute("ROLLBACK")

@@ -6,6 +6,7 @@ import pytest
 from support import make, step
 
 from inner_os import BadInput, Journal, Projection
+from inner_os.journal.journal import engine_of
 
 DIARY = make([step("go", "a", None)], ["a"], personal=True)
 
@@ -77,7 +78,7 @@ def test_an_erasure_during_the_fold_is_not_undone_by_storing_it(journal, locatio
     journal.submit("m/user_quince", "go")
     with Journal(location) as other:
         # The fold's own snapshot would hold this step up, and it is not what is tested.
-        monkeypatch.setattr(other._sessions.store, "scrub", lambda: None)
+        monkeypatch.setattr(engine_of(other).store, "scrub", lambda: None)
 
         def fold(streams, event):
             other.erase("user_quince")

@@ -1,7 +1,5 @@
-from datetime import UTC, datetime
-
 import pytest
-from support import make, step
+from support import forge, make, step
 
 from inner_os.audit import replay, verify
 
@@ -89,6 +87,5 @@ def test_a_forged_revert_is_found(journal, kind):
     else:
         honest = journal.history(f"proposal/{original}")[0].details
         stream, body = "proposal/x", honest | body | {"version": 2}
-    with journal._sessions.write() as session:
-        position = session.append(stream, kind, "ana", datetime.now(UTC), body).position
+    position = forge(journal, stream, kind, body)
     assert [problem.position for problem in verify(journal).problems] == [position]

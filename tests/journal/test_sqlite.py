@@ -8,6 +8,7 @@ from support import EXPENSE, sql
 
 from inner_os import BadInput, Journal, StoreError
 from inner_os.audit import replay, verify
+from inner_os.journal.journal import engine_of
 
 
 @pytest.fixture
@@ -44,10 +45,10 @@ def test_the_stored_format_is_the_documented_one(filled):
 
 
 def test_commits_are_durable(filled):
-    with Journal(filled) as journal, journal._sessions.write() as session:
-        assert session.tables.run("PRAGMA journal_mode") == [("wal",)]
-        assert session.tables.run("PRAGMA synchronous") == [(2,)]
-        assert session.tables.run("PRAGMA fullfsync") == [(1,)]
+    with Journal(filled) as journal, engine_of(journal).write() as session:
+        assert session.db._run("PRAGMA journal_mode") == [("wal",)]
+        assert session.db._run("PRAGMA synchronous") == [(2,)]
+        assert session.db._run("PRAGMA fullfsync") == [(1,)]
 
 
 def test_a_dump_and_restore_keeps_everything(filled, tmp_path):
@@ -140,8 +141,8 @@ def test_a_lost_state_row_cannot_fork_a_stream(filled):
 
 def test_a_full_disk_stores_nothing_of_a_transaction_even_if_the_error_is_caught(filled):
     with Journal(filled) as journal:
-        with journal._sessions.write() as session:
-            session.tables.run("PRAGMA max_page_count = 20")
+        with engine_of(journal).write() as session:
+            session.db._run("PRAGMA max_page_count = 20")
         with pytest.raises(StoreError), journal.transaction():
             journal.note("notes:n", "before")
             with pytest.raises(StoreError, match="full"):

@@ -1,12 +1,12 @@
 import subprocess
-from datetime import UTC, datetime
 
 import pytest
 from ssh import keygen
-from support import Terminal
+from support import Terminal, forge
 
 from inner_os import BadInput, Journal, SigningKey
 from inner_os.audit import replay, verify
+from inner_os.journal.journal import engine_of
 
 
 @pytest.fixture
@@ -68,10 +68,9 @@ def test_approvals_from_before_the_first_key_stay_valid(journal):
     assert verify(journal).ok
 
 
-def forge(journal, event, stream=None, **changed):
+def forge_copy(journal, event, stream=None, **changed):
     body = {key: value for key, value in (event.details | changed).items() if value != "gone"}
-    with journal._sessions.write() as session:
-        session.append(stream or event.stream, event.kind, event.actor, event.at, body)
+    forge(journal, stream or event.stream, event.kind, body, event.actor, event.at)
     return verify(journal).problems[0].problem
 
 
@@ -81,27 +80,26 @@ def forge(journal, event, stream=None, **changed):
 def test_a_signature_is_good_for_one_proposal(journal, keys, changed, why):
     first, second = closing(journal, "1"), closing(journal, "2")
     journal.approve(first, key=keys["ana"])
-    with journal._sessions.read() as session:
+    with engine_of(journal).read() as session:
         subject = session.head(f"proposal/{second}").hash.hex()
     approval = journal.history(f"proposal/{first}")[-1]
-    assert why in forge(journal, approval, f"proposal/{second}", subject=subject, **changed)
+    assert why in forge_copy(journal, approval, f"proposal/{second}", subject=subject, **changed)
 
 
 def test_a_signature_is_good_for_one_journal(journal, keys):
     with Journal(":memory:") as other:
         other.add_witness("ana", keys["ana"].public_key)
-        assert "not valid for it" in forge(other, journal.history("witnesses")[1])
+        assert "not valid for it" in forge_copy(other, journal.history("witnesses")[1])
 
 
 def test_a_signed_registration_cannot_be_played_again_after_its_revocation(journal, keys):
     journal.revoke_witness("bo", key=keys["ana"])
-    assert "not valid for it" in forge(journal, journal.history("witnesses")[1])
+    assert "not valid for it" in forge_copy(journal, journal.history("witnesses")[1])
 
 
 def test_an_unsigned_key_slipped_in_is_found(journal, keys):
-    with journal._sessions.write() as session:
-        body = {"name": "eve", "public_key": keys["eve"].public_key}
-        session.append("witnesses", "witness-added", "eve", datetime.now(UTC), body)
+    body = {"name": "eve", "public_key": keys["eve"].public_key}
+    forge(journal, "witnesses", "witness-added", body, "eve")
     assert "not signed" in verify(journal).problems[0].problem
 
 

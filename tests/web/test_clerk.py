@@ -6,6 +6,7 @@ from serving import CLERK_KEY, DIARY, deletion, deliver, in_process, in_thread, 
 from support import count_events
 
 from inner_os.audit import verify
+from inner_os.journal.notes import keep_note
 from inner_os.web import sweeps
 from inner_os.web.clerk import Clerk
 
@@ -195,7 +196,13 @@ def test_a_bad_setting_is_named_and_nothing_is_asked(users, clerk, cli, monkeypa
 
 @pytest.mark.parametrize(("days", "left"), [(6.9, 4), (7.1, 2)])
 def test_a_sweep_is_due_a_week_after_the_last(users, journal, days, left):
-    journal.note(sweeps.STREAM, "swept", at=datetime.now(UTC) - timedelta(days=days))
+    keep_note(
+        journal,
+        sweeps.STREAM,
+        "swept",
+        {"checked": 0, "erased": 0},
+        at=datetime.now(UTC) - timedelta(days=days),
+    )
     sweeps.sweep_if_due(journal, Clerk())
     assert len(journal.people()) == left
 

@@ -18,11 +18,11 @@ from inner_os.cli.focus import output, questions
 from inner_os.cli.focus.steps import Steps, find_schedule, reader
 from inner_os.cli.output import print_json, say
 from inner_os.cli.settings import Group, Settings, command, shared_options
+from inner_os.documents import read_document
 from inner_os.focus import Schedule
 from inner_os.focus import decide as decide_on
 from inner_os.focus.document import parse_json
 from inner_os.focus.schedule import MOST_MINUTES
-from inner_os.journal.catalog import read_document
 from inner_os.machine.values import MAX_BYTES
 from inner_os.text import detect_encoding
 

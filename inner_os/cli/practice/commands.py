@@ -13,6 +13,7 @@ from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import ask_line, hint, print_json, say, styled
 from inner_os.cli.settings import Settings, command, command_group
 from inner_os.journal.clock import instant
+from inner_os.journal.notes import keep_note
 from inner_os.text import checked_name
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ def task(settings: Settings, user: str, at: str | None) -> None:
         journal = settings.journal(create=True)
         for note in (event for event in used.events() if event.kind == "note"):
             kind, data = note.details["type"], note.details["data"]
-            journal.note(note.stream, kind, data, actor=note.actor, at=note.at)
+            keep_note(journal, note.stream, kind, data, actor=note.actor, at=note.at)
     if settings.as_json:
         print_json(given)
         return

@@ -1,0 +1,117 @@
+"""Reading history: one instance step by step, and picking events out of a log."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from attrs import frozen
+
+from inner_os.errors import BadInput
+from inner_os.events import KINDS, Applied, Proposed, Renamed, streams
+from inner_os.journal import queries
+from inner_os.journal.clock import instant
+from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.views import Event
+from inner_os.machine.model import Snapshot
+from inner_os.machine.values import Fields, canonical
+from inner_os.projections.state import evolve
+from inner_os.text import unknown
+
+
+@frozen
+class Step:
+    """`changes` has each changed field's `after`, and its `before` unless the field is new.
+
+    A step without a `trigger` is the renaming of the state.
+    """
+
+    position: int
+    version: int
+    at: datetime
+    actor: str
+    trigger: str | None
+    args: Fields
+    source: str
+    dest: str
+    changes: dict[str, dict[str, Any]]
+    approvers: list[str]
+
+
+def steps(journal: Journal, stream: str) -> list[Step]:
+    found = []
+    snapshot: Snapshot | None = None
+    with engine_of(journal).read() as session:
+        queries.check_stream(session, stream)
+        for record in session.records(stream) if streams.is_instance(stream) else ():
+            before, snapshot = snapshot, evolve(snapshot, event := record.event)
+            if snapshot is None or not isinstance(event, Applied | Renamed):
+                continue
+            when = record.position, snapshot.version, event.at, event.actor
+            if isinstance(event, Renamed):
+                found.append(Step(*when, None, {}, event.source, event.dest, {}, []))
+                continue
+            changes = _changed(before.data if before else {}, event.changes)
+            approvers = [witness.actor for witness in event.witnesses or ()]
+            what = event.trigger, event.args, event.source, event.dest
+            found.append(Step(*when, *what, changes, approvers))
+    return found
+
+
+def _changed(old: Fields, changes: Fields) -> dict[str, Fields]:
+    return {
+        name: ({"before": old[name]} if name in old else {}) | {"after": value}
+        for name, value in changes.items()
+        if name not in old or canonical(old[name]) != canonical(value)
+    }
+
+
+def select(
+    events: Iterable[Event],
+    *,
+    machine: str | None = None,
+    actor: str | None = None,
+    kinds: Collection[str] = (),
+    since: datetime | str | None = None,
+    until: datetime | str | None = None,
+) -> Iterator[Event]:
+    """Those that meet every filter given. They happened at or after `since`, and before `until`."""
+    for kind in kinds:
+        if kind not in KINDS:
+            raise BadInput(unknown("kind", kind, KINDS))
+    start, end = instant(since), instant(until)
+    if start and end and end < start:
+        raise BadInput('"until" is before "since"')
+    return (
+        event
+        for event in (events if machine is None else _of_machine(events, machine))
+        if (actor is None or event.actor == actor.strip())
+        and (not kinds or event.kind in kinds)
+        and (start is None or event.at >= start)
+        and (end is None or event.at < end)
+    )
+
+
+def _of_machine(events: Iterable[Event], machine: str) -> Iterator[Event]:
+    """Its definitions, its instances' events, and those of the proposals on either."""
+
+    def owns(stream: str) -> bool:
+        if stream.startswith(streams.PERSON):
+            return stream.split(":")[2:] == [machine]
+        return stream.startswith(f"{machine}/") or stream == streams.DEFINITION + machine
+
+    return _with_proposals(events, owns)
+
+
+def of_stream(events: Iterable[Event], stream: str) -> Iterator[Event]:
+    return _with_proposals(events, stream.__eq__)
+
+
+def _with_proposals(events: Iterable[Event], owns: Callable[[str], bool]) -> Iterator[Event]:
+    proposals = set()
+    for event in events:
+        if event.kind == Proposed.kind and owns(str(event.details["target"])):
+            proposals.add(event.stream)
+        if event.stream in proposals or owns(event.stream):
+            yield event

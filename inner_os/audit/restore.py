@@ -1,0 +1,126 @@
+"""Filling an empty journal from an export, once all of that has been verified."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import Any
+
+from attrs import frozen
+
+from inner_os.audit.chain import Progress
+from inner_os.audit.checkpoints import Checkpoint
+from inner_os.audit.export_file import DamagedExport, ExportFile, open_export
+from inner_os.audit.verify import KEY_MISSING, Problem, Verifier
+from inner_os.errors import BadInput
+from inner_os.events import Written
+from inner_os.events.codec import Record, Row
+from inner_os.events.sealing import Person
+from inner_os.journal.catalog import Catalog
+from inner_os.journal.engine import Session
+from inner_os.journal.journal import Journal, engine_of
+from inner_os.machine import Aggregate
+from inner_os.store.tables import PERSON_KEYS
+from inner_os.store.transaction import Transaction, pages_of
+from inner_os.text import counted
+
+
+@frozen
+class Restoration:
+    """Unless `ok`, nothing was stored. `unreadable` counts the people whose keys were left out."""
+
+    ok: bool
+    size: int
+    root: str
+    unreadable: int
+    problems: list[Problem]
+
+
+def restore(
+    journal: Journal | Callable[[], Journal],
+    path: str | os.PathLike[str],
+    *,
+    progress: Progress | None = None,
+    machines: Iterable[Aggregate[Any, Any, Any]] = (),
+) -> Restoration:
+    """A callable `journal` is called only if there is something sound to store. "-" is stdin.
+
+    For a callable one, `machines` is the typed machines' code to decide their events again with.
+    """
+    with open_export(path) as file, Journal(":memory:", machines=machines) as scratch:
+        with engine_of(scratch).write() as keyring:
+            catalog = engine_of(scratch if callable(journal) else journal).catalog
+            reading = _Reading(keyring, catalog)
+            found = reading.problems_in(file, progress)
+        problems = [each for each in found if file.has_keys or each.problem != KEY_MISSING]
+        if not problems:
+            with engine_of(journal() if callable(journal) else journal).write() as session:
+                reading.store(file, session.db, progress)
+    tree = reading.verifier.tree
+    return Restoration(not problems, tree.size, tree.root(), len(found) - len(problems), problems)
+
+
+class _Reading:
+    """The file is read twice, so that its events need not be held in memory."""
+
+    def __init__(self, keyring: Session, catalog: Catalog) -> None:
+        self._keyring = keyring
+        self._people: list[Person] = []
+        self._verified = sha256()
+        self._format = 1
+        self.verifier = Verifier(keyring.people, catalog, rooted=math.inf, observe=self._observe)
+
+    def _observe(self, record: Record) -> None:
+        if isinstance(record.event, Written):
+            self._format = max(self._format, record.event.needs_format())
+
+    def problems_in(self, file: ExportFile, progress: Progress | None) -> list[Problem]:
+        verifier = self.verifier
+        problems: list[Problem] = []
+        try:
+            for record in file.records(progress):
+                if isinstance(record, Person):
+                    self._add(record)
+                elif not isinstance(record, Checkpoint):
+                    problems += verifier.check(record)
+                    self._verified.update(_whole(record))
+                elif record != Checkpoint(verifier.count, verifier.tree.root()):
+                    unlike = "the events are not those that the closing line covers"
+                    problems.append(Problem(verifier.last + 1, unlike))
+        except DamagedExport as fault:
+            return [*problems, Problem(verifier.last + 1, str(fault))]
+        return [*problems, *verifier.unfinished(), *verifier.stray_keys()]
+
+    def _add(self, person: Person) -> None:
+        db = self._keyring.db
+        if db.find(PERSON_KEYS, person.pseudonym) or db.select(PERSON_KEYS, id=person.id):
+            raise DamagedExport("a person has two keys")
+        db.save(PERSON_KEYS, [person])
+        self._people.append(person)
+
+    def store(self, file: ExportFile, db: Transaction, progress: Progress | None) -> None:
+        if size := db.position:
+            raise BadInput(
+                f"the journal already has {counted(size, 'event')}, and restore only fills an "
+                "empty one; name a new one with --db"
+            )
+        stored = sha256()
+        rows = (r for r in file.records(progress) if not isinstance(r, Person | Checkpoint))
+        try:
+            for page in pages_of(rows):
+                stored.update(b"".join(map(_whole, page)))
+                db.append(page, {})
+            if stored.digest() != self._verified.digest():
+                raise DamagedExport
+        except DamagedExport:
+            raise BadInput("the export changed while it was read; nothing was stored") from None
+        db.need_format(max(self._format, file.format))
+        db.save(PERSON_KEYS, self._people)
+        for table, values in self.verifier.past.projections.rows().items():
+            db.save(table, values)
+
+
+def _whole(row: Row) -> bytes:
+    return f"{row[:4]}".encode() + row[4] + row[5]

@@ -1,0 +1,212 @@
+"""Deciding past commands again under another definition. Nothing is written."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import pairwise
+from typing import Any, Literal
+
+from attrs import frozen
+
+from inner_os import events
+from inner_os.audit.chain import Progress, pages
+from inner_os.audit.past import Past
+from inner_os.decider import decide
+from inner_os.decider.approvals import Approve, Vote
+from inner_os.decider.commands import Justification, Submit
+from inner_os.decider.outcomes import Applied, Refused
+from inner_os.decider.proposals import rules_of
+from inner_os.decider.reverts import Revert
+from inner_os.decider.view import Decision, Request
+from inner_os.errors import BadInput, NotFound
+from inner_os.events import streams
+from inner_os.events.codec import NO_HASH, Record
+from inner_os.journal import queries
+from inner_os.journal.catalog import MachineSource, compile_stored, load_machine
+from inner_os.journal.engine import Session
+from inner_os.journal.journal import Journal, engine_of
+from inner_os.machine import Machine
+from inner_os.machine.days import Day
+from inner_os.machine.redefinition import renames
+from inner_os.machine.values import Fields
+from inner_os.text import listed, show, unknown
+
+Kind = Literal["refused", "elsewhere", "unapproved"]
+
+
+@frozen
+class Divergence:
+    """From `state` the command led `to` a state. Under the other rules it `would_be` in this."""
+
+    stream: str
+    position: int
+    version: int
+    at: datetime
+    actor: str
+    trigger: str
+    args: Fields
+    kind: Kind
+    state: str
+    to: str
+    would_be: str
+    reasons: list[str]
+
+
+@frozen
+class Cause:
+    """The differences that are alike. `example` is the stream of the first, with its `reasons`."""
+
+    kind: str
+    state: str
+    trigger: str
+    count: int
+    example: str
+    reasons: list[str]
+
+
+@frozen
+class WhatIf:
+    """`events` counts the commands of `instances`. `unreadable` instances have lost their key."""
+
+    machine: str
+    events: int
+    instances: int
+    unreadable: int
+    differences: list[Divergence]
+    causes: list[Cause]
+
+
+def what_if(
+    journal: Journal,
+    machine: MachineSource,
+    scope: str | None = None,
+    *,
+    progress: Progress | None = None,
+) -> WhatIf:
+    """The first command of each instance that `machine` would have treated differently."""
+    rules = load_machine(machine)
+    name, stream = rules.name, scope if scope and "/" in scope else None
+    if scope is not None and scope.partition("/")[0] != name:
+        raise BadInput(f"the definition is that of {show(name)}, so it cannot decide {show(scope)}")
+    if name == "proposal" or not rules.has_rules:
+        raise BadInput(f"{name} cannot be decided again without its code")
+    found: dict[str, Divergence | None] = {}
+    count, keyless = 0, set()
+    with engine_of(journal).read() as session:
+        if stream:
+            queries.current(session, stream)
+        elif not session.revision(name):
+            # Code that was never used here would pass a gate that has checked nothing.
+            known = session.projections.state.machines(session.db)
+            raise NotFound(unknown("machine", name, known))
+        past = {r.position: compile_stored(r) for r in queries.definitions(session, name)}
+        trial = _Trial(rules, past)
+        for record in session.records(stream) if stream else _records(session, name, progress):
+            if isinstance(event := record.event, events.Sealed):
+                keyless.add(record.stream)
+            elif isinstance(event, events.Applied):
+                count += 1
+                found[record.stream] = found.get(record.stream) or trial.run(record, event)
+    differences = sorted(filter(None, found.values()), key=lambda each: each.position)
+    return WhatIf(name, count, len(found), len(keyless), differences, _causes(differences))
+
+
+def _records(session: Session, name: str, progress: Progress | None) -> Iterator[Record]:
+    def is_ours(stream: str) -> bool:
+        is_personal = stream.startswith(streams.PERSON) and stream.endswith(f":{name}")
+        return is_personal or stream.startswith(f"{name}/")
+
+    for page in pages(session.db, progress):
+        yield from session.decode(row for row in page if is_ours(str(row[1])))
+
+
+class _Trial:
+    """A history of its own, under other `rules`. `past` has the real ones, by their position."""
+
+    def __init__(self, rules: Machine, past: Mapping[int, Machine]) -> None:
+        self._rules = rules
+        self._since, self._past = list(past), list(past.values())
+        # What each revision renamed in turn, ending with the other rules.
+        self._renames = [renames(old, new) for old, new in pairwise([*self._past, rules])]
+        self._view = Past()
+        self._view.machines[rules.name] = rules
+
+    def run(self, record: Record, event: events.Applied) -> Divergence | None:
+        view, revision = self._view, max(bisect(self._since, record.position) - 1, 0)
+        state = (view.snapshot(record.stream) or self._rules.new_instance()).state
+        to = self._name_now(event.dest, revision)
+
+        def diverges(kind: Kind, would_be: str, reasons: list[str]) -> Divergence:
+            place = record.stream, record.position, event.version, event.at
+            command = event.actor, event.trigger, event.args
+            return Divergence(*place, *command, kind, state, to, would_be, reasons)
+
+        view.now = max(event.at, event.recorded)
+        view.next_proposal = proposal = f"{streams.PROPOSAL}{event.proposal}"
+        # The day may have followed the writer's own zone, which only the event remembers.
+        same_days = bool(self._past) and self._rules.per_day == self._past[revision].per_day
+        day = event.day if same_days else None
+        try:
+            decision = self._decide(self._request(record.stream, event, day), record)
+        except BadInput as fault:
+            return diverges("refused", state, [str(fault)])
+        if isinstance(decision.outcome, Refused):
+            return diverges("refused", state, decision.outcome.reasons)
+        step = decision.events[0][1]
+        assert isinstance(step, events.Step)
+        if step.dest != to:
+            return diverges("elsewhere", step.dest, [f"it would lead to {step.dest}, not to {to}"])
+        if not isinstance(step, events.Proposed):
+            return None
+        approvers = [witness.actor for witness in event.witnesses or ()]
+        for person in approvers:
+            approval = Approve(Vote(proposal, person, None, event.at, None), day)
+            if isinstance(self._decide(approval, record).outcome, Applied):
+                return None
+        had = f"was approved by {listed(approvers)}" if approvers else "had no approval"
+        needs = ", and ".join(rule.describe() for rule in rules_of(step.ballot))
+        return diverges("unapproved", state, [f"it would need {needs}, and {had}"])
+
+    def _request(self, stream: str, event: events.Applied, day: Day | None) -> Request[Any]:
+        if event.reverts is not None:
+            return Revert(event.reverts, event.actor, None, event.at)
+        declared = self._rules.commands.get(event.trigger, {})
+        args = {name: v for name, v in event.args.items() if v is not None or name in declared}
+        # What was a proposal is one again, so that it can be reverted again.
+        why = Justification(None, None) if event.proposal else None
+        return Submit(
+            stream, event.trigger, args, event.actor, event.at, justification=why, day=day
+        )
+
+    def _decide(self, request: Request[Any], real: Record) -> Decision[Any]:
+        decision = decide(self._view, request)
+        for stream, event in decision.events:
+            self._view.fold(Record(real.position, stream, event.kind, event, b"", NO_HASH))
+        return decision
+
+    def _name_now(self, state: str, revision: int) -> str:
+        """What the other rules call a state. They may be older than its renaming."""
+        name = state
+        for moved in self._renames[revision:]:
+            name = moved.get(name, name)
+        for moved in reversed(self._renames):
+            if name not in self._rules.rank:
+                earlier = [old for old, new in moved.items() if new == name]
+                name = state if state in earlier else next(iter(earlier), name)
+        return name
+
+
+def _causes(differences: list[Divergence]) -> list[Cause]:
+    groups: dict[tuple[str, ...], list[Divergence]] = {}
+    for each in differences:
+        # A reason may quote the instance's own name, amounts and dates.
+        gist = (re.sub(r"\d[\d.,]*", "", why.replace(each.stream, "")) for why in each.reasons)
+        ends = (each.to, each.would_be) if each.kind == "elsewhere" else ()
+        groups.setdefault((each.kind, each.state, each.trigger, *ends, *gist), []).append(each)
+    return [
+        Cause(first.kind, first.state, first.trigger, 1 + len(rest), first.stream, first.reasons)
+        for first, *rest in sorted(groups.values(), key=len, reverse=True)
+    ]

@@ -1,0 +1,236 @@
+"""One frozen class for each kind of event. docs/format.md, "Kinds of event", explains the keys."""
+
+from __future__ import annotations
+
+from datetime import date, datetime
+from typing import Annotated, Any, ClassVar, Literal, TypedDict, get_args
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+from inner_os.machine.days import Day
+from inner_os.machine.definition import format_needed
+from inner_os.machine.values import Fields
+
+# The newest journal format that this version reads and writes.
+FORMAT = 2
+# Raised by a release that refuses something which an earlier one allowed.
+RULES = 2
+# The actor of what the journal records by itself. The caller might be a person to erase one day.
+SYSTEM = "inner-os"
+
+Time = Annotated[datetime, Meta(tz=True)]
+PublicKey = Annotated[str, Meta(pattern=r"\Assh-ed25519 [A-Za-z0-9+/]{68}\Z")]
+Status = Literal["pending", "approved", "rejected"]
+
+
+class Signature(Struct, frozen=True):
+    public_key: PublicKey
+    value: str
+
+
+class Witness(Struct, frozen=True):
+    """An approval, as the change that it led to quotes it."""
+
+    actor: str
+    at: str
+    note: str | None = None
+
+
+class Rule(TypedDict):
+    count: Annotated[int, Meta(ge=1)]
+    by: list[str]
+    allow_self: bool
+
+
+class Ballot(TypedDict, total=False):
+    """The fields of the `proposal` machine that an event changed."""
+
+    proposer: str
+    rules: list[Rule]
+    approvers: list[str]
+
+
+class Written(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """What every event has that this version writes."""
+
+    kind: ClassVar[str]
+    # The fields that hold users' values, which may be tagged in storage.
+    tagged: ClassVar[tuple[str, ...]] = ()
+    actor: str
+    at: Time
+    recorded: Time
+
+    def needs_format(self) -> int:
+        """The first format whose readers would not misread it."""
+        return 1
+
+
+class Created(Written, frozen=True, kw_only=True):
+    kind = "created"
+    format: int
+    journal: str
+    rules: int = 1
+
+
+class Upgraded(Written, frozen=True, kw_only=True):
+    """A release with newer rules writes to the journal from here on."""
+
+    kind = "upgraded"
+    rules: int
+
+
+class Defined(Written, frozen=True, kw_only=True):
+    kind = "defined"
+    tagged = ("definition",)
+    definition: Fields
+    version: int
+    proposal: str | None = None
+    witnesses: list[Witness] | None = None
+
+    def needs_format(self) -> int:
+        return format_needed(self.definition)
+
+
+class Step(Written, frozen=True, kw_only=True):
+    """A command and its result, whether made or only asked for."""
+
+    trigger: str
+    args: Fields
+    transition: int | None = None
+    reverts: str | None = None
+    source: str = field(name="from")
+    dest: str = field(name="to")
+    changes: Fields
+    day_date: date | None = field(default=None, name="day")
+    day_ends: Time | None = None
+    dest_named: bool = True
+    version: int
+    key: str | None = None
+    row: str | None = None
+
+    def step_fields(self, **changed: object) -> dict[str, Any]:
+        """What an `Applied` and a `Proposed` share, to make one from the other."""
+        return {name: getattr(self, name) for name in Step.__struct_fields__} | changed
+
+    @property
+    def day(self) -> Day | None:
+        return Day(self.day_date, self.day_ends) if self.day_date and self.day_ends else None
+
+
+class Applied(Step, frozen=True, kw_only=True):
+    kind = "applied"
+    tagged = ("args", "changes")
+    proposal: str | None = None
+    witnesses: list[Witness] | None = None
+
+
+class Renamed(Written, frozen=True, kw_only=True):
+    kind = "renamed"
+    source: str = field(name="from")
+    dest: str = field(name="to")
+
+
+class Note(Written, frozen=True, kw_only=True):
+    kind = "note"
+    tagged = ("data",)
+    type: str
+    data: Fields
+
+
+class Proposed(Step, frozen=True, kw_only=True):
+    kind = "proposed"
+    tagged = ("args", "changes", "evidence")
+    target: str
+    revision: int
+    why: str | UnsetType | None = UNSET
+    evidence: Fields | None = None
+    status: Status
+    ballot: Ballot
+
+    def needs_format(self) -> int:
+        asked = self.args.get("definition") if "/" not in self.target else None
+        return format_needed(asked) if isinstance(asked, dict) else 1
+
+
+class Reproposed(Written, frozen=True, kw_only=True):
+    kind = "reproposed"
+    key: str | None = None
+    row: str | None = None
+
+
+class Approved(Written, frozen=True, kw_only=True):
+    kind = "approved"
+    note: str | None
+    subject: str
+    status: Status
+    ballot: Ballot
+    signature: Signature | None = None
+
+    def witness(self) -> Witness:
+        return Witness(self.actor, self.at.isoformat(), self.note)
+
+
+class Rejected(Written, frozen=True, kw_only=True):
+    kind = "rejected"
+    note: str | None
+    status: Status
+    ballot: Ballot
+
+
+class KeyChange(Written, frozen=True, kw_only=True):
+    name: str
+    public_key: PublicKey
+    signature: Signature | None = None
+
+
+class WitnessAdded(KeyChange, frozen=True):
+    kind = "witness-added"
+
+
+class WitnessRevoked(KeyChange, frozen=True):
+    kind = "witness-revoked"
+
+
+class Erased(Written, frozen=True):
+    kind = "erased"
+
+
+class Sealed(Struct, frozen=True):
+    """A person's event, as it is stored. Readers meet one only when the key is gone."""
+
+    kind: ClassVar[str] = "sealed"
+    recorded: Time
+    person: str
+    sealed: str
+
+
+class Unknown(Struct, frozen=True):
+    """A kind from a later version. It is kept, and nothing is folded from it."""
+
+    recorded: Time
+    actor: str = ""
+    at: Time | None = None
+
+
+Known = (
+    Applied
+    | Note
+    | Proposed
+    | Reproposed
+    | Approved
+    | Rejected
+    | Defined
+    | Renamed
+    | WitnessAdded
+    | WitnessRevoked
+    | Erased
+    | Created
+    | Upgraded
+)
+Event = Known | Sealed | Unknown
+KINDS: dict[str, type[Known | Sealed]] = {each.kind: each for each in (*get_args(Known), Sealed)}
+
+
+def has_these_rules(event: Event) -> bool:
+    """Whether it says that what follows was written by this release, or a later one."""
+    return isinstance(event, Created | Upgraded) and event.rules >= RULES

@@ -1,0 +1,134 @@
+"""Between typed events and the rows that are stored and hashed (docs/format.md)."""
+
+from __future__ import annotations
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cache
+from hashlib import sha256
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import force_setattr
+
+from inner_os.errors import StoreError
+from inner_os.events import KINDS, Event, Known, Sealed, Step, Unknown, Written
+from inner_os.events.sealing import Person
+from inner_os.machine.values import DOLLAR, Fields, dumps, loads, stamp, untagged_fields
+
+NO_HASH = bytes(32)
+_AS_THEY_ARE = (datetime, date, Decimal)
+
+# Position, stream, number in the stream, kind, body, hash.
+Row = tuple[int, str, int, str, bytes, bytes]
+# A person by their pseudonym, unless they are erased.
+Keys = Callable[[str], Person | None]
+
+
+class Record(Struct, frozen=True, gc=False):
+    """A stored event. `stream`, `kind` and `body` are as they were before any sealing."""
+
+    position: int
+    stream: str
+    kind: str
+    event: Event
+    body: bytes
+    hash: bytes
+    person: Person | None = None
+
+    def fields(self) -> Fields:
+        """Every key of the body, those that this version does not know too."""
+        try:
+            fields: Fields = loads(self.body)
+        except ValueError as error:
+            raise Unreadable(self.position, str(error)) from None
+        if self.kind == Sealed.kind:
+            del fields["sealed"]
+        return fields
+
+
+class Damaged(StoreError):
+    """What is stored is not what a release of Inner OS writes."""
+
+
+class Unreadable(Damaged):
+    """Its arguments are the event's position, and why."""
+
+    def __str__(self) -> str:
+        return str(damaged("event {} cannot be read ({})".format(*self.args)))
+
+
+def damaged(what: str) -> Damaged:
+    return Damaged(f"the journal is damaged: {what}; `inner-os verify` shows the extent")
+
+
+def needs_rebuild(what: str) -> Damaged:
+    return Damaged(
+        f"the journal's projections are damaged: {what}; "
+        "`inner-os replay --rebuild` makes them again from the events"
+    )
+
+
+def event_hash(
+    previous: bytes, position: int, stream: str, sequence: int, kind: str, body: bytes
+) -> bytes:
+    # No name holds a line break, so the parts cannot run into each other.
+    header = f"{position}\n{stream}\n{sequence}\n{kind}\n".encode()
+    return sha256(previous + header + body).digest()
+
+
+def encode(event: Known) -> bytes:
+    body = msgspec.to_builtins(event, builtin_types=_AS_THEY_ARE)
+    # An event's own times are plain text. Only users' values are tagged.
+    body["at"], body["recorded"] = stamp(event.at), stamp(event.recorded)
+    if "day" in body and isinstance(event, Step) and (day := event.day):
+        body["day"], body["day_ends"] = day.date.isoformat(), day.ends.isoformat()
+    return dumps(body)
+
+
+def seal(event: Known, body: bytes, position: int, stream: str, person: Person) -> bytes:
+    """The body of the `sealed` event that holds this one. `stream` is the stored name."""
+    whole = b'["%b",%b]' % (event.kind.encode(), body)
+    sealed = b64encode(person.seal(whole, f"event {position} {stream}")).decode()
+    return dumps({"recorded": stamp(event.recorded), "person": person.pseudonym, "sealed": sealed})
+
+
+@cache
+def _decoder(kind: type[Event]) -> Callable[[bytes], Event]:
+    return msgspec.json.Decoder(kind).decode
+
+
+def decode(rows: Iterable[Row], keys: Keys) -> list[Record]:
+    """The only place where bytes become events. Unreadable at the first row that holds none."""
+    records = []
+    last_kind, read = None, _decoder(Unknown)
+    for position, stream, _, kind, body, digest in rows:
+        if kind != last_kind:
+            last_kind, read = kind, _decoder(KINDS.get(kind, Unknown))
+        try:
+            event = read(body)
+            if DOLLAR in body and isinstance(event, Written):
+                for name in event.tagged:
+                    if fields := getattr(event, name):
+                        force_setattr(event, name, untagged_fields(fields))
+        except (ValueError, RecursionError) as error:
+            raise Unreadable(position, str(error)) from None
+        if type(stream) is not str:
+            raise Unreadable(position, "its stream is not text")
+        if type(event) is Sealed and (person := keys(event.person)):
+            records.append(_opened(event, position, stream, digest, person))
+        else:
+            records.append(Record(position, stream, kind, event, body, digest))
+    return records
+
+
+def _opened(event: Sealed, position: int, stream: str, digest: bytes, person: Person) -> Record:
+    try:
+        whole = person.unseal(b64decode(event.sealed), f"event {position} {stream}")
+        kind, body = msgspec.json.decode(whole, type=tuple[str, Raw])
+    except ValueError:
+        raise Unreadable(position, "it does not open with its person's key") from None
+    row = position, person.plain_name(stream), 0, kind, bytes(body), digest
+    return msgspec.structs.replace(decode([row], lambda _: None)[0], person=person)

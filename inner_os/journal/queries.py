@@ -1,0 +1,124 @@
+"""An instance now or in the past, the events of a stream, and proposals."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from datetime import datetime
+
+from inner_os import events
+from inner_os.decider import proposals
+from inner_os.decider.notes import is_named_stream
+from inner_os.errors import NotFound
+from inner_os.events import streams
+from inner_os.events.codec import Record
+from inner_os.journal.catalog import compile_stored
+from inner_os.journal.engine import Session
+from inner_os.journal.views import Event, Instance, Proposal, Witness
+from inner_os.machine import Machine
+from inner_os.machine.model import Snapshot
+from inner_os.machine.values import Fields
+from inner_os.projections.proposals import PENDING
+from inner_os.projections.state import evolve
+from inner_os.text import counted
+
+
+def current(session: Session, stream: str) -> Instance[str, Fields]:
+    machine = session.machine(streams.checked_machine_of(stream))
+    snapshot = session.snapshot(stream)
+    if snapshot is None:
+        raise _no_instance(stream)
+    # A field added by a redefinition has its first value until a command sets it.
+    data = deepcopy(machine.data | snapshot.data)
+    return Instance(stream, snapshot.state, snapshot.version, data, machine.allowed(snapshot))
+
+
+def past(
+    session: Session, stream: str, as_of: datetime | None, version: int | None
+) -> Instance[str, Fields]:
+    latest = current(session, stream)
+    snapshot: Snapshot | None = None
+    found = None
+    for record in session.records(stream):
+        before, snapshot = snapshot, evolve(snapshot, event := record.event)
+        if snapshot is None or snapshot is before or not isinstance(event, events.Written):
+            continue
+        if as_of is not None and event.at <= as_of:
+            found = record.position, snapshot
+        elif snapshot.version == version and not isinstance(event, events.Renamed):
+            found = record.position, snapshot
+            break
+    if found is None:
+        if as_of is not None:
+            raise NotFound(f"{stream} did not exist yet at {as_of.isoformat()}")
+        raise NotFound(
+            f"{stream} has no version {version}: it has {counted(latest.version, 'version')}"
+        )
+    position, then = found
+    name = streams.machine_of(stream)
+    earlier = [each for each in definitions(session, name) if each.position < position]
+    machine = compile_stored(earlier[-1]) if earlier else session.machine(name)
+    return Instance(stream, then.state, then.version, then.data, machine.allowed(then))
+
+
+def definitions(session: Session, name: str) -> list[Record]:
+    records = session.records(streams.DEFINITION + name)
+    return [each for each in records if isinstance(each.event, events.Defined)]
+
+
+def check_stream(session: Session, stream: str) -> Machine | None:
+    """The machine if this names an instance, None if it names another kind of stream."""
+    return None if is_named_stream(stream) else session.machine(streams.checked_machine_of(stream))
+
+
+def history(session: Session, stream: str) -> list[Event]:
+    check_stream(session, stream)
+    names = [stream, *(row.stream for row in session.proposals_on(stream))]
+    records = [record for name in names for record in session.records(name)]
+    if not records:
+        raise _no_instance(stream)
+    return [event_of(record) for record in sorted(records, key=lambda each: each.position)]
+
+
+def list_proposals(session: Session, stream: str | None, **equal: str) -> list[Proposal]:
+    if stream is None:
+        rows = session.projections.proposals.select(session.db, **equal)
+    else:
+        check_stream(session, stream)
+        rows = session.proposals_on(stream, **equal)
+    return [proposal(session, row.stream) for row in rows]
+
+
+def proposal(session: Session, name: str) -> Proposal:
+    case = proposals.Case(session, name)
+    asked = case.asked
+    return Proposal(
+        id=case.id,
+        stream=asked.target,
+        trigger=asked.trigger,
+        args=asked.args,
+        proposer=asked.actor,
+        why=asked.why if isinstance(asked.why, str) else None,
+        stale=case.status == PENDING and proposals.why_stale(session, asked) is not None,
+        status=case.status,
+        at=asked.at,
+        source=asked.source,
+        dest=asked.dest,
+        changes=asked.changes,
+        evidence=asked.evidence or {},
+        witnesses=[Witness(e.actor, e.at, e.note, e.signature is not None) for e in case.approvals],
+        needs=proposals.needs(case.ballot),
+        reverts=asked.reverts,
+    )
+
+
+def event_of(record: Record) -> Event:
+    event, details = record.event, record.fields()
+    for name in ("actor", "at", "recorded"):
+        details.pop(name, None)
+    actor, at = ("", None) if isinstance(event, events.Sealed) else (event.actor, event.at)
+    place = record.position, record.kind, record.stream
+    return Event(*place, actor, at or event.recorded, event.recorded, details)
+
+
+def _no_instance(stream: str) -> NotFound:
+    return NotFound(f"there is no instance {stream}: no command has been applied to it")

@@ -1,0 +1,156 @@
+"""Connections to PostgreSQL: `eventsourcing`'s datastore, connecting in the caller's thread.
+
+The stock pool connects in the background, so a wrong password shows only as a time-out, and
+after a restart it backs off while callers wait.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
+from typing import Any
+from weakref import WeakSet
+
+import psycopg
+from eventsourcing.postgres import PostgresDatastore
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.pq import TransactionStatus
+
+from inner_os import forks
+from inner_os.errors import StoreError
+from inner_os.store import lock
+from inner_os.store.address import Address, malformed
+
+MOST_CONNECTIONS, _MOST_WRITERS = 8, 3
+# Without keepalives, a host that vanished would hold the write lock, or its caller, for hours.
+_KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+_SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.items()) + (
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
+)
+
+
+class Connection(psycopg.Connection[Any]):
+    @cached_property
+    def cursor_for(self) -> Callable[[str], psycopg.RawCursor[Any]]:
+        """By statement. A cursor that is given the same one again has its converters ready."""
+        return lru_cache(16)(lambda _: psycopg.RawCursor(self))
+
+    def script(self, statements: str) -> list[Any]:
+        """Run several statements in one round trip, and give the rows of the last."""
+        cursor = self.cursor_for("").execute(statements, prepare=False)
+        while cursor.nextset():
+            pass
+        return [] if cursor.rownumber is None else cursor.fetchall()
+
+
+class Datastore(PostgresDatastore):
+    def __init__(self, address: Address) -> None:
+        self._connections: WeakSet[Connection] = WeakSet()
+        self._closed = False
+        self.after_fork()
+        forks.watch(self)
+        super().__init__("", "", "", "", "", originator_id_type="text")
+        self._name = address.name
+        defaults = _KEEPALIVES | {
+            "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
+            "fallback_application_name": "inner-os",
+        }
+        given: dict[str, Any] | None = None
+        # libpq's message quotes the URL, so it must not be in any traceback.
+        with suppress(psycopg.Error, UnicodeError):
+            given = conninfo_to_dict(address.url)
+        if given is None:
+            raise malformed()
+        self._conninfo = make_conninfo("", **defaults | given | {"client_encoding": "UTF8"})
+
+    def after_fork(self) -> None:
+        """Let go of the parent's connections without a word to the server, which would end them."""
+        for connection in self._connections:
+            if not connection.closed:
+                nowhere = os.open(os.devnull, os.O_RDWR)
+                os.dup2(nowhere, connection.fileno())
+                os.close(nowhere)
+                connection.pgconn.finish()
+            connection.lock = threading.Lock()
+        self._connections.clear()
+        self._idle: list[Connection] = []
+        self._guard = threading.RLock()
+        # Apart, so that writers who wait for the lock hold up no read.
+        self._readers = threading.Semaphore(MOST_CONNECTIONS - _MOST_WRITERS)
+        self._writers = threading.Semaphore(_MOST_WRITERS)
+        self._pid = os.getpid()
+
+    def register_type_adapters(self) -> None:
+        """Rows are inserted as they are, so there is no composite type to look up."""
+
+    @contextmanager
+    def get_connection(self) -> Iterator[Connection]:
+        with self.begun("SELECT", write=False) as (connection, _):
+            yield connection
+
+    @contextmanager
+    def begun(self, first: str, *, write: bool) -> Iterator[tuple[Connection, list[Any]]]:
+        """A connection that has just run `first`, which must be safe to repeat, and its rows."""
+        # C code may fork and run none of Python's hooks, as uWSGI does.
+        if self._pid != os.getpid():
+            self.after_fork()
+        places = self._writers if write else self._readers
+        if not places.acquire(timeout=lock.WAIT_SECONDS):
+            raise StoreError(f"the journal {self._name} is busy")
+        try:
+            while True:
+                kept = self._kept()
+                connection = kept or self._connect()
+                try:
+                    try:
+                        rows = connection.script(first)
+                    except psycopg.Error:
+                        # It died while idle, as all do in a restart. Nothing has been done yet.
+                        if kept and connection.closed:
+                            continue
+                        raise
+                    yield connection, rows
+                    return
+                finally:
+                    self._keep(connection)
+        finally:
+            places.release()
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    def _kept(self) -> Connection | None:
+        with self._guard:
+            if self._closed:
+                raise StoreError("the journal is closed")
+            return self._idle.pop() if self._idle else None
+
+    def _connect(self) -> Connection:
+        try:
+            connection = Connection.connect(self._conninfo, autocommit=True)
+            self._connections.add(connection)
+            connection.execute(_SET_UP, prepare=False)
+        except (psycopg.Error, UnicodeError) as error:
+            reason = " ".join(str(error).removeprefix("connection failed: ").split())
+        else:
+            return connection
+        # psycopg's error is not chained: it carries the connection's parameters.
+        raise StoreError(f"cannot reach the journal {self._name}: {reason}")
+
+    def _keep(self, connection: Connection) -> None:
+        status = connection.pgconn.transaction_status
+        if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            with suppress(psycopg.Error):
+                connection.rollback()
+        with self._guard:
+            if self._closed or connection.pgconn.transaction_status != TransactionStatus.IDLE:
+                connection.close()
+            else:
+                self._idle.append(connection)

@@ -1,0 +1,102 @@
+"""Running statements on PostgreSQL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, count
+from typing import Any, ClassVar
+
+import psycopg
+
+from inner_os.errors import BadInput, StoreError
+from inner_os.events.codec import Row
+from inner_os.store.postgres_pool import Connection
+from inner_os.store.tables import Table, Values
+from inner_os.store.transaction import EVENT_COLUMNS, Transaction, insertion, upsert
+
+
+@lru_cache(maxsize=256)
+def _numbered(statement: str) -> str:
+    numbers = count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", statement)
+
+
+class PostgresTransaction(Transaction):
+    # "C" orders text by its bytes, as SQLite does. Selecting by a key's prefix relies on that.
+    _TYPES: ClassVar[dict[type, str]] = {str: 'text COLLATE "C"', int: "bigint", bytes: "bytea"}
+    _TABLE_OPTIONS = "WITH (fillfactor = 80)"
+
+    def __init__(
+        self,
+        connection: Connection,
+        fault: Callable[[psycopg.Error], StoreError],
+        position: int | None,
+    ) -> None:
+        super().__init__(position)
+        self._connection = connection
+        self._fault = fault
+
+    def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        if any(type(value) is str and "\0" in value for value in parameters):
+            raise BadInput("a name cannot hold a NUL character")
+        try:
+            cursor = self._connection.cursor_for(statement)
+            cursor.execute(_numbered(statement), parameters, binary=True)
+            return [] if cursor.rownumber is None else cursor.fetchall()
+        except psycopg.Error as error:
+            raise self._fault(error) from error
+
+    def _insert(self, start: str, width: int, rows: Sequence[Values], end: str = "") -> None:
+        # Not `executemany`: Ctrl-C in its pipeline comes out as a lost connection.
+        self._run(insertion(start, width, len(rows), end), list(chain.from_iterable(rows)))
+
+    def append(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Values]]) -> None:
+        """In one statement, since other writers wait for every round trip."""
+        self.check_alive()
+        parts = [insertion(f"INSERT INTO stored_events ({EVENT_COLUMNS})", 6, len(rows), "")]
+        parameters = list(chain.from_iterable(rows))
+        for table, values in derived.items():
+            (start, end), changed = upsert(table), list(values)
+            parts.append(insertion(start, len(table.columns), len(changed), end))
+            parameters += chain.from_iterable(changed)
+        named = (f"t{number} AS ({part})" for number, part in enumerate(parts))
+        self._run(f"WITH {', '.join(named)} SELECT", parameters)
+        self.position = rows[-1][0]
+
+    def _lock(self, news: str) -> list[Any]:
+        # The lock lets readers by and is held until the commit shows. So each writer sees all of
+        # the last one's work, and positions have no gaps and are in commit order.
+        try:
+            return self._connection.script(f"LOCK TABLE inner_os_format IN EXCLUSIVE MODE; {news}")
+        except psycopg.Error as error:
+            raise self._fault(error) from error
+
+    def _column_names(self, table: str) -> set[str]:
+        statement = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?)"
+        return {name for (name,) in self._run(statement, [table])}
+
+    def _shut_out_earlier_writers(self, version: int) -> None:
+        # Each write says which formats it knows. The first release's say nothing.
+        known = "COALESCE(NULLIF(current_setting('inner_os.format', true), ''), '1')::int"
+        self._run(
+            "CREATE OR REPLACE FUNCTION inner_os_format_guard() RETURNS trigger LANGUAGE plpgsql "
+            f"AS $$ BEGIN IF {known} < {version:d} THEN RAISE 'it now has the newer format "
+            f"{version:d}; upgrade Inner OS'; END IF; RETURN NULL; END $$"
+        )
+        self._run("DROP TRIGGER IF EXISTS inner_os_format ON stored_events")
+        self._run(
+            "CREATE TRIGGER inner_os_format BEFORE INSERT ON stored_events "
+            "EXECUTE FUNCTION inner_os_format_guard()"
+        )
+
+    @classmethod
+    def schema(cls, table: Table) -> list[str]:
+        # The planner's statistics would keep samples of these columns after an erasure.
+        unsampled = (f"ALTER TABLE {table.name} ALTER {c} SET STATISTICS 0" for c in table.secret)
+        return [*super().schema(table), *unsampled]
+
+    def structural_faults(self) -> list[str]:
+        """The server has no check of its own files that an ordinary role may run."""
+        return []

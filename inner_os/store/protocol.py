@@ -1,0 +1,57 @@
+"""What the journal asks of a store, and the errors that every store words alike."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from inner_os.errors import StoreError
+from inner_os.events import FORMAT
+from inner_os.store.transaction import Transaction
+
+# How long an erasure waits for readers that may still see what it deleted.
+READER_WAIT_SECONDS = 20
+
+
+class Store(Protocol):
+    name: str
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        """It sees one moment, and holds up no write."""
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        """It holds up nobody until its `lock`, and commits if the block ends well."""
+
+    def scrub(self) -> None:
+        """Leave no copy of the rows that an erasure deleted."""
+
+    def close(self) -> None: ...
+
+
+class NoJournal(StoreError):
+    """There is nothing at the location, so a journal could be made there."""
+
+
+class ReadOnly(StoreError):
+    """The journal can be read, but this process may not write to it."""
+
+
+def no_journal(name: str) -> NoJournal:
+    return NoJournal(f"there is no journal at {name}")
+
+
+def still_being_read() -> StoreError:
+    return StoreError(
+        "the erasure is not complete: the key is deleted, but another process is still "
+        "reading an older copy of it; run erase again when that has finished"
+    )
+
+
+def check_format(name: str, version: object) -> None:
+    if type(version) is not int or version < 1:
+        raise StoreError(f"the journal {name} is damaged: it has no format version")
+    if version > FORMAT:
+        raise StoreError(
+            f"{name} has the newer format {version}, and this version of Inner OS reads "
+            f"up to format {FORMAT}; upgrade Inner OS"
+        )

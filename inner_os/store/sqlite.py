@@ -1,0 +1,188 @@
+"""The SQLite store: one file, one writer at a time, and readers on snapshots."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor
+
+from inner_os.errors import StoreError
+from inner_os.events.codec import needs_rebuild
+from inner_os.store import protocol
+from inner_os.store.lock import WriteLock
+from inner_os.store.protocol import check_format, no_journal, still_being_read
+from inner_os.store.sqlite_files import Files
+from inner_os.store.sqlite_pool import FORMAT_GUARD, Datastore, Loan
+from inner_os.store.sqlite_transaction import FAULTS, SQLiteTransaction
+from inner_os.store.tables import PERSON_KEYS, Table
+from inner_os.store.transaction import Transaction
+
+_SMALLEST_DATABASE = 512
+
+
+class SQLiteStore:
+    def __init__(self, path: Path | None, projections: Sequence[Table], *, create: bool) -> None:
+        """`path` is None for a journal in memory."""
+        self.name = ":memory:" if path is None else str(path)
+        self._projections = projections
+        try:
+            self._files = None if path is None else Files(path)
+            self._lock = WriteLock(self._files.path if self._files else None)
+            self._datastore = Datastore(self._files)
+            self._open(create=create)
+        except OSError as error:
+            raise StoreError(f"cannot open {self.name}: {error.strerror}") from error
+        except FAULTS as error:
+            raise self.fault(error) from error
+
+    def close(self) -> None:
+        self._datastore.close()
+        self._lock.close()
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        files = self._files
+        with ExitStack() as stack:
+            if files is None:
+                # A second connection would be a second database, so readers take turns too.
+                stack.callback(self._lock.acquire())
+            elif files.read_only and not files.is_shared():
+                stack.enter_context(files.unchanged())
+            loan = self._borrow()
+            stack.callback(loan.pool.give_back, loan, keep=not (files and files.read_only))
+            yield SQLiteTransaction(loan.connection, self.fault)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        files = self._files
+        if files and files.read_only:
+            raise files.refusal()
+        release: Callable[[], None] | None = None if files else self._lock.acquire()
+
+        def acquire() -> None:
+            nonlocal release
+            release = release or self._lock.acquire()
+
+        try:
+            loan = self._borrow()
+            try:
+                transaction = SQLiteTransaction(loan.connection, self.fault, acquire)
+                yield transaction
+                if transaction.locked:
+                    if files:
+                        files.check(loan.connection.companions)
+                    transaction.commit()
+            finally:
+                loan.pool.give_back(loan)
+        finally:
+            if release:
+                release()
+
+    def scrub(self) -> None:
+        """Leave no copy of deleted rows in the files. The log still has the pages as they were."""
+        if self._files is None:
+            return
+        try:
+            with ExitStack() as stack:
+                connection = stack.enter_context(self._connected("rw"))
+                stack.callback(self._lock.acquire())
+                wait = int(protocol.READER_WAIT_SECONDS * 1000)
+                connection.execute(f"PRAGMA busy_timeout = {wait}")
+                busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        except sqlite3.Error as error:
+            raise self.fault(error) from error
+        if busy:
+            raise still_being_read()
+
+    def _borrow(self) -> Loan:
+        try:
+            return self._datastore.pool.borrow()
+        except FAULTS as error:
+            raise self.fault(error) from error
+
+    @contextmanager
+    def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
+        loan = self._datastore.pool.borrow(mode)
+        try:
+            yield loan.connection.raw
+        finally:
+            self._datastore.pool.give_back(loan, keep=self._files is None)
+
+    def fault(self, error: Exception) -> StoreError:
+        text, code = str(error), getattr(error, "sqlite_errorname", "")
+        if any(text == f"no such table: {table.name}" for table in self._projections):
+            return needs_rebuild(text)
+        if code == "SQLITE_CONSTRAINT_UNIQUE":
+            return needs_rebuild("a stream has events that they do not know of")
+        if code.startswith("SQLITE_READONLY") and self._files:
+            return self._files.refusal()
+        if FORMAT_GUARD in text:
+            return StoreError(f"{self.name} now has a newer format; upgrade Inner OS")
+        if code == "SQLITE_NOTADB":
+            return self._foreign()
+        if (
+            isinstance(error, UnicodeDecodeError)
+            or code.startswith("SQLITE_CORRUPT")
+            or text.startswith("no such ")
+        ):
+            return StoreError(f"the journal {self.name} is damaged: {text}")
+        return StoreError(f"cannot use the journal {self.name}: {text}")
+
+    def _open(self, *, create: bool) -> None:
+        files = self._files
+        if files is None:
+            self._create()
+            return
+        if not self._is_journal(files.path):
+            if not create:
+                raise no_journal(self.name)
+            if files.read_only:
+                raise files.refusal()
+            if not files.path.parent.is_dir():
+                raise StoreError(f"cannot make {self.name}: its folder does not exist")
+            # Of several processes that find no journal, one makes it and the rest wait.
+            release = self._lock.acquire()
+            try:
+                if not self._is_journal(files.path):
+                    self._create()
+            finally:
+                release()
+        files.remember()
+
+    def _create(self) -> None:
+        recorder = SQLiteApplicationRecorder(self._datastore)
+        tables = (PERSON_KEYS, *self._projections)
+        recorder.create_table_statements = SQLiteTransaction.journal_schema(tables)
+        with self._connected("rwc") as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("BEGIN IMMEDIATE")
+            recorder._create_table(SQLiteCursor(connection.cursor()))
+            connection.commit()
+
+    def _is_journal(self, path: Path) -> bool:
+        """False if there is nothing there yet. Anything else that is not ours raises."""
+        if not path.exists():
+            return False
+        if not path.is_file():
+            raise StoreError(f"{self.name} is not a file")
+        if (size := path.stat().st_size) < _SMALLEST_DATABASE:
+            if size:
+                raise self._foreign()
+            return False
+        # Read-only, a look would leave new WAL files behind. Read-write, it would fold in theirs.
+        mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+        with self._connected(mode) as connection:
+            names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            if not names and connection.execute("PRAGMA application_id").fetchone() == (0,):
+                return False
+            if "inner_os_format" not in names:
+                raise self._foreign()
+            (version,) = connection.execute("SELECT MAX(version) FROM inner_os_format").fetchone()
+        check_format(self.name, version)
+        return True
+
+    def _foreign(self) -> StoreError:
+        return StoreError(f"{self.name} is not an Inner OS journal; it was left untouched")

@@ -1,0 +1,96 @@
+"""Running statements on SQLite."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any, ClassVar
+
+from inner_os.errors import StoreError
+from inner_os.store.sqlite_pool import FORMAT_GUARD, Connection
+from inner_os.store.tables import Table, Values
+from inner_os.store.transaction import LAST_POSITION, Transaction, insertion
+
+# An error message that quotes a damaged schema may not decode.
+FAULTS = (sqlite3.Error, UnicodeDecodeError)
+_ROWS_A_STATEMENT = 50
+
+
+class SQLiteTransaction(Transaction):
+    _TYPES: ClassVar[dict[type, str]] = {str: "TEXT", int: "INTEGER", bytes: "BLOB"}
+    _TABLE_OPTIONS = "WITHOUT ROWID"
+    _SELECT_EVENTS = (
+        "SELECT position, originator_id, originator_version, topic, CAST(state AS BLOB), "
+        "CAST(hash AS BLOB) FROM stored_events WHERE"
+    )
+
+    def __init__(
+        self,
+        connection: Connection,
+        fault: Callable[[Exception], StoreError],
+        acquire: Callable[[], None] | None = None,
+    ) -> None:
+        """A write has a way to `acquire` the write lock."""
+        self._connection = connection
+        self._fault = fault
+        self._acquire = acquire
+        if acquire is None:
+            self._run("BEGIN")
+        super().__init__(self._run(LAST_POSITION)[0][0] if acquire else None)
+
+    def commit(self) -> None:
+        self.check_alive()
+        self._run("COMMIT")
+
+    def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self._connection.statements.execute(statement, parameters).fetchall()
+        except FAULTS as error:
+            if "decode to UTF-8" not in str(error):
+                raise self._fault(error) from error
+            # Damaged text must still be read, or `verify` could not say where it is.
+            self._connection.raw.text_factory = lambda raw: raw.decode(errors="replace")
+            return self._run(statement, parameters)
+
+    def _insert(self, start: str, width: int, rows: Sequence[Values], end: str = "") -> None:
+        # With OR FAIL, SQLite keeps no copy to undo a statement by. The transaction is undone.
+        start = start.replace("INSERT", "INSERT OR FAIL")
+        # sqlite3 binds a bytearray at once, but looks for an adapter for each `bytes`.
+        values = [bytearray(v) if type(v) is bytes else v for v in chain.from_iterable(rows)]
+        done = 0
+        for count in (_ROWS_A_STATEMENT, 1):
+            while (upto := done + width * count) <= len(values):
+                self._run(insertion(start, width, count, end), values[done:upto])
+                done = upto
+
+    def _lock(self, news: str) -> list[Any]:
+        assert self._acquire is not None
+        self._acquire()
+        self._connection.use_wal(self._run)
+        # IMMEDIATE: a deferred upgrade to a write lock fails at once instead of waiting.
+        self._run("BEGIN IMMEDIATE")
+        return self._run(news)
+
+    def _column_names(self, table: str) -> set[str]:
+        return {name for (name,) in self._run("SELECT name FROM pragma_table_info(?)", [table])}
+
+    def _shut_out_earlier_writers(self, version: int) -> None:
+        # Their connections lack the function, and their error quotes its name.
+        self._run("DROP TRIGGER IF EXISTS inner_os_format")
+        self._run(
+            "CREATE TRIGGER inner_os_format BEFORE INSERT ON stored_events "
+            f"BEGIN SELECT {FORMAT_GUARD}{version:d}() WHERE 0; END"
+        )
+
+    def delete(self, table: Table, column: str, values: Iterable[Any]) -> None:
+        super().delete(table, column, values)
+        if table.secret:
+            # secure_delete zeroes a deleted row, but not the copies that moving rows between
+            # pages left in their unused parts. Emptying the table zeroes its pages whole.
+            others = list(self.scan(table))
+            self._run(f"DELETE FROM {table.name}")
+            self.save(table, others)
+
+    def structural_faults(self) -> list[str]:
+        return [found for (found,) in self._run("PRAGMA integrity_check(10)") if found != "ok"]

@@ -1,0 +1,57 @@
+"""The tables beside the events, described without SQL. Each projection declares its own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+# One row of a table, in the order of its columns.
+Values = tuple[Any, ...]
+
+
+class Index(NamedTuple):
+    """`only` keeps it to the rows with that text in a column, or with None, any value there."""
+
+    name: str
+    columns: tuple[str, ...]
+    only: tuple[str, str | None] | None = None
+    unique: bool = False
+
+
+class Table:
+    """The first column is the key. A column is `str`, `int` or `bytes`, perhaps `| None`.
+
+    A row of a table that is `by_stream` changes only with an event of the stream that is its key.
+    No copy of a `secret` column may outlive its row.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        columns: Mapping[str, Any],
+        *indexes: Index,
+        by_stream: bool = False,
+        secret: tuple[str, ...] = (),
+    ) -> None:
+        self.name = name
+        self.columns = columns
+        self.key = next(iter(columns))
+        self.indexes = indexes
+        self.by_stream = by_stream
+        self.secret = secret
+
+
+# The one table that the events cannot rebuild.
+PERSON_KEYS = Table(
+    "person_keys",
+    {"pseudonym": str, "id": str, "key": bytes},
+    Index("person_keys_by_id", ("id",), unique=True),
+    secret=("id", "key"),
+)
+# These two are made on first use. Their names keep clear of an application's own tables.
+SUBSCRIPTIONS = Table("inner_os_subscriptions", {"name": str, "position": int})
+USER_PROJECTIONS = Table(
+    "inner_os_projections",
+    {"name": str, "version": int, "position": int, "value": bytes},
+    secret=("value",),
+)

@@ -1,0 +1,315 @@
+"""The queries of one open transaction, in the SQL that both stores speak."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
+from typing import Any, ClassVar, TypeVar, get_args
+
+from inner_os.errors import StoreError
+from inner_os.events.codec import Row
+from inner_os.store.tables import Table, Values
+
+PAGE = 1000
+EVENT_COLUMNS = "position, originator_id, originator_version, topic, state, hash"
+LAST_POSITION = "SELECT COALESCE(MAX(position), 0) FROM stored_events"
+
+_Item = TypeVar("_Item")
+# A statement, its parameters, its result, and the only streams that can change it, if known.
+_Read = tuple[str, Sequence[Any], list[Any], Collection[str] | None]
+
+
+class Transaction(ABC):
+    """A store supplies the way to run a statement. In a write, `position` is the last event's."""
+
+    _TYPES: ClassVar[dict[type, str]]
+    _TABLE_OPTIONS: ClassVar[str]
+    _SELECT_EVENTS: ClassVar[str] = f"SELECT {EVENT_COLUMNS} FROM stored_events WHERE"
+
+    def __init__(self, position: int | None) -> None:
+        """A write begins unlocked at a `position`. A read has none."""
+        self.position = position or 0
+        self.locked = False
+        self._reads: list[_Read] | None = None if position is None else []
+        self._lost = False
+
+    @abstractmethod
+    def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+    @abstractmethod
+    def _insert(self, start: str, width: int, rows: Sequence[Values], end: str = "") -> None:
+        """Run "`start` VALUES (...), ... `end`"."""
+
+    @abstractmethod
+    def _lock(self, news: str) -> list[Any]:
+        """Take the journal-wide lock, and run a query that has no parameters."""
+
+    @abstractmethod
+    def _column_names(self, table: str) -> set[str]: ...
+
+    @abstractmethod
+    def _shut_out_earlier_writers(self, version: int) -> None: ...
+
+    @abstractmethod
+    def structural_faults(self) -> list[str]:
+        """What the store's own consistency check finds."""
+
+    def _read(
+        self, statement: str, parameters: Sequence[Any] = (), streams: Collection[str] | None = None
+    ) -> list[Any]:
+        result = self._run(statement, parameters)
+        if self._reads is not None:
+            self._reads.append((statement, parameters, result, streams))
+        return result
+
+    def lock(self) -> bool:
+        """Shut other writers out until the commit. False if one has changed what was read."""
+        if self.locked:
+            return True
+        reads, self._reads = self._reads, None
+        assert reads is not None, "a read cannot become a write"
+        news = self._lock(
+            "SELECT position, originator_id FROM stored_events "
+            f"WHERE position > {self.position:d} ORDER BY position DESC LIMIT {PAGE}"
+        )
+        self.locked = True
+        if not news:
+            return True
+        self.position, moved = news[0][0], {stream for _, stream in news}
+        return all(
+            (streams is not None and len(news) < PAGE and moved.isdisjoint(streams))
+            or self._run(statement, parameters) == result
+            for statement, parameters, result, streams in reads
+        )
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of the transaction that is undone alone if it raises."""
+        self.check_alive()
+        self._run("SAVEPOINT part")
+        position = self.position
+        try:
+            yield
+            self._run("RELEASE part")
+        except BaseException:
+            self.position = position
+            try:
+                self._run("ROLLBACK TO part")
+                self._run("RELEASE part")
+            except StoreError:
+                # After a full disk the store may have rolled back the whole transaction itself.
+                self._lost = True
+            raise
+
+    def check_alive(self) -> None:
+        if self._lost:
+            raise given_up()
+
+    def format(self) -> int:
+        return int(self._read("SELECT MAX(version) FROM inner_os_format")[0][0])
+
+    def need_format(self, version: int) -> None:
+        """Earlier releases check the format only on opening, so their next write must fail too."""
+        if self.format() < version:
+            self._run("UPDATE inner_os_format SET version = ?", [version])
+            self._shut_out_earlier_writers(version)
+
+    # Events
+
+    def append(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Values]]) -> None:
+        self.check_alive()
+        self._insert(f"INSERT INTO stored_events ({EVENT_COLUMNS})", 6, rows)
+        self.position = rows[-1][0]
+        for table, values in derived.items():
+            self.save(table, values)
+
+    def last_position(self) -> int:
+        return int(self._read(LAST_POSITION)[0][0])
+
+    def event(self, position: int) -> Row | None:
+        found = self._read(f"{self._SELECT_EVENTS} position = ?", [position], ())
+        return found[0] if found else None
+
+    def events_after(self, position: int, size: int = PAGE) -> list[Row]:
+        query = f"{self._SELECT_EVENTS} position > ? ORDER BY position LIMIT ?"
+        return self._read(query, [position, size])
+
+    def has_kind_after(self, kind: str, position: int) -> bool:
+        query = "SELECT 1 FROM stored_events WHERE position > ? AND topic = ? LIMIT 1"
+        return bool(self._read(query, [position, kind]))
+
+    def event_pages(self) -> Iterator[list[Row]]:
+        """Every row, also one whose position is below 1."""
+        page = self._read(f"{self._SELECT_EVENTS} 1 = 1 ORDER BY position LIMIT ?", [PAGE])
+        while page:
+            yield page
+            page = self.events_after(page[-1][0])
+
+    def stream_pages(self, stream: str) -> Iterator[list[Row]]:
+        query = (
+            f"{self._SELECT_EVENTS} originator_id = ? AND originator_version > ? "
+            "ORDER BY originator_version LIMIT ?"
+        )
+        sequence = 0
+        while page := self._read(query, [stream, sequence, PAGE], [stream]):
+            yield page
+            if len(page) < PAGE:
+                break
+            sequence = page[-1][2]
+
+    # The other tables
+
+    def find(self, table: Table, key: str) -> Values | None:
+        found = self.find_all(table, (key,))
+        return found[0] if found else None
+
+    def find_all(self, table: Table, values: Sequence[Any], column: str = "") -> list[Values]:
+        """The rows whose key, or other column, is one of at most a page of values."""
+        streams = values if table.by_stream and not column else None
+        return self._read(_find(table, column or table.key, len(values)), values, streams)
+
+    def select(
+        self,
+        table: Table,
+        columns: Sequence[str] = (),
+        *,
+        prefix: str = "",
+        order_by: str = "",
+        **equal: object,
+    ) -> list[Values]:
+        """The rows with these values, whose key starts with `prefix`, by default in key order."""
+        where, parameters = _where(table, prefix, equal)
+        query = f"SELECT {', '.join(columns or table.columns)} FROM {table.name} WHERE {where}"
+        return self._read(f"{query} ORDER BY {order_by or table.key}", parameters)
+
+    def count_by(self, table: Table, column: str, prefix: str) -> dict[Any, int]:
+        where, parameters = _where(table, prefix, {})
+        query = f"SELECT {column}, COUNT(*) FROM {table.name} WHERE {where} GROUP BY {column}"
+        return dict(self._read(query, parameters))
+
+    def size(self, table: Table) -> int:
+        return int(self._read(f"SELECT COUNT(*) FROM {table.name}")[0][0])
+
+    def maximum(self, table: Table, column: str) -> object:
+        return self._read(f"SELECT MAX({column}) FROM {table.name}")[0][0]
+
+    def scan(self, table: Table) -> Iterator[Values]:
+        rows = f"SELECT {', '.join(table.columns)} FROM {table.name}"
+        order = f"ORDER BY {table.key} LIMIT {PAGE}"
+        page = self._read(f"{rows} {order}")
+        yield from page
+        while len(page) == PAGE:
+            page = self._read(f"{rows} WHERE {table.key} > ? {order}", [page[-1][0]])
+            yield from page
+
+    def save(self, table: Table, rows: Iterable[Values]) -> None:
+        start, end = upsert(table)
+        for page in pages_of(rows):
+            self._insert(start, len(table.columns), page, end)
+
+    def delete(self, table: Table, column: str, values: Iterable[Any]) -> None:
+        for page in pages_of(values):
+            self._run(f"DELETE FROM {table.name} WHERE {column} IN ({_marks(len(page))})", page)
+
+    def exists(self, table: Table) -> bool:
+        return table.columns.keys() <= self._column_names(table.name)
+
+    def ensure(self, table: Table) -> None:
+        if not self.exists(table):
+            self._run(f"DROP TABLE IF EXISTS {table.name}")
+            for statement in self.schema(table):
+                self._run(statement)
+
+    def empty(self, table: Table) -> None:
+        """Leave the table there and without rows, whatever was wrong with it."""
+        if self.exists(table):
+            # Not dropped: a PostgreSQL reader older than a new table would find it empty.
+            self._run(f"DELETE FROM {table.name}")
+            for statement in self.schema(table)[1:]:
+                self._run(statement)
+        self.ensure(table)
+
+    @classmethod
+    def schema(cls, table: Table) -> list[str]:
+        """The statement that makes a table, then others that are safe to repeat."""
+        columns = (
+            f"{name} {cls._TYPES[(get_args(kind) or [kind])[0]]}"
+            + (" PRIMARY KEY" if name == table.key else "" if get_args(kind) else " NOT NULL")
+            for name, kind in table.columns.items()
+        )
+        statements = [f"CREATE TABLE {table.name} ({', '.join(columns)}) {cls._TABLE_OPTIONS}"]
+        for name, indexed, only, unique in table.indexes:
+            where = ""
+            if only:
+                where = f" WHERE {only[0]} " + (f"= '{only[1]}'" if only[1] else "IS NOT NULL")
+            statements.append(
+                f"CREATE {'UNIQUE ' * unique}INDEX IF NOT EXISTS {name} "
+                f"ON {table.name} ({', '.join(indexed)}){where}"
+            )
+        return statements
+
+    @classmethod
+    def journal_schema(cls, tables: Iterable[Table]) -> list[str]:
+        """`eventsourcing`'s table, with a hash and a position that has no gaps and never moves."""
+        text, number, data = (f"{cls._TYPES[kind]} NOT NULL" for kind in (str, int, bytes))
+        return [
+            f"CREATE TABLE stored_events (position {cls._TYPES[int]} PRIMARY KEY, "
+            f"originator_id {text}, originator_version {number}, topic {text}, state {data}, "
+            f"hash {data})",
+            "CREATE UNIQUE INDEX events_by_stream "
+            "ON stored_events (originator_id, originator_version)",
+            # A table, not a pragma, so that it survives a dump and restore.
+            "CREATE TABLE inner_os_format (version INTEGER NOT NULL)",
+            "INSERT INTO inner_os_format VALUES (1)",
+            *(statement for table in tables for statement in cls.schema(table)),
+        ]
+
+
+def given_up() -> StoreError:
+    return StoreError("the store gave this transaction up after a fault; nothing was stored")
+
+
+def pages_of(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    rest = iter(items)
+    while page := list(islice(rest, PAGE)):
+        yield page
+
+
+@lru_cache
+def upsert(table: Table) -> tuple[str, str]:
+    """What goes before and after VALUES."""
+    updates = (f"{column} = excluded.{column}" for column in table.columns if column != table.key)
+    return (
+        f"INSERT INTO {table.name} ({', '.join(table.columns)})",
+        f"ON CONFLICT ({table.key}) DO UPDATE SET {', '.join(updates)}",
+    )
+
+
+@lru_cache
+def insertion(start: str, width: int, count: int, end: str) -> str:
+    return f"{start} VALUES {', '.join([f'({_marks(width)})'] * count)} {end}"
+
+
+@lru_cache
+def _find(table: Table, column: str, count: int) -> str:
+    rows = f"SELECT {', '.join(table.columns)} FROM {table.name} WHERE {column}"
+    # For `IN (?, ?)`, SQLite would build a temporary table each time.
+    return (
+        " UNION ALL ".join([f"{rows} = ?"] * count) if count < 3 else f"{rows} IN ({_marks(count)})"
+    )
+
+
+def _marks(count: int) -> str:
+    return ", ".join("?" * count)
+
+
+def _where(table: Table, prefix: str, equal: Mapping[str, object]) -> tuple[str, list[object]]:
+    tests = {f"{column} = ?": value for column, value in equal.items()}
+    if prefix:
+        # A range of the key, so it needs no index of its own.
+        beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+        tests |= {f"{table.key} >= ?": prefix, f"{table.key} < ?": beyond}
+    return " AND ".join(tests) or "1 = 1", list(tests.values())

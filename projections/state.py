@@ -1,0 +1,222 @@
+"""Where each stream stands. It folds recorded results: no guard runs and no clock is read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import assert_never
+
+import msgspec
+from msgspec import Struct
+
+from inner_os import events
+from inner_os.events import streams
+from inner_os.events.codec import Record, damaged, needs_rebuild
+from inner_os.events.sealing import Person
+from inner_os.machine.days import Day
+from inner_os.machine.model import Snapshot, make
+from inner_os.machine.values import DOLLAR, Fields, dumps, stamp, untagged_fields
+from inner_os.projections.projection import Projection, Stored
+from inner_os.store.tables import Index, Table, Values
+from inner_os.store.transaction import Transaction
+from inner_os.text import show
+
+_NOTHING_YET = Snapshot("", 0, {})
+
+
+class Head(Struct, frozen=True, gc=False):
+    """A stream's last event, and where the stream stands after it."""
+
+    position: int
+    sequence: int
+    hash: bytes
+    snapshot: Snapshot | None
+    person: Person | None = None
+
+
+def evolve(before: Snapshot | None, event: events.Event) -> Snapshot | None:
+    """A stream's snapshot after an event."""
+    last = before or _NOTHING_YET
+    match event:
+        case events.Applied():
+            _, _, data, _, day = last
+            if event.day_date and event.dest_named and (its := event.day):
+                # Each part on its own: after a change of zone, a later event's day can be earlier.
+                day = Day(max(day.date, its.date), max(day.ends, its.ends)) if day else its
+            return make(Snapshot, (event.dest, event.version, data | event.changes, event.at, day))
+        case events.Proposed() | events.Approved() | events.Rejected():
+            return Snapshot(event.status, last.version + 1, {**last.data, **event.ballot}, event.at)
+        case events.Defined():
+            personal = event.definition.get("personal", False)
+            return Snapshot(event.kind, event.version, {"personal": personal})
+        case events.Renamed():
+            return last._replace(state=event.dest)
+        case events.Created():
+            return Snapshot(event.kind, 1, {"journal": event.journal})
+        case events.WitnessAdded() | events.WitnessRevoked():
+            keys = {key: name for key, name in last.data.items() if key != event.public_key}
+            added = {event.public_key: event.name} if type(event) is events.WitnessAdded else {}
+            return Snapshot("signed", last.version + 1, keys | added)
+        case events.Note() | events.Reproposed() | events.Erased() | events.Upgraded():
+            return before
+        case events.Sealed() | events.Unknown():
+            return before
+        case _:
+            assert_never(event)
+
+
+class State(Projection[Head]):
+    """Streams go by their plain names here. Only the rows have pseudonyms."""
+
+    table = Table(
+        "streams",
+        {
+            "stream": str,
+            "position": int,
+            "sequence": int,
+            "hash": bytes,
+            "state": str | None,
+            "version": int | None,
+            "detail": bytes | None,
+            "person": str | None,
+        },
+        Index("streams_by_person", ("person",), only=("person", None)),
+        by_stream=True,
+    )
+
+    def fold(self, records: Sequence[Record]) -> None:
+        changed = self.changed
+        for record in records:
+            if head := changed.get(stream := record.stream) or self.get(stream):
+                sequence, snapshot = head.sequence + 1, evolve(head.snapshot, record.event)
+            else:
+                sequence, snapshot = 1, evolve(None, record.event)
+            changed[stream] = Head(record.position, sequence, record.hash, snapshot, record.person)
+
+    def snapshot(self, stream: str) -> Snapshot | None:
+        head = self.changed.get(stream) or self.get(stream)
+        return head.snapshot if head else None
+
+    def is_personal(self, stream: str) -> bool:
+        """Whether a stream is that of a personal machine's instance."""
+        machine, slash, _ = stream.partition("/")
+        definition = self.snapshot(streams.DEFINITION + machine) if slash else None
+        return bool(definition and definition.data.get("personal"))
+
+    def stored_name(self, stream: str) -> str | None:
+        """None for the stream of a person who has no key: nothing can be stored there."""
+        if self._stored is None or stream.startswith(streams.PROPOSAL):
+            return stream
+        if not self.is_personal(stream):
+            return stream
+        person = self._stored.people.with_id(stream.partition("/")[2])
+        return person and person.stored_name(stream)
+
+    def prefetch(self, machine: str, instances: Sequence[str]) -> None:
+        """Read the heads of a machine's definition and instances in one query."""
+        assert self._stored is not None
+        found = self._stored.db.find_all(self.table, (streams.DEFINITION + machine, *instances))
+        read: dict[str, Head | None] = {streams.DEFINITION + machine: None}
+        self._read |= read | {values[0]: head_of(values, self._stored) for values in found}
+        if not self.is_personal(instances[0]):
+            self._read = dict.fromkeys(instances) | self._read
+
+    def _load(self, stored: Stored, key: str) -> Head | None:
+        name = self.stored_name(key)
+        found = stored.db.find(self.table, name) if name else None
+        return head_of(found, stored) if found else None
+
+    def rows(self) -> Iterable[Values]:
+        return map(_row, self.changed, self.changed.values())
+
+    def forget(self, db: Transaction, streams: Sequence[str]) -> None:
+        # The rows stay, since the chain of hashes goes on from them.
+        rows = (db.find(self.table, stream) for stream in streams)
+        db.save(self.table, [(*row[:6], None, None) for row in rows if row])
+
+    def streams_of(self, db: Transaction, person: Person) -> list[str]:
+        return [name for (name,) in db.select(self.table, ["stream"], person=person.pseudonym)]
+
+    def instances(self, machine: str, state: str | None) -> list[tuple[str, str, int]]:
+        """Each one's stream, state and version, by stream. Stored ones must be up to date."""
+        prefix = f"{machine}/"
+        if self._stored is None:
+            names = [stream for stream in self.changed if stream.startswith(prefix)]
+        elif self.is_personal(prefix):
+            names = [prefix + person.id for person in self._stored.people.everyone()]
+        else:
+            columns, wanted = ("stream", "state", "version"), {"state": state} if state else {}
+            found = self._stored.db.select(self.table, columns, prefix=prefix, **wanted)
+            return [each for each in found if each[1] is not None]
+        known = ((name, self.snapshot(name)) for name in sorted(names))
+        return [(n, s.state, s.version) for n, s in known if s and state in (None, s.state)]
+
+    def counts(self, db: Transaction, machine: str) -> dict[str, int]:
+        if self.is_personal(f"{machine}/"):
+            return Counter(state for _, state, _ in self.instances(machine, None))
+        counts = db.count_by(self.table, "state", f"{machine}/")
+        return {state: count for state, count in counts.items() if state is not None}
+
+    def machines(self, db: Transaction) -> list[str]:
+        found = db.select(self.table, ["stream"], prefix=streams.DEFINITION)
+        return [streams.machine_of(stream) for (stream,) in found]
+
+    @classmethod
+    def newest_position(cls, db: Transaction) -> int:
+        """The last event that the stored rows have taken in, or 0."""
+        newest = db.maximum(cls.table, "position") if db.exists(cls.table) else 0
+        return newest if type(newest) is int else 0
+
+
+class _Detail(Struct):
+    data: Fields
+    at: events.Time | None
+    day: date | None = None
+    day_ends: events.Time | None = None
+
+
+_read_detail = msgspec.json.Decoder(_Detail).decode
+
+
+def _row(stream: str, head: Head) -> Values:
+    snapshot, person, place = head.snapshot, head.person, (head.position, head.sequence, head.hash)
+    detail = None
+    if snapshot is not None:
+        state, version, data, at, day = snapshot
+        fields = {"data": data, "at": at and stamp(at)}
+        if day:
+            fields |= {"day": day.date.isoformat(), "day_ends": day.ends.isoformat()}
+        if person is None:
+            return stream, *place, state, version, dumps(fields), None
+        detail = person.seal(dumps([state, version, fields]), f"state {head.position}")
+    if person is None:
+        return stream, *place, None, None, None, None
+    return person.stored_name(stream), *place, None, None, detail, person.pseudonym
+
+
+def head_of(values: Values, stored: Stored) -> Head:
+    stream, position, sequence, digest, state, version, text, pseudonym = values
+    person = None if pseudonym is None else stored.people.with_pseudonym(pseudonym)
+    if pseudonym is not None and person is None:
+        raise damaged(f"the key for {show(stream)} is missing")
+    try:
+        if (type(position), type(sequence), type(digest)) != (int, int, bytes):
+            raise ValueError(values)
+        if text is None and state is None:
+            return Head(position, sequence, digest, None, person)
+        if type(text) is not bytes:
+            raise ValueError(values)
+        if person is None:
+            detail = _read_detail(text)
+        else:
+            text = person.unseal(text, f"state {position}")
+            state, version, detail = msgspec.json.decode(text, type=tuple[str, int, _Detail])
+        if type(state) is not str or type(version) is not int:
+            raise ValueError(values)
+        data = untagged_fields(detail.data) if DOLLAR in text else detail.data
+    except (ValueError, RecursionError):
+        raise needs_rebuild(f"the row of {show(stream)} cannot be read") from None
+    day = Day(detail.day, detail.day_ends) if detail.day and detail.day_ends else None
+    snapshot = make(Snapshot, (state, version, data, detail.at, day))
+    return Head(position, sequence, digest, snapshot, person)
