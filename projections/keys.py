@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
-from inner_os.events import Reproposed, Step
 from inner_os.events.codec import Record
 from inner_os.projections.projection import Projection, Stored
 from inner_os.store.tables import Table, Values
 from inner_os.store.transaction import Transaction
-
-_KEYED = (Step, Reproposed)
 
 
 def _hashed_key(key: str) -> str:
@@ -31,7 +28,7 @@ class Keys(Projection[int]):
 
     def fold(self, records: Sequence[Record]) -> None:
         for record in records:
-            if isinstance(event := record.event, _KEYED) and (key := event.key) is not None:
+            if (key := getattr(record.event, "key", None)) is not None:
                 self.changed.setdefault(_hashed_key(key) if record.person else key, record.position)
 
     def rows(self) -> Iterable[Values]:

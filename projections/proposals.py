@@ -38,17 +38,16 @@ class Proposals(Projection[ProposalRow]):
 
     def fold(self, records: Sequence[Record]) -> None:
         for record in records:
-            event, stream = record.event, record.stream
-            match event:
-                case Applied():
-                    if event.reverts is not None:
-                        self._set_status(PROPOSAL + event.reverts, REVERTED)
-                case Proposed():
-                    person, target = record.person, event.target
-                    target = person.stored_name(target) if person else target
-                    self.changed[stream] = ProposalRow(stream, record.position, target, PENDING)
-                case Approved() | Rejected():
-                    self._set_status(stream, event.status)
+            event = record.event
+            if type(event) is Applied:
+                if event.reverts is not None:
+                    self._set_status(PROPOSAL + event.reverts, REVERTED)
+            elif isinstance(event, Proposed):
+                stream, position, person = record.stream, record.position, record.person
+                target = person.stored_name(event.target) if person else event.target
+                self.changed[stream] = ProposalRow(stream, position, target, PENDING)
+            elif isinstance(event, Approved | Rejected):
+                self._set_status(record.stream, event.status)
 
     def _set_status(self, stream: str, status: str) -> None:
         if row := self.get(stream):

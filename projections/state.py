@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import groupby
+from operator import attrgetter
 from typing import assert_never
 
 import msgspec
@@ -23,6 +25,7 @@ from inner_os.store.transaction import Transaction
 from inner_os.text import show
 
 _NOTHING_YET = Snapshot("", 0, {})
+_STREAM, _EVENT = attrgetter("stream"), attrgetter("event")
 
 
 class Head(Struct, frozen=True, gc=False):
@@ -35,35 +38,43 @@ class Head(Struct, frozen=True, gc=False):
     person: Person | None = None
 
 
-def evolve(before: Snapshot | None, event: events.Event) -> Snapshot | None:
-    """A stream's snapshot after an event."""
-    last = before or _NOTHING_YET
-    match event:
-        case events.Applied():
-            _, _, data, _, day = last
+def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot | None:
+    """A stream's snapshot after some more of its events. The same one if they change nothing."""
+    state, version, data, at, day = snapshot or _NOTHING_YET
+    changed = False
+    for event in run:
+        # Apart from the `match`, which costs more than all the rest of the commonest event.
+        if type(event) is events.Applied:
+            state, version, data, at = event.dest, event.version, data | event.changes, event.at
             if event.day_date and event.dest_named and (its := event.day):
-                # Each part on its own: after a change of zone, a later event's day can be earlier.
+                # Each part alone: after a change of zone, a later event's day can be earlier.
                 day = Day(max(day.date, its.date), max(day.ends, its.ends)) if day else its
-            return make(Snapshot, (event.dest, event.version, data | event.changes, event.at, day))
-        case events.Proposed() | events.Approved() | events.Rejected():
-            return Snapshot(event.status, last.version + 1, {**last.data, **event.ballot}, event.at)
-        case events.Defined():
-            personal = event.definition.get("personal", False)
-            return Snapshot(event.kind, event.version, {"personal": personal})
-        case events.Renamed():
-            return last._replace(state=event.dest)
-        case events.Created():
-            return Snapshot(event.kind, 1, {"journal": event.journal})
-        case events.WitnessAdded() | events.WitnessRevoked():
-            keys = {key: name for key, name in last.data.items() if key != event.public_key}
-            added = {event.public_key: event.name} if type(event) is events.WitnessAdded else {}
-            return Snapshot("signed", last.version + 1, keys | added)
-        case events.Note() | events.Reproposed() | events.Erased() | events.Upgraded():
-            return before
-        case events.Sealed() | events.Unknown():
-            return before
-        case _:
-            assert_never(event)
+            changed = True
+            continue
+        match event:
+            case events.Proposed() | events.Approved() | events.Rejected():
+                state, version, at = event.status, version + 1, event.at
+                data = {**data, **event.ballot}
+            case events.Defined():
+                state, version = event.kind, event.version
+                data = {"personal": event.definition.get("personal", False)}
+            case events.Renamed():
+                state = event.dest
+            case events.Created():
+                state, version, data = event.kind, 1, {"journal": event.journal}
+            case events.WitnessAdded():
+                state, version, data = "signed", version + 1, data | {event.public_key: event.name}
+            case events.WitnessRevoked():
+                state, version = "signed", version + 1
+                data = {key: name for key, name in data.items() if key != event.public_key}
+            case events.Note() | events.Reproposed() | events.Erased() | events.Upgraded():
+                continue
+            case events.Sealed() | events.Unknown():
+                continue
+            case _:
+                assert_never(event)
+        changed = True
+    return make(Snapshot, (state, version, data, at, day)) if changed else snapshot
 
 
 class State(Projection[Head]):
@@ -86,13 +97,13 @@ class State(Projection[Head]):
     )
 
     def fold(self, records: Sequence[Record]) -> None:
-        changed = self.changed
-        for record in records:
-            if head := changed.get(stream := record.stream) or self.get(stream):
-                sequence, snapshot = head.sequence + 1, evolve(head.snapshot, record.event)
-            else:
-                sequence, snapshot = 1, evolve(None, record.event)
-            changed[stream] = Head(record.position, sequence, record.hash, snapshot, record.person)
+        for stream, group in groupby(records, _STREAM):
+            run, head = list(group), self.get(stream)
+            sequence, snapshot = (head.sequence, head.snapshot) if head else (0, None)
+            snapshot, last = evolve(snapshot, map(_EVENT, run)), run[-1]
+            self.changed[stream] = Head(
+                last.position, sequence + len(run), last.hash, snapshot, last.person
+            )
 
     def snapshot(self, stream: str) -> Snapshot | None:
         head = self.changed.get(stream) or self.get(stream)
@@ -101,8 +112,7 @@ class State(Projection[Head]):
     def is_personal(self, stream: str) -> bool:
         """Whether a stream is that of a personal machine's instance."""
         machine, slash, _ = stream.partition("/")
-        definition = self.snapshot(streams.DEFINITION + machine) if slash else None
-        return bool(definition and definition.data.get("personal"))
+        return bool(slash) and _is_personal(self.get(streams.DEFINITION + machine))
 
     def stored_name(self, stream: str) -> str | None:
         """None for the stream of a person who has no key: nothing can be stored there."""
@@ -116,11 +126,14 @@ class State(Projection[Head]):
     def prefetch(self, machine: str, instances: Sequence[str]) -> None:
         """Read the heads of a machine's definition and instances in one query."""
         assert self._stored is not None
-        found = self._stored.db.find_all(self.table, (streams.DEFINITION + machine, *instances))
-        read: dict[str, Head | None] = {streams.DEFINITION + machine: None}
-        self._read |= read | {values[0]: head_of(values, self._stored) for values in found}
-        if not self.is_personal(instances[0]):
-            self._read = dict.fromkeys(instances) | self._read
+        names = streams.DEFINITION + machine, *instances
+        found: dict[str, Head | None] = dict.fromkeys(names)
+        for values in self._stored.db.find_all(self.table, names):
+            found[values[0]] = head_of(values, self._stored)
+        definition = self._read[names[0]] = found[names[0]]
+        # A person's instance is stored under another name.
+        if not _is_personal(self.changed.get(names[0]) or definition):
+            self._read |= found
 
     def _load(self, stored: Stored, key: str) -> Head | None:
         name = self.stored_name(key)
@@ -167,6 +180,10 @@ class State(Projection[Head]):
         """The last event that the stored rows have taken in, or 0."""
         newest = db.maximum(cls.table, "position") if db.exists(cls.table) else 0
         return newest if type(newest) is int else 0
+
+
+def _is_personal(definition: Head | None) -> bool:
+    return bool(definition and definition.snapshot and definition.snapshot.data.get("personal"))
 
 
 class _Detail(Struct):

@@ -17,7 +17,7 @@ from inner_os.audit.mismatches import why_different, why_not_decided
 from inner_os.audit.past import Past
 from inner_os.decider import decide
 from inner_os.decider.approvals import Enact, Reject, Vote
-from inner_os.decider.commands import Justification, Submit
+from inner_os.decider.commands import Call, Justification, Submit
 from inner_os.decider.definitions import Define
 from inner_os.decider.reverts import Revert
 from inner_os.decider.view import New, Request
@@ -222,7 +222,8 @@ class Conformance:
         _demand(stream.startswith(f"{machine.name}/"), "its stream is not an instance's")
         # A typed command's class checks its arguments, and may have filled in its defaults.
         command = step.trigger, step.args, step.actor, step.at, machine.spec.typed
-        return Submit(stream, *command, step.row, step.key, None, why, self._day(stream, step))
+        day = self._day(stream, step) if machine.per_day else None
+        return Submit(stream, (Call(*command, step.row, step.key, None, why, day),))
 
     def _proposal(self, stream: str, event: events.Proposed) -> Request[Any]:
         _demand(stream.startswith(streams.PROPOSAL), "its stream is not a proposal's")

@@ -45,7 +45,7 @@ def steps(journal: Journal, stream: str) -> list[Step]:
     with engine_of(journal).read() as session:
         queries.check_stream(session, stream)
         for record in session.records(stream) if streams.is_instance(stream) else ():
-            before, snapshot = snapshot, evolve(snapshot, event := record.event)
+            before, snapshot = snapshot, evolve(snapshot, [event := record.event])
             if snapshot is None or not isinstance(event, Applied | Renamed):
                 continue
             when = record.position, snapshot.version, event.at, event.actor

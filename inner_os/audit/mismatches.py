@@ -25,7 +25,7 @@ _BY_KEY = {
 
 def why_not_decided(view: View, record: Record, outcome: object) -> str:
     """For an event whose request gives no event at all."""
-    event = record.event
+    event, outcome = record.event, outcome[0] if isinstance(outcome, list) else outcome
     if not isinstance(outcome, Refused):
         return "it repeats what was already so"
     if isinstance(event, events.Defined) and event.proposal is None:

@@ -16,7 +16,7 @@ from inner_os.audit.chain import Progress, pages
 from inner_os.audit.past import Past
 from inner_os.decider import decide
 from inner_os.decider.approvals import Approve, Vote
-from inner_os.decider.commands import Justification, Submit
+from inner_os.decider.commands import Call, Justification, Submit
 from inner_os.decider.outcomes import Applied, Refused
 from inner_os.decider.proposals import rules_of
 from inner_os.decider.reverts import Revert
@@ -153,8 +153,9 @@ class _Trial:
             decision = self._decide(self._request(record.stream, event, day), record)
         except BadInput as fault:
             return diverges("refused", state, [str(fault)])
-        if isinstance(decision.outcome, Refused):
-            return diverges("refused", state, decision.outcome.reasons)
+        outcome = decision.outcome if event.reverts else decision.outcome[0]
+        if isinstance(outcome, Refused):
+            return diverges("refused", state, outcome.reasons)
         step = decision.events[0][1]
         assert isinstance(step, events.Step)
         if step.dest != to:
@@ -177,9 +178,8 @@ class _Trial:
         args = {name: v for name, v in event.args.items() if v is not None or name in declared}
         # What was a proposal is one again, so that it can be reverted again.
         why = Justification(None, None) if event.proposal else None
-        return Submit(
-            stream, event.trigger, args, event.actor, event.at, justification=why, day=day
-        )
+        call = Call(event.trigger, args, event.actor, event.at, justification=why, day=day)
+        return Submit(stream, [call])
 
     def _decide(self, request: Request[Any], real: Record) -> Decision[Any]:
         decision = decide(self._view, request)

@@ -117,7 +117,7 @@ def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refuse
 
 
 def _voted(case: Case, approval: events.Approved) -> Decision[Proposed]:
-    outcome = outcome_of(case.stream, case.asked, evolve(case.ballot, approval))
+    outcome = outcome_of(case.stream, case.asked, evolve(case.ballot, [approval]))
     return Decision(outcome, [(case.stream, approval)])
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from msgspec import UnsetType
+from msgspec import Struct, UnsetType
+from msgspec.structs import replace
 
 from inner_os import events
 from inner_os.decider import definitions, proposals
@@ -30,13 +31,16 @@ class Justification(NamedTuple):
     evidence: Fields | None
 
 
-class Submit(Request[Outcome], frozen=True):
-    """With a `justification`, it is only proposed. `day` is for deciding the past again.
+# A command that is applied now is answered by its event.
+Answer = events.Applied | Outcome
 
-    `row` is an imported row's fingerprint. `checked` says that `args` are as they will be stored.
+
+class Call(Struct, frozen=True, gc=False):
+    """A command. With a `justification` it is only proposed. `day` is for deciding the past again.
+
+    `checked` says that `args` are as they will be stored. `row` is an imported row's fingerprint.
     """
 
-    stream: str
     trigger: str
     args: Fields
     actor: str
@@ -48,52 +52,76 @@ class Submit(Request[Outcome], frozen=True):
     justification: Justification | None = None
     day: Day | None = None
 
+
+class Submit(Request[list[Answer]], frozen=True):
+    """Commands on one instance, each decided on the result of the last.
+
+    The outcomes end at the first proposal or key, which later commands must find in the view.
+    Submit the rest once that is written.
+    """
+
+    stream: str
+    calls: Sequence[Call]
+
     def instance(self) -> str:
         return self.stream
 
 
-def submit(view: View, request: Submit) -> Decision[Outcome]:
-    stream, trigger, args = request.stream, request.trigger, request.args
+def submit(view: View, request: Submit) -> Decision[list[Answer]]:
+    stream = request.stream
     machine = view.rules(stream.partition("/")[0])
-    if not request.checked:
-        try:
-            args, trigger = machine.arguments(trigger, args), str.__str__(trigger)
-        except BadInput:
-            # A retry is answered even if a redefinition has since dropped its trigger.
-            with suppress(BadInput, Conflict):
-                if isinstance(args, Mapping) and (first := _first(view, request, args)):
-                    return Decision(first)
-            raise
-    if request.key is not None and (first := _first(view, request, args)):
-        return Decision(first)
-
     instance = view.snapshot(stream) or machine.new_instance()
-    new = definitions.install(view, machine) if machine.spec.typed else []
-    for name, renamed in new:
-        instance = (name == stream and evolve(instance, renamed)) or instance
-    if request.expect_version not in (None, instance.version):
-        raise Conflict(f"{stream} is at version {instance.version}, not {request.expect_version}")
+    if setup := definitions.install(view, machine):
+        instance = evolve(instance, [event for name, event in setup if name == stream]) or instance
+    outcomes: list[Answer] = []
+    new: list[New] = []
+    event = None
+    for call in request.calls:
+        if event:
+            instance, event = evolve(instance, (event,)) or instance, None
+        if not call.checked:
+            call = _checked(view, machine, stream, call)
+        if call.key is not None and (first := _first(view, stream, call)):
+            outcomes.append(first)
+            break
+        if call.expect_version is not None and call.expect_version != instance.version:
+            raise Conflict(f"{stream} is at version {instance.version}, not {call.expect_version}")
 
-    at, reasons = view.time_of(request.at, instance.at)
-    command = make(Command, (trigger, args, request.actor, at))
-    change = decide(machine, stream, instance, command, request.day)
-    if isinstance(change, Refusal):
-        return Decision(refusal(machine, stream, instance, change.reasons + reasons))
-    if reasons:
-        return Decision(refusal(machine, stream, instance, reasons))
+        at, reasons = view.time_of(call.at, instance.at)
+        command = make(Command, (call.trigger, call.args, call.actor, at))
+        change = decide(machine, stream, instance, command, call.day)
+        if type(change) is not Change or reasons:
+            reasons = (change.reasons if isinstance(change, Refusal) else []) + reasons
+            outcomes.append(refusal(machine, stream, instance, reasons))
+            continue
 
-    event = applied(view, instance, command, change, request.key, request.row)
-    rule = change.transition.approval
-    if rule is None and request.justification is None:
+        event = applied(view, instance, command, change, call.key, call.row)
+        if (rule := change.transition.approval) or call.justification:
+            revision = view.revision(machine.name) + bool(setup)
+            why = call.justification or ()
+            asked = proposals.propose(view, stream, event, revision, [rule or ANYONE], *why)
+            outcomes.append(asked.outcome)
+            new += asked.events
+            break
+        outcomes.append(event)
         new.append((stream, event))
         if change.notes:
             new += notes_of(view, stream, command, change)
-        return Decision(Applied(stream, change.dest, event.version), new)
-    revision = view.revision(machine.name) + bool(new)
-    asked = proposals.propose(
-        view, stream, event, revision, [rule or ANYONE], *(request.justification or ())
-    )
-    return Decision(asked.outcome, [*new, *asked.events])
+        if call.key is not None:
+            break
+    return Decision(outcomes, [*setup, *new] if new else ())
+
+
+def _checked(view: View, machine: Machine, stream: str, call: Call) -> Call:
+    try:
+        args = machine.arguments(call.trigger, call.args)
+    except BadInput:
+        # A retry is answered even if a redefinition has since dropped its trigger.
+        with suppress(BadInput, Conflict):
+            if isinstance(call.args, Mapping) and _first(view, stream, call):
+                return call
+        raise
+    return replace(call, trigger=str.__str__(call.trigger), args=args)
 
 
 def applied(
@@ -106,7 +134,7 @@ def applied(
 ) -> events.Applied:
     trigger, args, actor, at = command
     transition, dest, changes, _, day = change
-    return events.Applied(
+    event = events.Applied(
         actor=actor,
         at=at,
         recorded=view.now,
@@ -116,12 +144,14 @@ def applied(
         source=instance.state,
         dest=dest,
         changes=changes,
-        day_date=day.date if day else None,
-        day_ends=day.ends if day else None,
-        dest_named=not day or transition.dest is not None,
         version=instance.version + 1,
         key=key,
         row=row,
+    )
+    if day is None:
+        return event
+    return replace(
+        event, day_date=day.date, day_ends=day.ends, dest_named=transition.dest is not None
     )
 
 
@@ -134,9 +164,9 @@ def refusal(machine: Machine, stream: str, instance: Snapshot, reasons: list[str
     return Refused(stream, instance.state, instance.version, reasons, machine.allowed(instance))
 
 
-def _first(view: View, request: Submit, args: Fields) -> Applied | Proposed | None:
-    """The outcome that the request's key had, if it has been used."""
-    if request.key is None or (record := view.answered(request.key)) is None:
+def _first(view: View, stream: str, call: Call) -> Applied | Proposed | None:
+    """The outcome that the command's key had, if it has been used."""
+    if call.key is None or (record := view.answered(call.key)) is None:
         return None
     first: Applied | Proposed
     step: events.Step
@@ -146,11 +176,11 @@ def _first(view: View, request: Submit, args: Fields) -> Applied | Proposed | No
         case = proposals.Case(view, record.stream)
         first, step, record = case.outcome(repeat=True), case.asked, case.opening
     else:
-        raise needs_rebuild(f"event {record.position} does not have the key {show(request.key)}")
-    given = proposals.identity(request.actor, request.trigger, storable(args, "the arguments"))
-    if first.stream != request.stream or given != proposals.identity_of(step):
+        raise needs_rebuild(f"event {record.position} does not have the key {show(call.key)}")
+    given = proposals.identity(call.actor, call.trigger, storable(call.args, "the arguments"))
+    if first.stream != stream or given != proposals.identity_of(step):
         raise Conflict(
-            f"the key {show(request.key)} was already used for another command, in event "
+            f"the key {show(call.key)} was already used for another command, in event "
             f"{record.position}; a repeat needs the same stream, trigger, arguments and actor"
         )
     return first

@@ -63,7 +63,7 @@ def _is_built_in(old: Machine | None, new: Machine) -> bool:
 
 def install(view: View, machine: Machine) -> list[New]:
     """The events that store a typed machine on its first use, or upgrade a built-in one."""
-    if view.stored(machine.name) is machine:
+    if not machine.spec.typed or view.stored(machine.name) is machine:
         return []
     decision = define(view, Define(machine, events.SYSTEM))
     if isinstance(decision.outcome, Refused):

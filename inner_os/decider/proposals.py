@@ -77,7 +77,7 @@ def propose(
         status=opened[0],
         ballot=opened[1],
     )
-    return Decision(outcome_of(stream, asked, evolve(None, asked)), [(stream, asked)])
+    return Decision(outcome_of(stream, asked, evolve(None, [asked])), [(stream, asked)])
 
 
 def cast_vote(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import date, datetime
-from typing import Annotated, Any, ClassVar, Literal, TypedDict, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypedDict, final, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
@@ -56,9 +56,10 @@ class Written(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     kind: ClassVar[str]
     # The fields that hold users' values, which may be tagged in storage.
     tagged: ClassVar[tuple[str, ...]] = ()
-    actor: str
+    # `codec.encode` relies on these two coming first.
     at: Time
     recorded: Time
+    actor: str
 
     def needs_format(self) -> int:
         """The first format whose readers would not misread it."""
@@ -117,6 +118,7 @@ class Step(Written, frozen=True, kw_only=True):
         return Day(self.day_date, self.day_ends) if self.day_date and self.day_ends else None
 
 
+@final
 class Applied(Step, frozen=True, kw_only=True):
     kind = "applied"
     tagged = ("args", "changes")

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable
-from datetime import date, datetime
-from decimal import Decimal
 from functools import cache
 from hashlib import sha256
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from inner_os.errors import StoreError
-from inner_os.events import KINDS, Event, Known, Sealed, Step, Unknown, Written
+from inner_os.events import KINDS, Event, Known, Sealed, Unknown, Written
 from inner_os.events.sealing import Person
-from inner_os.machine.values import DOLLAR, Fields, dumps, loads, stamp, untagged_fields
+from inner_os.machine.values import DOLLAR, Fields, dumps, is_plain, loads, stamp, untagged_fields
 
 NO_HASH = bytes(32)
-_AS_THEY_ARE = (datetime, date, Decimal)
+_encode = msgspec.json.Encoder().encode
 
 # Position, stream, number in the stream, kind, body, hash.
 Row = tuple[int, str, int, str, bytes, bytes]
@@ -75,17 +74,19 @@ def event_hash(
     previous: bytes, position: int, stream: str, sequence: int, kind: str, body: bytes
 ) -> bytes:
     # No name holds a line break, so the parts cannot run into each other.
-    header = f"{position}\n{stream}\n{sequence}\n{kind}\n".encode()
-    return sha256(previous + header + body).digest()
+    parts = previous, position, stream.encode(), sequence, kind.encode(), body
+    return sha256(b"%b%d\n%b\n%d\n%b\n%b" % parts).digest()
 
 
 def encode(event: Known) -> bytes:
-    body = msgspec.to_builtins(event, builtin_types=_AS_THEY_ARE)
-    # An event's own times are plain text. Only users' values are tagged.
-    body["at"], body["recorded"] = stamp(event.at), stamp(event.recorded)
-    if "day" in body and isinstance(event, Step) and (day := event.day):
-        body["day"], body["day_ends"] = day.date.isoformat(), day.ends.isoformat()
-    return dumps(body)
+    stored: Any = event
+    for name in event.tagged:
+        if (fields := getattr(event, name)) and not is_plain(fields):
+            stored = replace(stored, **{name: Raw(dumps(fields))})
+    if ends := getattr(event, "day_ends", None):
+        stored = replace(stored, day_ends=ends.isoformat())
+    # The first release signs and compares times as text, and spells UTC "+00:00".
+    return _encode(stored).replace(b'Z"', b'+00:00"', 2)
 
 
 def seal(event: Known, body: bytes, position: int, stream: str, person: Person) -> bytes:
@@ -131,4 +132,4 @@ def _opened(event: Sealed, position: int, stream: str, digest: bytes, person: Pe
     except ValueError:
         raise Unreadable(position, "it does not open with its person's key") from None
     row = position, person.plain_name(stream), 0, kind, bytes(body), digest
-    return msgspec.structs.replace(decode([row], lambda _: None)[0], person=person)
+    return replace(decode([row], lambda _: None)[0], person=person)

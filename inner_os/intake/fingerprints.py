@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from hashlib import sha256
 
+from orjson import OPT_SORT_KEYS, Fragment, dumps
+
 from inner_os.events import Reproposed, Step
 from inner_os.intake.values.cells import Row
 from inner_os.journal import queries
 from inner_os.journal.catalog import compile_stored
 from inner_os.journal.engine import Session
 from inner_os.machine import Machine
-from inner_os.machine.values import canonical
+from inner_os.machine.values import canonical, is_plain
 
 Signatures = dict[str, dict[str, str]]
 
@@ -19,11 +21,13 @@ def fingerprints(rows: list[Row], only: Signatures | None = None) -> list[str]:
     """What the file says in each row, and how often it has said so."""
     seen: dict[bytes, int] = {}
     marks = []
-    for _, trigger, args, _, actor, stamped in rows:
+    for _, trigger, args, at, actor in rows:
         if only is not None or None in args.values():
             names = args if only is None else only.get(trigger, ())
             args = {name: args[name] for name in names if args.get(name) is not None}
-        content = canonical([trigger, args, stamped, actor])
+        # The time is text, and only the arguments can need tags.
+        given = args if is_plain(args) else Fragment(canonical(args))
+        content = dumps([trigger, given, at, actor], None, OPT_SORT_KEYS)
         times = seen[content] = seen.get(content, 0) + 1
         marks.append(sha256(b"%b%d" % (content, times)).hexdigest()[:16])
     return marks

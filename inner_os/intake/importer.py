@@ -9,9 +9,10 @@ from functools import partial
 
 from attrs import Factory, define, frozen
 
-from inner_os.decider.commands import Submit, refusal
-from inner_os.decider.outcomes import Applied, Outcome, Proposed
+from inner_os.decider.commands import Answer, Call, Submit, refusal
+from inner_os.decider.outcomes import Refused
 from inner_os.errors import Conflict
+from inner_os.events import Applied
 from inner_os.intake.fingerprints import already_stored, earlier_signatures, fingerprints
 from inner_os.intake.options import LogOptions
 from inner_os.intake.rows import read_log
@@ -23,7 +24,7 @@ from inner_os.machine import Machine
 from inner_os.text import checked_name
 
 # Few enough to stay in the processor's cache, and enough to share the cost of a query.
-_ROWS_A_BATCH = 200
+_ROWS_A_BATCH = 500
 OUT_OF_ORDER = "it comes before a row of its case that is already stored"
 
 
@@ -122,28 +123,34 @@ class _Importer:
 
     def _case(self, stream: str, rows: list[Row], marks: list[str], known: set[int]) -> None:
         session, machine, report = self._session, self._machine, self._report
-        applied, last_stored = 0, max(known, default=-1)
-        report.duplicates += len(known)
-        for number, (line, trigger, args, at, who, _stamp) in enumerate(rows):
-            if number in known:
-                continue
-            outcome: Outcome
-            if number < last_stored:
-                # Times often tie, so only the file's order shows that this row had its turn.
-                instance = session.snapshot(stream) or machine.new_instance()
-                outcome = refusal(machine, stream, instance, [OUT_OF_ORDER])
-            else:
-                request = Submit(stream, trigger, args, who or self._actor, at, True, marks[number])
-                outcome = session.execute(request)[0]
-            if isinstance(outcome, Applied):
+        outcomes: list[Answer] = []
+        if known:
+            # Times often tie, so only the file's order shows that an earlier row had its turn.
+            instance, last = session.snapshot(stream) or machine.new_instance(), max(known)
+            outcomes = [
+                refusal(machine, stream, instance, [OUT_OF_ORDER])
+                for _ in range(last + 1 - len(known))
+            ]
+            rows = [row for number, row in enumerate(rows) if number not in known]
+            marks = marks[last + 1 :]
+        calls = [
+            Call(trigger, args, who or self._actor, at, True, mark)
+            for (_, trigger, args, at, who), mark in zip(rows[len(outcomes) :], marks, strict=True)
+        ]
+        while left := len(rows) - len(outcomes):
+            first = len(calls) - left
+            outcomes += session.execute(Submit(stream, calls[first : first + _ROWS_A_BATCH]))[0]
+
+        applied = 0
+        for row, outcome in zip(rows, outcomes, strict=True):
+            if type(outcome) is Applied:
                 applied += 1
-            elif isinstance(outcome, Proposed):
-                report.proposed += 1
+            elif isinstance(outcome, Refused):
+                case, why = stream.partition("/")[2], outcome.reasons
+                report.refusals.append(RefusedRow(case, row.trigger, outcome.state, why, row.line))
             else:
-                report.refused += 1
-                case = stream.partition("/")[2]
-                report.refusals.append(
-                    RefusedRow(case, trigger, outcome.state, outcome.reasons, line)
-                )
+                report.proposed += 1
+        report.refused = len(report.refusals)
+        report.duplicates += len(known)
         report.applied += applied
         report.instances += bool(applied)

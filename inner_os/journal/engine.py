@@ -142,7 +142,7 @@ class Session(View):
         for record in self.records(stream):
             if isinstance(record.event, events.Applied):
                 last = snapshot, record.event
-            snapshot = evolve(snapshot, record.event)
+            snapshot = evolve(snapshot, [record.event])
         return last
 
     def pending_on(self, target: str) -> list[str]:
@@ -195,8 +195,8 @@ class Engine:
         if outer := self._joined():
             with outer.savepoint():
                 outcome, records = outer.execute(request)
-            if isinstance(outcome, Refused):
-                outer.refusals.append(outcome)
+            each = outcome if isinstance(outcome, list) else [outcome]
+            outer.refusals += [one for one in each if isinstance(one, Refused)]
             return outcome, records
         with self.store.write() as db:
             session = Session(db, self.catalog, marked=self._marked)

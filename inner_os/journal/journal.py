@@ -9,15 +9,16 @@ from copy import deepcopy
 from datetime import datetime
 from typing import Any, Self
 
+from inner_os import events
 from inner_os.decider.approvals import Approve, Reject, Vote
-from inner_os.decider.commands import Justification, Submit
+from inner_os.decider.commands import Call, Justification, Submit
 from inner_os.decider.definitions import Define
 from inner_os.decider.notes import AddNote
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.decider.reverts import Revert
 from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput, RolledBack
-from inner_os.events import Erased, signatures
+from inner_os.events import signatures
 from inner_os.events.streams import checked_machine_of
 from inner_os.journal import folds, queries
 from inner_os.journal import subscriptions as feeds
@@ -186,7 +187,7 @@ class Journal:
         # People often erase themselves, and this event is not encrypted.
         actor = "self" if person.casefold() in actor.casefold() else actor
         with self._engine.write() as session:
-            event = Erased(actor=actor, at=not_ahead(at, session.now), recorded=session.now)
+            event = events.Erased(actor=actor, at=not_ahead(at, session.now), recorded=session.now)
             if found := session.people.with_id(person):
                 session.writer.erase(found, event)
         # Also when there was nobody: an earlier attempt may have stopped just here.
@@ -322,13 +323,16 @@ class Journal:
         justification: Justification | None,
     ) -> Outcome:
         checked_machine_of(stream)
-        request = Submit(
-            *(stream, trigger, {} if args is None else args, actor_or_default(actor), instant(at)),
+        call = Call(
+            *(trigger, {} if args is None else args, actor_or_default(actor), instant(at)),
             key=None if key is None else checked_name(key, "the key"),
             expect_version=expect_version,
             justification=justification,
         )
-        return self._engine.execute(request)
+        (answer,) = self._engine.execute(Submit(stream, (call,)))
+        if isinstance(answer, events.Applied):
+            return Applied(stream, answer.dest, answer.version)
+        return answer
 
     def _signer(self, actor: str | None, key: SigningKey | None) -> str:
         if not isinstance(key, SigningKey | None):

@@ -39,7 +39,7 @@ def past(
     snapshot: Snapshot | None = None
     found = None
     for record in session.records(stream):
-        before, snapshot = snapshot, evolve(snapshot, event := record.event)
+        before, snapshot = snapshot, evolve(snapshot, [event := record.event])
         if snapshot is None or snapshot is before or not isinstance(event, events.Written):
             continue
         if as_of is not None and event.at <= as_of:

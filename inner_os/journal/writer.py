@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from inner_os import events
@@ -16,6 +18,8 @@ from inner_os.projections import Projections
 from inner_os.projections.projection import Stored
 from inner_os.store.tables import USER_PROJECTIONS
 from inner_os.store.transaction import PAGE
+
+_STREAM = itemgetter(0)
 
 
 class Writer:
@@ -31,30 +35,36 @@ class Writer:
         self.marked = marked
 
     def append(self, batch: Sequence[New]) -> list[Record]:
-        db, rows, projections, records = self._db, self._rows, self._projections, []
-        if batch and not (self.marked and (db.position or rows)):
+        if batch and not (self.marked and (self._db.position or self._rows)):
             batch = [*self._mark(batch[0][1].recorded), *batch]
-        for stream, event in batch:
+        records = []
+        for stream, run in groupby(batch, _STREAM):
+            records += self._append_run(stream, list(run))
+            if len(self._rows) >= PAGE:
+                self.flush()
+        return records
+
+    def _append_run(self, stream: str, run: list[New]) -> list[Record]:
+        if head := self._projections.state.get(stream):
+            sequence, digest, person = head.sequence, head.hash, head.person
+        else:
+            first = run[0][1]
+            subject = first.target if isinstance(first, events.Proposed) else stream
+            sequence, digest, person = 0, NO_HASH, self._person_of(subject)
+        name = person.stored_name(stream) if person else stream
+        rows, records, position = self._rows, [], self._db.position + len(self._rows)
+        for _, event in run:
             if (version := event.needs_format()) > 1:
-                db.need_format(version)
-            if head := projections.state.get(stream):
-                sequence, previous, person = head.sequence + 1, head.hash, head.person
-            else:
-                subject = event.target if isinstance(event, events.Proposed) else stream
-                sequence, previous, person = 1, NO_HASH, self._person_of(subject)
-            position = db.position + len(rows) + 1
-            name, kind = stream, event.kind
+                self._db.need_format(version)
+            position, sequence = position + 1, sequence + 1
+            kind = stored_kind = event.kind
             body = stored = encode(event)
             if person:
-                name, kind = person.stored_name(stream), events.Sealed.kind
-                stored = seal(event, body, position, name, person)
-            digest = event_hash(previous, position, name, sequence, kind, stored)
-            record = Record(position, stream, event.kind, event, body, digest, person)
-            projections.fold((record,))
-            rows.append((position, name, sequence, kind, stored, digest))
-            records.append(record)
-            if len(rows) >= PAGE:
-                self.flush()
+                stored_kind, stored = events.Sealed.kind, seal(event, body, position, name, person)
+            digest = event_hash(digest, position, name, sequence, stored_kind, stored)
+            rows.append((position, name, sequence, stored_kind, stored, digest))
+            records.append(Record(position, stream, kind, event, body, digest, person))
+        self._projections.fold(records)
         return records
 
     def flush(self) -> None:

@@ -74,9 +74,10 @@ def decide(
             if machine.per_day:
                 # Checked now: once stored, an unknown zone would refuse the command to mend it.
                 machine.per_day.of_instance(fields)
-            dest = step.target(state)
             if machine.states_from:
                 dest = _destination(machine, instance, step, fields)
+            else:
+                dest = step.target(state)
             return make(Change, (step, dest, fields, _checked(notes) if notes else (), day))
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.

@@ -21,7 +21,7 @@ MAX_DEPTH = 32
 MAX_DIGITS = 4000
 TOO_LARGE: int = 10**MAX_DIGITS
 # Past this, JSON readers that keep numbers as doubles would round.
-_EXACT_IN_JSON = 2**53
+_LEAST_EXACT, _EXACT_IN_JSON = -(2**53), 2**53
 _NOTHING_THAT_NEEDS_A_TAG = orjson.OPT_STRICT_INTEGER | orjson.OPT_PASSTHROUGH_DATETIME
 # As numbers, which bytes are searched for several times faster than for bytes.
 DOLLAR, _BRACKET = b"$["
@@ -120,6 +120,19 @@ def _copy_scalar(value: Any) -> Any:
     if isinstance(value, date):
         return date(value.year, value.month, value.day)
     raise _Unstorable(f"a {type(value).__name__} has no stored form")
+
+
+def is_plain(fields: Fields) -> bool:
+    """True if no key or value needs a tag. Most mappings are flat, and no other is looked into."""
+    for key in fields:
+        if (kind := type(value := fields[key])) is int:
+            if not _LEAST_EXACT < value < _EXACT_IN_JSON:
+                return False
+        elif kind is not str and kind is not bool and value is not None:
+            return False
+        if "$" in key:
+            return False
+    return True
 
 
 def dumps(value: Any, option: int = 0) -> bytes:

@@ -22,7 +22,7 @@ from inner_os.store.postgres_pool import Connection, Datastore
 from inner_os.store.postgres_transaction import PostgresTransaction
 from inner_os.store.protocol import ReadOnly, check_format, no_journal, still_being_read
 from inner_os.store.tables import PERSON_KEYS, USER_PROJECTIONS, Table
-from inner_os.store.transaction import LAST_POSITION, Transaction, given_up
+from inner_os.store.transaction import Transaction, given_up
 from inner_os.text import listed, show
 
 _SET_UP_LOCK = int.from_bytes(b"inner-os")
@@ -39,6 +39,7 @@ class PostgresStore:
     def __init__(self, address: Address, projections: Sequence[Table], *, create: bool) -> None:
         self.name = address.name
         self._projections = projections
+        self._position = 0
         self._datastore = Datastore(address)
         try:
             with self._connection() as connection:
@@ -62,7 +63,7 @@ class PostgresStore:
             f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings()}; "
             f"LOCK TABLE {PERSON_KEYS.name} IN ACCESS SHARE MODE"
         )
-        with self._begun(begin, write=False) as (connection, _):
+        with self._begun(begin, write=False) as connection:
             yield PostgresTransaction(connection, self._fault, None)
             # After a ROLLBACK, psycopg would forget the statements that it has prepared.
             with suppress(psycopg.Error):
@@ -72,13 +73,14 @@ class PostgresStore:
     def write(self) -> Iterator[Transaction]:
         begin = (
             f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings()}; "
-            f"SET LOCAL inner_os.format = {FORMAT}; {LAST_POSITION}"
+            f"SET LOCAL inner_os.format = {FORMAT}"
         )
-        with self._begun(begin, write=True) as (connection, [(position,)]):
-            transaction = PostgresTransaction(connection, self._fault, position)
+        with self._begun(begin, write=True) as connection:
+            transaction = PostgresTransaction(connection, self._fault, self._position)
             yield transaction
             transaction.check_alive()
             self._commit(connection)
+            self._position = transaction.position
 
     def scrub(self) -> None:
         """A deleted row stays in its file, even after VACUUM, until the table is written anew."""
@@ -144,13 +146,13 @@ class PostgresStore:
             ) from error
 
     @contextmanager
-    def _begun(self, first: str, *, write: bool) -> Iterator[tuple[Connection, list[Any]]]:
+    def _begun(self, first: str, *, write: bool) -> Iterator[Connection]:
         """An error from the block passes as it is: it may be from the caller's own database."""
         begun = False
         try:
-            with self._datastore.begun(first, write=write) as opened:
+            with self._datastore.get_connection(first, write=write) as connection:
                 begun = True
-                yield opened
+                yield connection
         except psycopg.Error as error:
             if begun:
                 raise

@@ -88,13 +88,8 @@ class Datastore(PostgresDatastore):
         """Rows are inserted as they are, so there is no composite type to look up."""
 
     @contextmanager
-    def get_connection(self) -> Iterator[Connection]:
-        with self.begun("SELECT", write=False) as (connection, _):
-            yield connection
-
-    @contextmanager
-    def begun(self, first: str, *, write: bool) -> Iterator[tuple[Connection, list[Any]]]:
-        """A connection that has just run `first`, which must be safe to repeat, and its rows."""
+    def get_connection(self, first: str = "SELECT", *, write: bool = False) -> Iterator[Connection]:
+        """A connection that has just run `first`, which must be safe to repeat."""
         # C code may fork and run none of Python's hooks, as uWSGI does.
         if self._pid != os.getpid():
             self.after_fork()
@@ -107,13 +102,13 @@ class Datastore(PostgresDatastore):
                 connection = kept or self._connect()
                 try:
                     try:
-                        rows = connection.script(first)
+                        connection.script(first)
                     except psycopg.Error:
                         # It died while idle, as all do in a restart. Nothing has been done yet.
                         if kept and connection.closed:
                             continue
                         raise
-                    yield connection, rows
+                    yield connection
                     return
                 finally:
                     self._keep(connection)

@@ -14,7 +14,7 @@ from inner_os.errors import BadInput, StoreError
 from inner_os.events.codec import Row
 from inner_os.store.postgres_pool import Connection
 from inner_os.store.tables import Table, Values
-from inner_os.store.transaction import EVENT_COLUMNS, Transaction, insertion, upsert
+from inner_os.store.transaction import INSERT_EVENTS, PAGE, Transaction, insertion, pages_of, upsert
 
 
 @lru_cache(maxsize=256)
@@ -48,14 +48,20 @@ class PostgresTransaction(Transaction):
         except psycopg.Error as error:
             raise self._fault(error) from error
 
-    def _insert(self, start: str, width: int, rows: Sequence[Values], end: str = "") -> None:
+    def _insert(self, start: str, end: str, rows: Sequence[Values]) -> None:
         # Not `executemany`: Ctrl-C in its pipeline comes out as a lost connection.
-        self._run(insertion(start, width, len(rows), end), list(chain.from_iterable(rows)))
+        for page in pages_of(rows):
+            statement = insertion(start, len(page[0]), len(page), end)
+            self._run(statement, list(chain.from_iterable(page)))
 
     def append(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Values]]) -> None:
         """In one statement, since other writers wait for every round trip."""
+        if len(rows) > 2 * PAGE:
+            # A statement takes at most 65,535 parameters.
+            super().append(rows, derived)
+            return
         self.check_alive()
-        parts = [insertion(f"INSERT INTO stored_events ({EVENT_COLUMNS})", 6, len(rows), "")]
+        parts = [insertion(INSERT_EVENTS, 6, len(rows), "")]
         parameters = list(chain.from_iterable(rows))
         for table, values in derived.items():
             (start, end), changed = upsert(table), list(values)
@@ -65,9 +71,10 @@ class PostgresTransaction(Transaction):
         self._run(f"WITH {', '.join(named)} SELECT", parameters)
         self.position = rows[-1][0]
 
-    def _lock(self, news: str) -> list[Any]:
+    def _lock(self, query: str, position: int) -> list[Any]:
         # The lock lets readers by and is held until the commit shows. So each writer sees all of
         # the last one's work, and positions have no gaps and are in commit order.
+        news = query.replace("?", f"{position:d}")
         try:
             return self._connection.script(f"LOCK TABLE inner_os_format IN EXCLUSIVE MODE; {news}")
         except psycopg.Error as error:

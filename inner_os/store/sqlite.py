@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-
-from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor
 
 from inner_os.errors import StoreError
 from inner_os.events.codec import needs_rebuild
@@ -15,7 +13,7 @@ from inner_os.store import protocol
 from inner_os.store.lock import WriteLock
 from inner_os.store.protocol import check_format, no_journal, still_being_read
 from inner_os.store.sqlite_files import Files
-from inner_os.store.sqlite_pool import FORMAT_GUARD, Datastore, Loan
+from inner_os.store.sqlite_pool import FORMAT_GUARD, Loan, Pool
 from inner_os.store.sqlite_transaction import FAULTS, SQLiteTransaction
 from inner_os.store.tables import PERSON_KEYS, Table
 from inner_os.store.transaction import Transaction
@@ -28,10 +26,11 @@ class SQLiteStore:
         """`path` is None for a journal in memory."""
         self.name = ":memory:" if path is None else str(path)
         self._projections = projections
+        self._position = 0
         try:
             self._files = None if path is None else Files(path)
             self._lock = WriteLock(self._files.path if self._files else None)
-            self._datastore = Datastore(self._files)
+            self._pool = Pool(self._files)
             self._open(create=create)
         except OSError as error:
             raise StoreError(f"cannot open {self.name}: {error.strerror}") from error
@@ -39,7 +38,7 @@ class SQLiteStore:
             raise self.fault(error) from error
 
     def close(self) -> None:
-        self._datastore.close()
+        self._pool.close()
         self._lock.close()
 
     @contextmanager
@@ -60,25 +59,23 @@ class SQLiteStore:
         files = self._files
         if files and files.read_only:
             raise files.refusal()
-        release: Callable[[], None] | None = None if files else self._lock.acquire()
-
-        def acquire() -> None:
-            nonlocal release
-            release = release or self._lock.acquire()
-
+        # A second connection to ":memory:" would be a second database, so that is locked at once.
+        release, transaction = None if files else self._lock.acquire(), None
         try:
             loan = self._borrow()
             try:
-                transaction = SQLiteTransaction(loan.connection, self.fault, acquire)
+                lock = self._lock if files else None
+                transaction = SQLiteTransaction(loan.connection, self.fault, self._position, lock)
                 yield transaction
                 if transaction.locked:
                     if files:
                         files.check(loan.connection.companions)
                     transaction.commit()
+                    self._position = transaction.position
             finally:
                 loan.pool.give_back(loan)
         finally:
-            if release:
+            if release := release or (transaction.release if transaction else None):
                 release()
 
     def scrub(self) -> None:
@@ -99,17 +96,17 @@ class SQLiteStore:
 
     def _borrow(self) -> Loan:
         try:
-            return self._datastore.pool.borrow()
+            return self._pool.borrow()
         except FAULTS as error:
             raise self.fault(error) from error
 
     @contextmanager
     def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
-        loan = self._datastore.pool.borrow(mode)
+        loan = self._pool.borrow(mode)
         try:
             yield loan.connection.raw
         finally:
-            self._datastore.pool.give_back(loan, keep=self._files is None)
+            self._pool.give_back(loan, keep=self._files is None)
 
     def fault(self, error: Exception) -> StoreError:
         text, code = str(error), getattr(error, "sqlite_errorname", "")
@@ -153,7 +150,10 @@ class SQLiteStore:
         files.remember()
 
     def _create(self) -> None:
-        recorder = SQLiteApplicationRecorder(self._datastore)
+        # Loading it takes a sixth of a command's time, so only a new journal pays for that.
+        from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
+
+        recorder = SQLiteApplicationRecorder(SQLiteDatastore(":memory:"))
         tables = (PERSON_KEYS, *self._projections)
         recorder.create_table_statements = SQLiteTransaction.journal_schema(tables)
         with self._connected("rwc") as connection:

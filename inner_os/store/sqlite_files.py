@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from inner_os.store.protocol import ReadOnly
 from inner_os.text import listed
 
 Identity = tuple[int, int]
+_CLOCK_TICK = 0.1
 
 
 class Files:
@@ -20,7 +22,8 @@ class Files:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self.path = path.resolve()
-        self._database = str(self.path)
+        self._database, self._folder = str(self.path), str(self.path.parent)
+        self._last_sound: object = None
         self.log, self._index = f"{self.path}-wal", f"{self.path}-shm"
         self.remember()
         self.read_only = self.obstacle() is not None
@@ -35,7 +38,7 @@ class Files:
                 "each, which loses writes; remove the other names, or use a symbolic link"
             )
         needed = [self._database, self.log, self._index]
-        needed += [] if self.is_shared() else [str(self.path.parent)]
+        needed += [] if self.is_shared() else [self._folder]
         barred = [name for name in needed if os.path.exists(name) and not _may_write(name)]
         return f"there is no permission to write {listed(barred)}" if barred else None
 
@@ -87,6 +90,11 @@ class Files:
     def check(self, companions: tuple[Identity, Identity] | None) -> None:
         """StoreError if a write would go to files that the next reader will not open."""
         try:
+            # Any deletion or renaming changes the folder. Asking for the log's own times would
+            # make the next sync dearer.
+            folder = os.stat(self._folder)
+            if (listing := (folder.st_ino, folder.st_mtime_ns, companions)) == self._last_sound:
+                return
             found = os.stat(self._database)
         except OSError:
             raise self._gone(self.name) from None
@@ -96,6 +104,9 @@ class Files:
             raise self.refusal()
         if companions != self.companions():
             raise self._gone(f"the -wal or -shm file of {self.name}")
+        # A change in the same tick of the file system's clock would not show.
+        if time.time() - folder.st_mtime > _CLOCK_TICK:
+            self._last_sound = listing
 
     @staticmethod
     def _gone(what: str) -> StoreError:

@@ -1,4 +1,4 @@
-"""Connections to SQLite: `eventsourcing`'s datastore, with a pool that is safe to fork.
+"""Connections to SQLite, in a pool that is safe to fork.
 
 A child inherits SQLite's record of the file locks that its parent holds, but not the locks. Any
 connection that it makes to that file then takes none, and the parent deletes the write-ahead log
@@ -14,8 +14,6 @@ from collections.abc import Callable
 from typing import NoReturn, cast
 from weakref import WeakSet
 
-from eventsourcing.sqlite import SQLiteConnection, SQLiteConnectionPool, SQLiteDatastore
-
 from inner_os.errors import StoreError
 from inner_os.events import FORMAT
 from inner_os.store import lock
@@ -27,15 +25,16 @@ FORK_WAIT_SECONDS = 5
 FORMAT_GUARD = "upgrade_inner_os_for_format_"
 _MOST_IDLE = 4
 # macOS's fsync stops at the drive's cache. Elsewhere, `fullfsync` does nothing.
-_SETTINGS = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON")
+_SETTINGS: tuple[str, ...] = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON")
+# 16 MB at most. With less, an import writes the same pages of the index again and again.
+_SETTINGS += ("cache_size = -16000",)
 
 
-class Connection(SQLiteConnection):
+class Connection:
     def __init__(self, uri: str, files: Files | None) -> None:
         self.raw = sqlite3.connect(
             uri, uri=True, isolation_level=None, check_same_thread=False, timeout=lock.WAIT_SECONDS
         )
-        super().__init__(self.raw, max_age=None)
         self.statements = self.raw.cursor()
         try:
             if "vfs=unix-none" in uri:
@@ -53,7 +52,7 @@ class Connection(SQLiteConnection):
 
     def use_wal(self, run: Callable[[str], object]) -> None:
         """A journal that was restored from a dump is not in WAL yet."""
-        if self._files and self.companions is None:
+        if self._files:
             run("PRAGMA journal_mode = WAL")
             # The first read makes the files.
             run("PRAGMA schema_version")
@@ -84,11 +83,11 @@ class Loan:
         self.thread = threading.get_ident()
 
 
-class Pool(SQLiteConnectionPool):
-    """It never waits: the write lock does the work of the stock pool's semaphore."""
+class Pool:
+    """It never waits for a connection, since writers queue for the lock."""
 
     def __init__(self, files: Files | None) -> None:
-        super().__init__(db_name=":memory:" if files is None else str(files.path))
+        self._closed = False
         self.files = files
         self.idle: list[Connection] = []
         with _process.guard:
@@ -97,14 +96,17 @@ class Pool(SQLiteConnectionPool):
     def borrow(self, mode: str | None = None) -> Loan:
         """With a `mode`, the connection is a new one that SQLite opens in that way."""
         loan, files = Loan(self), self.files
-        _process.admit(loan)
+        _process.check(files)
+        with _process.guard:
+            if _process.forks:
+                _process.wait_for_fork(loan.thread)
+            if self._closed:
+                raise StoreError("the journal is closed")
+            _process.loans.add(loan)
+            if self.idle and not mode:
+                loan.connection = self.idle.pop()
+                return loan
         try:
-            with _process.guard:
-                if self._closed:
-                    raise StoreError("the journal is closed")
-                if self.idle and not mode:
-                    loan.connection = self.idle.pop()
-                    return loan
             loan.connection = Connection(files.uri(mode) if files else ":memory:", files)
         except BaseException:
             _process.dismiss(loan)
@@ -114,38 +116,29 @@ class Pool(SQLiteConnectionPool):
     def give_back(self, loan: Loan, *, keep: bool = True) -> None:
         if loan not in _process.loans:
             return
-        connection = loan.connection
         try:
-            connection.raw.rollback()
-            with _process.guard:
-                if keep and not self._closed and len(self.idle) < _MOST_IDLE:
-                    self.idle.append(connection)
-                    return
-            connection.raw.close()
+            loan.connection.raw.rollback()
+            if keep and len(self.idle) < _MOST_IDLE:
+                self.idle.append(loan.connection)
+            else:
+                loan.connection.raw.close()
         finally:
             _process.dismiss(loan)
+        if self._closed:
+            self.close_idle()
 
     def close(self) -> None:
-        # The stock one also closes those in use, under the threads that are running on them.
+        """Those in use are closed when their threads give them back."""
         self._closed = True
         self.close_idle()
 
+    __del__ = close
+
     def close_idle(self) -> None:
+        _process.check(None)
         with _process.guard:
             while self.idle:
-                connection = self.idle.pop()
-                if _process.is_ours():
-                    connection.raw.close()
-                else:
-                    _process.disown(self, connection)
-
-
-class Datastore(SQLiteDatastore):
-    pool: Pool
-
-    def __init__(self, files: Files | None) -> None:
-        super().__init__(":memory:", originator_id_type="text")
-        self.pool = Pool(files)
+                self.idle.pop().raw.close()
 
 
 class _Process:
@@ -160,32 +153,29 @@ class _Process:
         self.guard = threading.RLock()
         self.loans: set[Loan] = set()
         self._changed = threading.Condition(self.guard)
-        self._forks = 0
+        self.forks = 0
         self._pid = os.getpid()
 
-    def is_ours(self) -> bool:
-        """False after a fork by C code that ran none of Python's hooks, as uWSGI's may."""
-        return self._pid == os.getpid()
-
-    def admit(self, loan: Loan) -> None:
-        if not self.is_ours():
+    def check(self, files: Files | None) -> None:
+        # C code may fork and run none of Python's hooks, as uWSGI does.
+        if self._pid != os.getpid():
             self.in_child()
-        if self._inherited and (files := loan.pool.files) and files.identity in self._inherited:
+        if self._inherited and files and files.identity in self._inherited:
             raise StoreError(
                 f"this process was forked while {files.name} was in use, and SQLite could lose "
                 "its writes; fork outside any transaction, or start the process with "
                 '"spawn" (under uWSGI, with lazy-apps)'
             )
-        with self.guard:
-            # A thread that has a loan may need a second one to finish the first.
-            while self._forks and all(each.thread != loan.thread for each in self.loans):
-                self._changed.wait()
-            self.loans.add(loan)
+
+    def wait_for_fork(self, thread: int) -> None:
+        # A thread that has a loan may need a second one to finish the first.
+        while self.forks and all(each.thread != thread for each in self.loans):
+            self._changed.wait()
 
     def dismiss(self, loan: Loan) -> None:
         with self.guard:
             self.loans.discard(loan)
-            if self._forks:
+            if self.forks:
                 self._changed.notify_all()
 
     def disown(self, pool: Pool, connection: Connection | None) -> None:
@@ -198,7 +188,7 @@ class _Process:
 
     def before_fork(self) -> None:
         self.guard.acquire()
-        self._forks += 1
+        self.forks += 1
         me = threading.get_ident()
         try:
             self._changed.wait_for(
@@ -211,7 +201,7 @@ class _Process:
                     pool.close_idle()
 
     def in_parent(self) -> None:
-        self._forks -= 1
+        self.forks -= 1
         self._changed.notify_all()
         self.guard.release()
 

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, ClassVar
 
 from inner_os.errors import StoreError
+from inner_os.store.lock import WriteLock
 from inner_os.store.sqlite_pool import FORMAT_GUARD, Connection
 from inner_os.store.tables import Table, Values
-from inner_os.store.transaction import LAST_POSITION, Transaction, insertion
+from inner_os.store.transaction import Transaction, insertion
 
 # An error message that quotes a damaged schema may not decode.
 FAULTS = (sqlite3.Error, UnicodeDecodeError)
-_ROWS_A_STATEMENT = 50
+
+
+@lru_cache
+def _insertion(start: str, width: int, count: int, end: str) -> str:
+    # With OR FAIL, SQLite keeps no copy to undo a statement by. The transaction is undone instead.
+    return insertion(start.replace("INSERT", "INSERT OR FAIL"), width, count, end)
 
 
 class SQLiteTransaction(Transaction):
@@ -29,15 +36,16 @@ class SQLiteTransaction(Transaction):
         self,
         connection: Connection,
         fault: Callable[[Exception], StoreError],
-        acquire: Callable[[], None] | None = None,
+        position: int | None = None,
+        lock: WriteLock | None = None,
     ) -> None:
-        """A write has a way to `acquire` the write lock."""
         self._connection = connection
         self._fault = fault
-        self._acquire = acquire
-        if acquire is None:
+        self._write_lock = lock
+        self.release: Callable[[], None] | None = None
+        super().__init__(position)
+        if position is None:
             self._run("BEGIN")
-        super().__init__(self._run(LAST_POSITION)[0][0] if acquire else None)
 
     def commit(self) -> None:
         self.check_alive()
@@ -53,24 +61,30 @@ class SQLiteTransaction(Transaction):
             self._connection.raw.text_factory = lambda raw: raw.decode(errors="replace")
             return self._run(statement, parameters)
 
-    def _insert(self, start: str, width: int, rows: Sequence[Values], end: str = "") -> None:
-        # With OR FAIL, SQLite keeps no copy to undo a statement by. The transaction is undone.
-        start = start.replace("INSERT", "INSERT OR FAIL")
-        # sqlite3 binds a bytearray at once, but looks for an adapter for each `bytes`.
-        values = [bytearray(v) if type(v) is bytes else v for v in chain.from_iterable(rows)]
-        done = 0
-        for count in (_ROWS_A_STATEMENT, 1):
-            while (upto := done + width * count) <= len(values):
-                self._run(insertion(start, width, count, end), values[done:upto])
-                done = upto
+    def _insert(self, start: str, end: str, rows: Sequence[Values]) -> None:
+        if len(rows) == 1:
+            self._run(_insertion(start, len(rows[0]), 1, end), rows[0])
+            return
+        width, values, done = len(rows[0]), list(chain.from_iterable(rows)), 0
+        for column, first in enumerate(rows[0]):
+            # sqlite3 binds a bytearray at once, but looks for an adapter for each `bytes`.
+            if type(first) is bytes and None not in (cells := values[column::width]):
+                values[column::width] = map(bytearray, cells)
+        while left := (len(values) - done) // width:
+            # Few sizes, so that each is prepared once.
+            count = 50 if left >= 50 else 10 if left >= 10 else 1
+            self._run(
+                _insertion(start, width, count, end), values[done : (done := done + count * width)]
+            )
 
-    def _lock(self, news: str) -> list[Any]:
-        assert self._acquire is not None
-        self._acquire()
-        self._connection.use_wal(self._run)
+    def _lock(self, query: str, position: int) -> list[Any]:
+        if self._write_lock:
+            self.release = self._write_lock.acquire()
+        if self._connection.companions is None:
+            self._connection.use_wal(self._run)
         # IMMEDIATE: a deferred upgrade to a write lock fails at once instead of waiting.
         self._run("BEGIN IMMEDIATE")
-        return self._run(news)
+        return self._run(query, (position,))
 
     def _column_names(self, table: str) -> set[str]:
         return {name for (name,) in self._run("SELECT name FROM pragma_table_info(?)", [table])}

@@ -15,7 +15,12 @@ from inner_os.store.tables import Table, Values
 
 PAGE = 1000
 EVENT_COLUMNS = "position, originator_id, originator_version, topic, state, hash"
-LAST_POSITION = "SELECT COALESCE(MAX(position), 0) FROM stored_events"
+
+_NEWS = (
+    "SELECT position, originator_id FROM stored_events "
+    "WHERE position >= ? ORDER BY position DESC LIMIT 100"
+)
+INSERT_EVENTS = f"INSERT INTO stored_events ({EVENT_COLUMNS})"
 
 _Item = TypeVar("_Item")
 # A statement, its parameters, its result, and the only streams that can change it, if known.
@@ -30,7 +35,7 @@ class Transaction(ABC):
     _SELECT_EVENTS: ClassVar[str] = f"SELECT {EVENT_COLUMNS} FROM stored_events WHERE"
 
     def __init__(self, position: int | None) -> None:
-        """A write begins unlocked at a `position`. A read has none."""
+        """A write begins unlocked, at any `position` that the journal has had. A read has none."""
         self.position = position or 0
         self.locked = False
         self._reads: list[_Read] | None = None if position is None else []
@@ -40,12 +45,12 @@ class Transaction(ABC):
     def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     @abstractmethod
-    def _insert(self, start: str, width: int, rows: Sequence[Values], end: str = "") -> None:
+    def _insert(self, start: str, end: str, rows: Sequence[Values]) -> None:
         """Run "`start` VALUES (...), ... `end`"."""
 
     @abstractmethod
-    def _lock(self, news: str) -> list[Any]:
-        """Take the journal-wide lock, and run a query that has no parameters."""
+    def _lock(self, query: str, position: int) -> list[Any]:
+        """Take the journal-wide lock, and run a query whose one parameter is a position."""
 
     @abstractmethod
     def _column_names(self, table: str) -> set[str]: ...
@@ -71,16 +76,16 @@ class Transaction(ABC):
             return True
         reads, self._reads = self._reads, None
         assert reads is not None, "a read cannot become a write"
-        news = self._lock(
-            "SELECT position, originator_id FROM stored_events "
-            f"WHERE position > {self.position:d} ORDER BY position DESC LIMIT {PAGE}"
-        )
+        since, news = self.position, self._lock(_NEWS, self.position)
         self.locked = True
-        if not news:
+        self.position = news[0][0] if news else self.last_position()
+        if not news or news[-1][0] != since:
+            # Too much has happened to list, so every read is made again.
+            moved = None
+        elif not (moved := {stream for _, stream in news[:-1]}):
             return True
-        self.position, moved = news[0][0], {stream for _, stream in news}
         return all(
-            (streams is not None and len(news) < PAGE and moved.isdisjoint(streams))
+            (streams is not None and moved is not None and moved.isdisjoint(streams))
             or self._run(statement, parameters) == result
             for statement, parameters, result, streams in reads
         )
@@ -120,14 +125,15 @@ class Transaction(ABC):
     # Events
 
     def append(self, rows: Sequence[Row], derived: Mapping[Table, Iterable[Values]]) -> None:
+        """Store events, with the rows that they change in other tables."""
         self.check_alive()
-        self._insert(f"INSERT INTO stored_events ({EVENT_COLUMNS})", 6, rows)
+        self._insert(INSERT_EVENTS, "", rows)
         self.position = rows[-1][0]
         for table, values in derived.items():
-            self.save(table, values)
+            self._insert(*upsert(table), list(values))
 
     def last_position(self) -> int:
-        return int(self._read(LAST_POSITION)[0][0])
+        return int(self._read("SELECT COALESCE(MAX(position), 0) FROM stored_events")[0][0])
 
     def event(self, position: int) -> Row | None:
         found = self._read(f"{self._SELECT_EVENTS} position = ?", [position], ())
@@ -206,9 +212,8 @@ class Transaction(ABC):
             yield from page
 
     def save(self, table: Table, rows: Iterable[Values]) -> None:
-        start, end = upsert(table)
         for page in pages_of(rows):
-            self._insert(start, len(table.columns), page, end)
+            self._insert(*upsert(table), page)
 
     def delete(self, table: Table, column: str, values: Iterable[Any]) -> None:
         for page in pages_of(values):

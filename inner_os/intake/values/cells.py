@@ -17,7 +17,7 @@ from inner_os.machine import Machine
 from inner_os.machine.arguments import SpeltFloat, read_value
 from inner_os.machine.days import zone_named
 from inner_os.machine.model import make
-from inner_os.machine.values import Fields, stamp
+from inner_os.machine.values import Fields
 from inner_os.text import checked_name, show, unknown
 
 _TIME_TYPES = ("date", "datetime")
@@ -32,14 +32,13 @@ _Slot = tuple[str, str, int]
 
 
 class Row(NamedTuple):
-    """`at`, `actor` and `stamped`, which is `at` as stored, are None where the file gives none."""
+    """`at` and `actor` are None where the file gives none."""
 
     line: int
     trigger: str
     args: Fields
     at: datetime | None
     actor: str | None
-    stamped: str | None
 
 
 class Inconsistent(Exception):
@@ -89,18 +88,27 @@ class CellReader:
         if TIME in self._columns.found:
             if not (text := layout.time_in(cells)):
                 raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
-            at = self._time(text).astimezone(UTC)
+            if (at := iso_time(text)) is None or at.tzinfo is not UTC:
+                at = self._time(text).astimezone(UTC)
         args: Fields = {}
         if slots is not None:
+            # Short ASCII text and whole numbers, one for each argument, need no second look.
+            plain = 0
             for name, kind, place in slots:
                 if name in args or (value := cells[place]) is None:
                     continue
                 if type(value) is not str:
                     args[name] = _not_text(name, kind, value)
+                elif kind == "int" and value.isascii() and value.isdigit() and len(value) < 19:
+                    args[name], plain = int(value), plain + 1
+                elif kind == "str" and value.strip():
+                    args[name], plain = value, plain + (value.isascii() and len(value) < 1000)
                 elif value.strip():
-                    args[name] = value if kind == "str" else self._read(name, kind, value)
-            args = self._machine.arguments(trigger, args)
-        return make(Row, (line, trigger, args, at, actor or None, at and stamp(at)))
+                    args[name] = self._read(name, kind, value)
+            machine = self._machine
+            if machine.classes or not plain == len(machine.commands[trigger]) < 100:
+                args = machine.arguments(trigger, args)
+        return make(Row, (line, trigger, args, at, actor or None))
 
     def _find_slots(self, layout: Layout, trigger: str) -> list[_Slot] | None:
         """None if the trigger takes no arguments."""
