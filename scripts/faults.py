@@ -18,7 +18,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import click
@@ -39,6 +39,7 @@ transitions:
   - {{trigger: gated, source: open, dest: null, set: {{n: data.n + 1}}, approval: true}}
 """
 IMPORTED_CASES, IMPORTED_ROWS = 20, 5
+FORKED_COMMANDS = 15
 NOBODY = 65534
 # Quickest first: the others then meet a disk that is nearly full.
 FILLING = ("import", "command", "approval")
@@ -174,8 +175,52 @@ def in_a_writer(
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     demand(status == (0 if ends_with else -signal.SIGKILL), f"the writer ended with {status}")
     with Journal(location) as journal:
+        # A server may still be committing for the dead writer. This waits for its lock.
+        with journal.transaction():
+            pass
         check(journal, tag, acknowledged)
         demand((found := verify(journal)).ok, f"the journal does not verify: {found.problems[:3]}")
+
+
+def forked_writers(location: str, tag: str, rng: random.Random) -> None:
+    """Children use the journal that they inherit, or their own. The parent closes its, or dies."""
+    reader, writer = os.pipe()
+    pause, dies = rng.uniform(0, 0.05), rng.random() < 0.5
+
+    def child(journal: Journal, name: str) -> None:
+        for done in islice(commands(journal, name), FORKED_COMMANDS):
+            os.write(writer, f"{done}\n".encode())
+            time.sleep(0.002)
+
+    def parent() -> None:
+        with Journal(location) as journal:
+            next(commands(journal, f"{tag}-parent"))
+            forked(lambda: child(journal, f"{tag}-inherited"))
+            forked(lambda: child(Journal(location), f"{tag}-own"))
+            time.sleep(pause)
+            if dies:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    os.waitpid(forked(parent), 0)
+    os.close(writer)
+    with open(reader) as lines:
+        acknowledged = lines.read().split()
+    demand(len(acknowledged) == 2 * FORKED_COMMANDS, "a forked writer failed")
+    with Journal(location) as journal:
+        check_commands(journal, tag, acknowledged)
+        demand(verify(journal).ok, "the journal does not verify")
+
+
+def forked(work: Callable[[], None]) -> int:
+    """The child ends without closing anything, as `multiprocessing`'s do."""
+    if not (child := os.fork()):
+        try:
+            work()
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    return child
 
 
 def full_disk(location: str) -> None:
@@ -262,6 +307,9 @@ def campaign(location: str, kills: int, rng: random.Random) -> Iterator[str]:
                 location, kind, f"int{kind}{number}", stop=stop, ends_with=KeyboardInterrupt
             )
         yield f"{interrupts} times Ctrl-C in mid-{kind}"
+    for number in range(forks := max(kills // 10, 2)):
+        forked_writers(location, f"fork{number}", rng)
+    yield f"{forks} times forked writers"
     of_a_file = [] if "://" in location else [full_disk, bad_files]
     for fault in (read_only, closed_pipe, clock_set_back, *of_a_file):
         fault(location)

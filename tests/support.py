@@ -72,6 +72,21 @@ def forge(journal, stream, kind, body, actor="ana", at=None):
     return position
 
 
+def rewrite(path, position, body):
+    """Replace an event's body in an SQLite file, and make its stream's hashes match."""
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("PRAGMA synchronous = OFF")
+        edit = "UPDATE stored_events SET state = ? WHERE position = ? RETURNING originator_id"
+        ((stream,),) = database.execute(edit, [body, position])
+        digest, query = NO_HASH, "SELECT * FROM stored_events WHERE originator_id = ? ORDER BY 1"
+        for row in database.execute(query, [stream]).fetchall():
+            digest = event_hash(digest, *row[:5])
+            database.execute(
+                "UPDATE stored_events SET hash = ? WHERE position = ?", [digest, row[0]]
+            )
+        database.execute("UPDATE streams SET hash = ? WHERE stream = ?", [digest, stream])
+
+
 def shared(name):
     """A file that is not ours to distribute. The test is skipped where it is absent."""
     path = Path(os.environ.get("INNER_OS_SHARED", ROOT.parent / "shared")) / name

@@ -21,7 +21,11 @@ def test_the_benchmark_runs_every_race(flags, rows):
 
 def test_the_journal_survives_a_short_campaign_of_faults(location):
     survived = script("faults.py", location, "--kills=12", "--seed=1")
-    assert {"ok: 3 kills in mid-erasure", "ok: clock set back"} <= set(survived)
+    assert {
+        "ok: 3 kills in mid-erasure",
+        "ok: 2 times forked writers",
+        "ok: clock set back",
+    } <= set(survived)
 
 
 def test_the_journal_survives_a_full_disk_on_postgres():
