@@ -1,9 +1,16 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import pytest
 from support import EXPENSE, make, step
 
-from inner_os import load_machine
+from inner_os import BadInput, load_machine
 from inner_os.machine import to_svg
+from inner_os.machine.diagrams.graphviz import run_dot
+from inner_os.machine.diagrams.layout import Link, lay_out
 
 
 def groups(svg, kind):
@@ -50,3 +57,60 @@ def test_a_machine_in_which_every_state_leads_to_every_other_is_drawn():
 def test_the_command_needs_no_program_on_the_path(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "draft" in groups(cli("diagram", EXPENSE, "--format", "svg").out, "state")
+
+
+@pytest.mark.parametrize("label", [(40, 14), (200, 180)])
+def test_a_label_gets_the_room_that_it_asks_for(label):
+    layout = lay_out({"a": (10, 10), "b": (10, 10)}, [Link("a", "b", label, 1)])
+    line, (centre, _) = layout.routes[0].tip[0], layout.routes[0].label
+    assert 2 * (centre - line) == pytest.approx(label[0], abs=1)
+    assert label[1] < layout.boxes["b"][1] - layout.boxes["a"][1] < label[1] + 35
+
+
+def test_a_machine_of_200_states_is_drawn():
+    names = [f"state {number}" for number in range(200)]
+    svg = to_svg(make([step("next", *names[at : at + 2]) for at in range(199)], names))
+    tops = [float(group.find("{*}rect").get("y")) for group in groups(svg, "state").values()]
+    assert len(tops) == 200 and tops == sorted(set(tops))
+
+
+def test_threads_draw_at_once():
+    machine = load_machine(EXPENSE)
+    alone = to_svg(machine)
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(to_svg, [machine] * 64)) == {alone}
+
+
+def test_a_failure_is_explained_and_spoils_no_later_picture():
+    before = run_dot("digraph {a -> b}")
+    with pytest.raises(BadInput, match="use the format mermaid or dot"):
+        run_dot("digraph {a ->")
+    assert run_dot("digraph {a -> b}") == before
+
+
+FORKING = """
+import os, signal, sys
+import wasmtime
+from inner_os import load_machine
+from inner_os.machine import to_svg
+
+machine = load_machine(sys.argv[1])
+{before}
+if not os.fork():
+    signal.alarm(60)
+    print(to_svg(machine), end="", flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.parametrize(
+    "before",
+    ["to_svg(machine)", "wasmtime.Module(wasmtime.Engine(), '(module (func) (func))')"],
+    ids=["the parent drew", "the parent started wasmtime's threads"],
+)
+def test_a_forked_child_draws(before):
+    command = [sys.executable, "-c", FORKING.format(before=before), EXPENSE]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert ran.stdout == to_svg(load_machine(EXPENSE))
