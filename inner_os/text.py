@@ -19,23 +19,37 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# The library knows more marks than these. Each of these codecs drops its mark.
+_BY_MARK = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32"}
 
 
 def detect_encoding(chunks: Iterable[bytes]) -> str:
-    """The encoding of a whole file: by its mark, else UTF-8 if it is that, else Windows-1252."""
+    """The encoding of a whole file: by its mark, else UTF-8 if it is that, else Windows-1252.
+
+    `charset_normalizer.from_bytes` would need the whole file, and goes by how text looks: it takes
+    short UTF-8 and Windows-1252 for UTF-16, swaps UTF-16's byte order, and accepts mixed files.
+    """
+    rest = iter(chunks)
+    start = next(rest, b"")
+    # No mark is ASCII, so most files are spared the import.
+    if not start[:4].isascii():
+        from charset_normalizer.utils import identify_sig_or_bom
+
+        if (marked := identify_sig_or_bom(start)[0]) in _BY_MARK:
+            return _BY_MARK[marked]
+    # UTF-16 without a mark gives itself away by the zero half of each Latin letter.
+    if len(start) >= 4 and start[1] == start[3] == 0 != start[0]:
+        return "utf-16-le"
+    if len(start) >= 4 and start[0] == start[2] == 0 != start[1]:
+        return "utf-16-be"
+    return "utf-8" if _is_utf8(chain([start], rest)) else "cp1252"
+
+
+def _is_utf8(chunks: Iterable[bytes]) -> bool:
+    """BadInput if only a part is: either encoding would misread the other part."""
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     lines, has_utf8, stray_line = 1, False, None
-    for number, chunk in enumerate(chain(chunks, [b""])):
-        if number == 0 and (marked := _marked_encoding(chunk)):
-            return marked
+    for chunk in chain(chunks, [b""]):
         text = decoder.decode(chunk, final=not chunk)
         if not text.isascii():
             has_utf8 = has_utf8 or bool(_BEYOND_ASCII.search(text))
@@ -47,19 +61,7 @@ def detect_encoding(chunks: Iterable[bytes]) -> str:
                 f"line {stray_line}: it is not UTF-8, though other parts of the file are"
             )
         lines += text.count("\n")
-    return "cp1252" if stray_line else "utf-8"
-
-
-def _marked_encoding(start: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(mark):
-            return encoding
-    # UTF-16 without a mark gives itself away by the zero half of each Latin letter.
-    if len(start) >= 4 and start[1] == start[3] == 0 != start[0]:
-        return "utf-16-le"
-    if len(start) >= 4 and start[0] == start[2] == 0 != start[1]:
-        return "utf-16-be"
-    return None
+    return stray_line is None
 
 
 def checked_name(name: object, what: str) -> str:
