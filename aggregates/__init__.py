@@ -9,8 +9,9 @@ from importlib import import_module
 from inner_os.machine import Machine
 from inner_os.machine.values import canonical
 
-# Each is the `Aggregate` of the same name in the module of the same name.
-BUILT_IN = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage")
+GROUP = "inner-os.group"
+# Each is the `Aggregate` of the same name, less our prefix, in the module of that name.
+BUILT_IN = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage", GROUP)
 # The `shape` of each version before the present one, oldest first.
 EARLIER_SHAPES: dict[str, tuple[str, ...]] = {}
 # Kept for later ones, since users' journals may have any other name.
@@ -27,7 +28,8 @@ def built_in(name: str) -> Machine | None:
 
 @cache
 def _compiled(name: str) -> Machine:
-    compiled: Machine = getattr(import_module(f"{__name__}.{name}"), name).compile()
+    short = name.removeprefix(_OUR_PREFIX)
+    compiled: Machine = getattr(import_module(f"{__name__}.{short}"), short).compile()
     return compiled
 
 

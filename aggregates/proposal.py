@@ -5,11 +5,8 @@ from enum import Enum
 from attrs import evolve, frozen
 
 from inner_os.machine import Approval, Context, machine
-
-# The names under which the feedback loop, models and MCP agents propose.
-LOOP = "loop"
-MODEL_PREFIX = "model:"
-AGENT_PREFIX = "agent:"
+from inner_os.machine.people import is_program
+from inner_os.machine.world import World, identity
 
 
 class Status(Enum):
@@ -24,16 +21,17 @@ class Ballot:
     rules: tuple[Approval, ...] = ()
     approvers: tuple[str, ...] = ()
 
-    def allows(self, person: str) -> bool:
-        return any(rule.allows(person, self.proposer) for rule in self.rules)
+    def allows(self, person: str, world: World | None) -> bool:
+        return any(rule.allows(person, self.proposer, world) for rule in self.rules)
 
-    def unmet(self, *also: str) -> list[Approval]:
+    def unmet(self, world: World | None, *also: str) -> list[Approval]:
         """The rules that need more approvals. One approval counts toward each that allows it."""
         approvers = (*self.approvers, *also)
-        return [rule for rule in self.rules if rule.still_due(approvers, self.proposer)]
+        return [rule for rule in self.rules if rule.still_due(approvers, self.proposer, world)]
 
-    def needs(self) -> list[str]:
-        return [rule.describe(self.proposer) for rule in self.unmet()]
+    def needs(self, world: World | None) -> list[str]:
+        words = (rule.describe(self.proposer, self.approvers, world) for rule in self.unmet(world))
+        return list(dict.fromkeys(words))
 
 
 @frozen
@@ -52,29 +50,37 @@ class Reject:
 
 
 def may_approve(ballot: Ballot, _: Approve, context: Context) -> str | None:
-    if (name := context.actor.lower()) == LOOP or name.startswith((MODEL_PREFIX, AGENT_PREFIX)):
-        return f"{context.actor} is the name of a program, and only a person approves"
-    if context.actor in ballot.approvers:
-        return f"{context.actor} has already approved this proposal"
-    if ballot.allows(context.actor):
+    actor, world = context.actor, context._world
+    if is_program(identity(actor, world).lower()):
+        return f"{actor} is the name of a program, and only a person approves"
+    if _is_among(context, *ballot.approvers):
+        return f"{actor} has already approved this proposal"
+    if ballot.allows(actor, world):
         return None
-    whose = "their own" if context.actor == ballot.proposer else "this"
-    return f"{context.actor} may not approve {whose} proposal: it needs {_needs(ballot)}"
+    whose = "their own" if _is_among(context, ballot.proposer) else "this"
+    return f"{actor} may not approve {whose} proposal: it needs {_needs(ballot, context)}"
 
 
 def is_the_last_needed(ballot: Ballot, cmd: Approve, context: Context) -> str | None:
-    more_due = f"it needs {_needs(ballot)}" if ballot.unmet(context.actor) else None
-    return may_approve(ballot, cmd, context) or more_due
+    if why_not := may_approve(ballot, cmd, context):
+        return why_not
+    more_due = ballot.unmet(context._world, context.actor)
+    return f"it needs {_needs(ballot, context)}" if more_due else None
 
 
 def may_reject(ballot: Ballot, _: Reject, context: Context) -> str | None:
-    if context.actor == ballot.proposer or ballot.allows(context.actor):
+    if _is_among(context, ballot.proposer) or ballot.allows(context.actor, context._world):
         return None
     return f"{context.actor} may not reject this proposal: only its proposer or an approver may"
 
 
-def _needs(ballot: Ballot) -> str:
-    return ", and ".join(ballot.needs())
+def _is_among(context: Context, *names: str) -> bool:
+    world = context._world
+    return identity(context.actor, world) in (identity(name, world) for name in names)
+
+
+def _needs(ballot: Ballot, context: Context) -> str:
+    return ", and ".join(ballot.needs(context._world))
 
 
 def opened(_: Ballot, cmd: Propose, context: Context) -> Ballot:

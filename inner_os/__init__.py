@@ -14,6 +14,7 @@ from inner_os.errors import (
     NotFound,
     RolledBack,
     StoreError,
+    VersionSkew,
 )
 from inner_os.lazy import loader
 
@@ -25,7 +26,15 @@ if TYPE_CHECKING:
     from inner_os.journal.handle import Handle
     from inner_os.journal.journal import Journal
     from inner_os.journal.signing import SigningKey
-    from inner_os.journal.views import Event, Instance, Proposal, Summary, Witness, WitnessKey
+    from inner_os.journal.views import (
+        Event,
+        Group,
+        Instance,
+        Proposal,
+        Summary,
+        Witness,
+        WitnessKey,
+    )
     from inner_os.machine.adoption import Adoption, adopt
 else:
     # Loaded on first use, so that `inner-os --help` does not wait for a database library.
@@ -37,7 +46,15 @@ else:
         "decider.outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
         "journal.folds": ["Projection"],
         "journal.signing": ["SigningKey"],
-        "journal.views": ["Event", "Instance", "Proposal", "Summary", "Witness", "WitnessKey"],
+        "journal.views": [
+            "Event",
+            "Group",
+            "Instance",
+            "Proposal",
+            "Summary",
+            "Witness",
+            "WitnessKey",
+        ],
         "machine.adoption": ["Adoption", "adopt"],
     }
 
@@ -52,6 +69,7 @@ __all__ = [
     "BadInput",
     "Conflict",
     "Event",
+    "Group",
     "Handle",
     "InnerOSError",
     "Instance",
@@ -67,6 +85,7 @@ __all__ = [
     "SigningKey",
     "StoreError",
     "Summary",
+    "VersionSkew",
     "Witness",
     "WitnessKey",
     "adopt",

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from inner_os.decider.outcomes import Refused
 
 
 class InnerOSError(Exception):
@@ -21,6 +25,12 @@ class NotFound(BadInput):
     """There is no such machine, instance or proposal."""
 
     code = "not_found"
+
+
+class VersionSkew(BadInput):
+    """This process has no version of a typed machine's code that is the one in force."""
+
+    code = "version_skew"
 
 
 class InvalidDefinition(BadInput):
@@ -46,6 +56,8 @@ class RolledBack(InnerOSError):
     """A command in a transaction was refused, so none of its commands was stored."""
 
     code = "rolled_back"
+    # The first command's that was refused. None for a task whose transaction had been undone.
+    refusal: Refused | None = None
 
 
 class StoreError(InnerOSError):

@@ -5,10 +5,12 @@ given("expense.yaml", ("submit", {"amount": 120})).when("accept").then_proposed(
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import Enum
 from typing import Any, Self
 
+from inner_os.aggregates import GROUP
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused
 from inner_os.journal.catalog import MachineSource, load_machine
 from inner_os.journal.journal import Journal
@@ -17,14 +19,21 @@ from inner_os.machine import Aggregate
 __all__ = ["Scenario", "given"]
 
 _ACTOR = "tester"
+Groups = Mapping[str, Sequence[str]]
 
 
-def given(machine: MachineSource, *history: object, at: datetime | str | None = None) -> Scenario:
+def given(
+    machine: MachineSource,
+    *history: object,
+    at: datetime | str | None = None,
+    groups: Groups | None = None,
+) -> Scenario:
     """One instance after these commands, each of which must apply.
 
     A command is a typed command object, a trigger, or a pair of a trigger and its arguments.
+    `groups` has the members of each group that the machine names.
     """
-    scenario = Scenario(machine)
+    scenario = Scenario(machine, groups)
     for command in history:
         scenario.when(command, at=at).then()
     return scenario
@@ -33,12 +42,16 @@ def given(machine: MachineSource, *history: object, at: datetime | str | None = 
 class Scenario:
     """Each `then` raises AssertionError unless the last `when` ended that way."""
 
-    def __init__(self, machine: MachineSource) -> None:
+    def __init__(self, machine: MachineSource, groups: Groups | None = None) -> None:
         self._machine = load_machine(machine)
         self._typed = machine if isinstance(machine, Aggregate) else None
         self.journal = Journal(":memory:")
+        for name, members in (groups or {}).items():
+            made = self.journal.submit(f"{GROUP}/{name}", "create", {"members": list(members)})
+            _expect(made, f"the group {name}", made)
         self.stream = f"{self._machine.name}/1"
         self.outcome: Outcome = self.journal.define(self._machine, actor=_ACTOR)
+        _expect(self.outcome, "the machine to be defined", self.outcome)
         self._seen = 0
         self._proposal = ""
 

@@ -60,6 +60,8 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
                 data = {"personal": event.definition.get("personal", False)}
             case events.Renamed():
                 state = event.dest
+            case events.Upgraded():
+                data = {k: v for k, v in data.items() if k not in event.removed} | event.changes
             case events.Created():
                 state, version, data = event.kind, 1, {"journal": event.journal}
             case events.WitnessAdded():
@@ -67,9 +69,9 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
             case events.WitnessRevoked():
                 state, version = "signed", version + 1
                 data = {key: name for key, name in data.items() if key != event.public_key}
-            case events.Note() | events.Reproposed() | events.Erased() | events.Upgraded():
+            case events.Note() | events.Reproposed() | events.Erased() | events.Release():
                 continue
-            case events.Sealed() | events.Unknown():
+            case events.Fingerprinted() | events.Sealed() | events.Unknown():
                 continue
             case _:
                 assert_never(event)

@@ -15,6 +15,7 @@ from inner_os.attend.repository import Repository
 from inner_os.attend.second_opinion import ask_model
 from inner_os.attend.signals import Signal
 from inner_os.attend.sources import Source, gather
+from inner_os.decider.view import not_ahead
 from inner_os.errors import BadInput
 from inner_os.journal import clock
 from inner_os.journal.journal import Journal
@@ -61,7 +62,7 @@ def prepare(
     at: str | None,
 ) -> Prepared:
     """`journal` is the one at `location`, if that exists yet. `scratch` is one in memory."""
-    start = clock.not_ahead(at, clock.now())
+    start = not_ahead(clock.instant(at), clock.now())
     if out.is_dir():
         raise BadInput(f"cannot write {out}: it is a folder")
     if out.resolve() == Path(location).expanduser().resolve():

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from inner_os.audit.report.page import report
     from inner_os.audit.restore import Restoration, restore
     from inner_os.audit.verify import Problem, Verification, verify
-    from inner_os.audit.what_if import Cause, Divergence, WhatIf, what_if
+    from inner_os.audit.what_if import Cause, Divergence, Upgrade, WhatIf, what_if
 else:
     _HOMES = {
         "checkpoints": ["Checkpoint", "checkpoint", "load_checkpoint"],
@@ -22,7 +22,7 @@ else:
         "report.page": ["report"],
         "restore": ["Restoration", "restore"],
         "verify": ["Problem", "Verification", "verify"],
-        "what_if": ["Cause", "Divergence", "WhatIf", "what_if"],
+        "what_if": ["Cause", "Divergence", "Upgrade", "WhatIf", "what_if"],
     }
     __getattr__, __dir__ = loader(__name__, _HOMES)
 
@@ -37,6 +37,7 @@ __all__ = [
     "Replay",
     "Restoration",
     "Step",
+    "Upgrade",
     "Verification",
     "WhatIf",
     "checkpoint",

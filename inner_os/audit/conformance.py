@@ -7,9 +7,12 @@ definitions and approvals before it, short of forging those in the open too.
 from __future__ import annotations
 
 from collections import deque
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple, assert_never
+
+from msgspec import ValidationError, convert
 
 from inner_os import events
 from inner_os.aggregates import is_reserved
@@ -18,22 +21,29 @@ from inner_os.audit.past import Past
 from inner_os.decider import decide
 from inner_os.decider.approvals import Enact, Reject, Vote
 from inner_os.decider.commands import Call, Justification, Submit
-from inner_os.decider.definitions import Define
+from inner_os.decider.definitions import Define, machine_in
 from inner_os.decider.reverts import Revert
 from inner_os.decider.view import New, Request
 from inner_os.decider.witnesses import AddKey, RevokeKey
-from inner_os.errors import BadInput, Conflict
+from inner_os.errors import BadInput, Conflict, StoreError
 from inner_os.events import streams
 from inner_os.events.codec import Record, encode
 from inner_os.events.signatures import fingerprint
-from inner_os.journal.catalog import Catalog
+from inner_os.journal.catalog import Catalog, compile_stored, with_fingerprint
 from inner_os.journal.signing import is_signed_by
-from inner_os.machine import Context, Machine
+from inner_os.machine import Context, Machine, Note
 from inner_os.machine.days import Day
-from inner_os.machine.rules import compile_machine
+from inner_os.machine.migration import Migration
+from inner_os.machine.rules import expression_guards
+from inner_os.machine.values import Fields
 from inner_os.projections.proposals import APPROVED, PENDING
 from inner_os.text import counted, show
 
+_NO_CODE = "only the structure of {} was checked, without their code"
+_IF_THE_CODE_DIFFERS = (
+    "if the code has been edited since, give it a new version= and define it. Its guards, updates "
+    "and validators must give the same result at any time, in any process"
+)
 _LONGEST_DAY = timedelta(hours=27)
 
 
@@ -62,13 +72,16 @@ class Conformance:
     """`check` sees each event just before `past` folds it."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self.past = Past()
+        self.past = Past(catalog)
         self._catalog = catalog
         # The rest of the last decision's events, and the proposal whose change must come next.
         self._due: deque[New] = deque()
         self._approved: str | None = None
         self._event: events.Event | None = None
         self._has_these_rules = False
+        # The machine whose upgrade function, which is not at hand, has just run.
+        self._upgrading: str | None = None
+        self._allowed_then: list[tuple[int, str]] = []
         # By machine and message: the first event that it is about, and how many there are.
         self._warnings: dict[tuple[str, str], list[int]] = {}
 
@@ -76,6 +89,8 @@ class Conformance:
         """Forged, unless the rules then in force give this event."""
         event, approved, self._approved = record.event, self._approved, None
         self._event, self.past.now = event, event.recorded
+        if not isinstance(event, events.Renamed | events.Upgraded | events.Sealed):
+            self._upgrading = None
         self._has_these_rules = self._has_these_rules or events.has_these_rules(event)
         try:
             # An erased person's events, among a redefinition's, cannot be expected.
@@ -88,7 +103,7 @@ class Conformance:
             raise Forged(str(fault)) from None
         finally:
             if isinstance(event, events.Defined):
-                self._put_in_force(record.stream, event)
+                self._redefined(record)
             elif isinstance(event, events.Approved) and event.status == APPROVED:
                 self._approved = streams.proposal_id(record.stream)
         is_first = record.position == 1
@@ -104,7 +119,7 @@ class Conformance:
         ]
 
     def warnings(self) -> list[tuple[int, str]]:
-        return [
+        return self._allowed_then + [
             (first, message.format(f"{counted(count, 'event')} of {name}"))
             for (name, message), (first, count) in self._warnings.items()
         ]
@@ -128,7 +143,10 @@ class Conformance:
             case events.Proposed():
                 return self._proposal(stream, event)
             case events.Defined():
-                return self._definition(event.definition, event.actor)
+                digests = {"fingerprint": event.fingerprint, "schema": event.schema}
+                return self._definition(
+                    {"definition": event.definition} | digests, event, event.why
+                )
             case events.Approved():
                 signer = _signer(event.signature)
                 return Vote(self._pending(stream), event.actor, event.note, event.at, signer)
@@ -142,15 +160,39 @@ class Conformance:
                 return RevokeKey(event.name, fingerprint(event.public_key), *signed)
             case events.Renamed():
                 raise Forged("the definition then in force has no such renaming")
+            case events.Upgraded():
+                name = streams.machine_of(stream)
+                is_due = name == self._upgrading and self.past.snapshot(stream)
+                _demand(is_due, "the definition then in force has no such upgrade")
+                self._warn(record, name, _NO_CODE)
+                return None
+            case events.Fingerprinted():
+                name = stream.removeprefix(streams.CODE)
+                stored = self.past.definitions.get(name) if name != stream else None
+                if (
+                    not stored
+                    or stored.code.fingerprint
+                    or event.revision != self.past.revision(name)
+                ):
+                    raise Forged("it is not for a revision that is in force and has no fingerprint")
+                self._put_in_force(name, with_fingerprint(stored, event.fingerprint))
+                return None
             case events.Reproposed():
                 self._pending(stream)
                 if event.key is not None:
                     self.past.answered(event.key)
                 return None
-            case events.Created() | events.Upgraded():
+            case events.Created() | events.Release():
                 _demand(stream == streams.JOURNAL, "its stream is not the journal's own")
                 return None
-            case events.Note() | events.Erased() | events.Sealed() | events.Unknown():
+            case events.Note():
+                if not stream.startswith(streams.NOTES):
+                    _demand("/" in stream and self._machine(stream), "its stream takes no notes")
+                return None
+            case events.Erased():
+                _demand(stream.startswith(streams.PERSON), "its stream is not a person's")
+                return None
+            case events.Sealed() | events.Unknown():
                 return None
             case _:
                 assert_never(event)
@@ -162,7 +204,7 @@ class Conformance:
             self._expect(request, record)
         elif machine.classes is None:
             self._expect(request, record)
-            self._warn(record, name, "only the structure of {} was checked, without their code")
+            self._warn(record, name, _NO_CODE)
         elif is_reserved(name):
             self._expect(request, record)
         else:
@@ -181,17 +223,33 @@ class Conformance:
             finally:
                 self.past.machines[code.name] = code
             if self._has_these_rules:
-                advice = "if the code has been edited since, give it a new version= and define it"
+                advice = _IF_THE_CODE_DIFFERS
                 raise Forged(f"{forged}; {advice}") from None
             self._warn(
                 record,
                 code.name,
-                "the code at hand decides {} otherwise, which is from the first release",
+                "the code at hand decides {} otherwise, before any write of this release",
             )
         if not self._has_these_rules:
             self._due.clear()
 
     def _expect(self, request: Request[Any], record: Record) -> None:
+        try:
+            self._expect_now(request, record)
+        except (Forged, BadInput) as fault:
+            if self._has_these_rules:
+                raise
+            self.past.strict = False
+            try:
+                self._expect_now(request, record)
+            except (Forged, BadInput):
+                raise fault from None
+            finally:
+                self.past.strict = True
+            why = f"only the first release's rules allow it: {fault}"
+            self._allowed_then.append((record.position, why))
+
+    def _expect_now(self, request: Request[Any], record: Record) -> None:
         decision = decide(self.past, request)
         if not decision.events:
             raise Forged(why_not_decided(self.past, record, decision.outcome))
@@ -221,7 +279,7 @@ class Conformance:
         machine = self._machine(stream)
         _demand(stream.startswith(f"{machine.name}/"), "its stream is not an instance's")
         # A typed command's class checks its arguments, and may have filled in its defaults.
-        command = step.trigger, step.args, step.actor, step.at, machine.spec.typed
+        command = step.trigger, step.args, step.actor, step.at, bool(machine.spec.typed)
         day = self._day(stream, step) if machine.per_day else None
         return Submit(stream, (Call(*command, step.row, step.key, None, why, day),))
 
@@ -230,7 +288,7 @@ class Conformance:
         _demand(self.past.head(stream) is None, "the proposal already exists")
         self.past.next_proposal = stream
         if event.target.startswith(streams.DEFINITION):
-            return self._definition(event.args.get("definition", {}), event.actor)
+            return self._definition(event.args, event, event.why)
         if event.reverts is None:
             return self._submission(event.target, event, Justification(event.why, event.evidence))
         undone = streams.PROPOSAL + event.reverts
@@ -238,13 +296,15 @@ class Conformance:
         why = event.why if isinstance(event.why, str) else None
         return Revert(event.reverts, event.actor, why, event.at)
 
-    def _definition(self, stored: Any, actor: str) -> Define:
+    def _definition(self, stored: Fields, event: events.Written, why: object) -> Define:
         try:
-            return Define(compile_machine(stored), actor)
+            bare = machine_in(stored)
         except BadInput as error:
-            raise Forged(
-                f"its definition has a rule that this version does not know: {error}"
-            ) from None
+            why = f"its definition has a rule that this version does not know: {error}"
+            raise Forged(why) from None
+        # Of any code at hand, only its upgrade has a part in what is stored.
+        bare.code = bare.code._replace(upgrade=self.past.with_code(bare).code.upgrade)
+        return Define(bare, event.actor, why if isinstance(why, str) else None)
 
     def _day(self, stream: str, event: events.Step | events.Defined) -> Day | None:
         if isinstance(event, events.Defined) or event.reverts or not self._machine(stream).per_day:
@@ -258,29 +318,42 @@ class Conformance:
         )
         return day
 
-    def _put_in_force(self, stream: str, event: events.Defined) -> None:
-        name = streams.machine_of(stream)
-        try:
-            machine = self._catalog.with_code(compile_machine(event.definition))
-        except BadInput:
-            self.past.machines.pop(name, None)
-        else:
-            self.past.machines[name] = machine if machine.has_rules else self._as_recorded(machine)
+    def _redefined(self, record: Record) -> None:
+        name = streams.machine_of(record.stream)
+        old = self.past.definitions.pop(name, None)
+        self.past.machines.pop(name, None)
+        with suppress(StoreError):
+            self._put_in_force(name, new := compile_stored(record))
+            if old and Migration(old, new).runs_code and not self.past.with_code(new).code.upgrade:
+                self._upgrading = name
+                self._due = deque(due for due in self._due if type(due[1]) is not events.Upgraded)
+
+    def _put_in_force(self, name: str, stored: Machine) -> None:
+        self.past.definitions[name], machine = stored, self.past.with_code(stored)
+        self.past.machines[name] = machine if machine.has_rules else self._as_recorded(machine)
 
     def _as_recorded(self, machine: Machine) -> Machine:
-        """In place of missing code: guards and updates that give what the event says they gave."""
+        """In place of missing code: functions that give what the event says they gave."""
 
         def guard(number: int, data: object, cmd: object, context: Context) -> str | None:
             is_named = isinstance(self._event, events.Step) and self._event.transition == number
             return None if is_named else "the event names another transition"
 
-        def effect(data: object, cmd: object, context: Context) -> tuple[dict[str, Any], tuple[()]]:
-            return self._event.changes if isinstance(self._event, events.Step) else {}, ()
+        def effect(data: object, cmd: object, context: Context) -> tuple[Fields, list[Note]]:
+            event = self._event
+            emits = event.emits if isinstance(event, events.Proposed) else None
+            try:
+                notes = convert((emits or {}).get("notes", []), list[tuple[str, Fields]])
+            except ValidationError as error:
+                raise BadInput(f"its notes cannot be read: {error}") from None
+            return getattr(event, "changes", {}), [Note(*note) for note in notes]
 
-        steps = (
-            step._replace(guards=(partial(guard, step.number),), effect=effect)
-            for step in machine.transitions
-        )
+        steps = []
+        for step in machine.transitions:
+            guards = expression_guards(machine, step)
+            if len(guards) < len(machine.spec_of(step).conditions):
+                guards = partial(guard, step.number), *guards
+            steps.append(step._replace(guards=guards, effect=effect))
         return Machine(machine.definition, steps)
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from attrs import frozen
 
 from inner_os.errors import BadInput
-from inner_os.events import KINDS, Applied, Proposed, Renamed, streams
+from inner_os.events import KINDS, Applied, Proposed, Renamed, Upgraded, streams
 from inner_os.journal import queries
 from inner_os.journal.clock import instant
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.views import Event
 from inner_os.machine.model import Snapshot
+from inner_os.machine.people import same_person
 from inner_os.machine.values import Fields, canonical
 from inner_os.projections.state import evolve
 from inner_os.text import unknown
@@ -24,7 +25,8 @@ from inner_os.text import unknown
 class Step:
     """`changes` has each changed field's `after`, and its `before` unless the field is new.
 
-    A step without a `trigger` is the renaming of the state.
+    A step without a `trigger` is a redefinition's: it renames the state, or upgrades the data. A
+    field that it removes has no `after`.
     """
 
     position: int
@@ -46,13 +48,19 @@ def steps(journal: Journal, stream: str) -> list[Step]:
         queries.check_stream(session, stream)
         for record in session.records(stream) if streams.is_instance(stream) else ():
             before, snapshot = snapshot, evolve(snapshot, [event := record.event])
-            if snapshot is None or not isinstance(event, Applied | Renamed):
+            if snapshot is None or not isinstance(event, Applied | Renamed | Upgraded):
                 continue
             when = record.position, snapshot.version, event.at, event.actor
             if isinstance(event, Renamed):
                 found.append(Step(*when, None, {}, event.source, event.dest, {}, []))
                 continue
             changes = _changed(before.data if before else {}, event.changes)
+            if isinstance(event, Upgraded):
+                changes |= {
+                    name: {"before": before.data.get(name)} for name in event.removed if before
+                }
+                found.append(Step(*when, None, {}, snapshot.state, snapshot.state, changes, []))
+                continue
             approvers = [witness.actor for witness in event.witnesses or ()]
             what = event.trigger, event.args, event.source, event.dest
             found.append(Step(*when, *what, changes, approvers))
@@ -86,7 +94,7 @@ def select(
     return (
         event
         for event in (events if machine is None else _of_machine(events, machine))
-        if (actor is None or event.actor == actor.strip())
+        if (actor is None or same_person(event.actor, actor))
         and (not kinds or event.kind in kinds)
         and (start is None or event.at >= start)
         and (end is None or event.at < end)
@@ -95,13 +103,7 @@ def select(
 
 def _of_machine(events: Iterable[Event], machine: str) -> Iterator[Event]:
     """Its definitions, its instances' events, and those of the proposals on either."""
-
-    def owns(stream: str) -> bool:
-        if stream.startswith(streams.PERSON):
-            return stream.split(":")[2:] == [machine]
-        return stream.startswith(f"{machine}/") or stream == streams.DEFINITION + machine
-
-    return _with_proposals(events, owns)
+    return _with_proposals(events, lambda stream: streams.belongs_to(stream, machine))
 
 
 def of_stream(events: Iterable[Event], stream: str) -> Iterator[Event]:

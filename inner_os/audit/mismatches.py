@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from inner_os import events
 from inner_os.aggregates import is_reserved
 from inner_os.decider.outcomes import Refused
@@ -85,9 +87,17 @@ def _no_such_step(view: View, record: Record) -> str | None:
     )
 
 
+def _value(value: object) -> str:
+    return (
+        show(json.dumps(value, default=str), 200)[1:-1]
+        if isinstance(value, list | dict)
+        else show(value)
+    )
+
+
 def _other_changes(given: Fields, gives: Fields) -> str:
     if extra := [show(name) for name in given if name not in gives]:
         return f"it changes {listed(extra)}, which its transition does not set"
     name = next(n for n in gives if n not in given or canonical(given[n]) != canonical(gives[n]))
-    did = f"sets {show(name)} to {show(given[name])}" if name in given else f"leaves {show(name)}"
-    return f"it {did}, where its transition gives {show(gives[name])}"
+    did = f"sets {show(name)} to {_value(given[name])}" if name in given else f"leaves {show(name)}"
+    return f"it {did}, where its transition gives {_value(gives[name])}"

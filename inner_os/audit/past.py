@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from inner_os import events
-from inner_os.decider.view import View
-from inner_os.errors import Conflict
+from inner_os.decider.view import Moment, View, extend
+from inner_os.errors import Conflict, NotFound
 from inner_os.events import streams
 from inner_os.events.codec import Record
+from inner_os.journal.catalog import Catalog
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
 from inner_os.projections import Projections
@@ -18,10 +19,16 @@ from inner_os.projections import Projections
 class Past(View):
     """Set `machines`, `now` and `next_proposal` before each decision, and `fold` its events."""
 
-    def __init__(self) -> None:
+    is_live = False
+
+    def __init__(self, catalog: Catalog) -> None:
         super().__init__(Projections())
+        self._catalog = catalog
+        # By instance and proposal, for each pending one that has `watch`.
+        self._watching: dict[str, dict[str, list[Moment]]] = {}
         self.now = datetime.min.replace(tzinfo=UTC)
         self.machines: dict[str, Machine] = {}
+        self.definitions: dict[str, Machine] = {}
         self.next_proposal = ""
         # The events of each proposal that is pending, or whose change could still be reverted.
         self.cases: dict[str, list[Record]] = {}
@@ -29,19 +36,63 @@ class Past(View):
 
     def fold(self, record: Record) -> None:
         event, stream = record.event, record.stream
+        if self._watching:
+            self._watch(record)
         match event:
-            case events.Applied():
+            case events.Applied() | events.Upgraded():
                 if last := self._approved.pop(stream, None):
                     self.cases.pop(f"{streams.PROPOSAL}{last[1].proposal}", None)
-                if event.proposal is not None:
+                if isinstance(event, events.Applied) and event.proposal is not None:
                     self._approved[stream] = self.snapshot(stream), event
             case events.Proposed():
                 self.cases[stream] = [record]
+                name = streams.machine_of(event.target)
+                if event.watched is not None and (machine := self.stored(name)):
+                    first = Moment(
+                        self.snapshot(event.target), machine, self.revision(name), event.recorded
+                    )
+                    self._watching.setdefault(event.target, {})[stream] = [first]
             case events.Approved() if stream in self.cases:
                 self.cases[stream].append(record)
-            case events.Rejected():
-                self.cases.pop(stream, None)
+            case events.Rejected() if case := self.cases.pop(stream, None):
+                self._unwatch(getattr(case[0].event, "target", ""), stream)
         self.projections.fold((record,))
+
+    def _watch(self, record: Record) -> None:
+        event, stream = record.event, record.stream
+        if isinstance(event, events.Applied):
+            self._unwatch(stream, f"{streams.PROPOSAL}{event.proposal}")
+        for moments in self._watching.get(stream, {}).values():
+            extend(moments, event)
+        if isinstance(event, events.Defined) and (new := self.stored(streams.machine_of(stream))):
+            for target, cases in self._watching.items():
+                for moments in cases.values() if streams.belongs_to(target, new.name) else ():
+                    extend(moments, event, new)
+
+    def _unwatch(self, target: str, proposal: str) -> None:
+        cases = self._watching.get(target, {})
+        if cases.pop(proposal, None) and not cases:
+            del self._watching[target]
+
+    def moments_since(self, opening: Record) -> list[Moment]:
+        target = getattr(opening.event, "target", "")
+        if moments := self._watching.get(target, {}).get(opening.stream):
+            return moments
+        raise NotFound(f"no definition comes before {opening.stream}")
+
+    def can_decide_again(self, machine: Machine) -> bool:
+        # Its writer may have had no code, or another local zone. The change itself is checked.
+        return not (machine.spec.typed or machine.per_day)
+
+    def declared(self, name: str) -> Machine | None:
+        return self.definitions.get(name) or self.stored(name)
+
+    def with_code(self, stored: Machine) -> Machine:
+        return self._catalog.with_code(stored)
+
+    def pending_of(self, machine: str) -> list[str]:
+        """How many go stale is said to the caller, and not stored."""
+        return []
 
     def stored(self, name: str) -> Machine | None:
         return self.machines.get(name)
@@ -63,6 +114,7 @@ class Past(View):
         return []
 
     def answered(self, key: str) -> None:
+        """A command that was stored was no repeat, so a key that is found is a Conflict."""
         if self.projections.keys.position_of(key):
             raise Conflict("its idempotency key was already used")
 

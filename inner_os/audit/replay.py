@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from inner_os.audit.chain import Progress, linked_rows, pages
-from inner_os.errors import NotFound, StoreError
+from inner_os.errors import BadInput, NotFound, StoreError
 from inner_os.events.streams import DEFINITION, is_instance
 from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
@@ -79,6 +79,8 @@ def replay(
 def _scope(session: Session, state: State, scope: str | None) -> Callable[[str], bool]:
     if scope is None:
         return lambda stream: True
+    if not isinstance(scope, str):
+        raise BadInput(f"what to replay is a machine or a stream, not {show(scope)}")
     if "/" in scope and scope in state.changed:
         return lambda stream: stream == scope
     if DEFINITION + scope in state.changed or session.code(scope):

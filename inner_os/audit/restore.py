@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from hashlib import sha256
-from typing import Any
 
 from attrs import frozen
 
@@ -18,10 +17,8 @@ from inner_os.errors import BadInput
 from inner_os.events import Written
 from inner_os.events.codec import Record, Row
 from inner_os.events.sealing import Person
-from inner_os.journal.catalog import Catalog
 from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
-from inner_os.machine import Aggregate
 from inner_os.store.tables import PERSON_KEYS
 from inner_os.store.transaction import Transaction, pages_of
 from inner_os.text import counted
@@ -43,16 +40,14 @@ def restore(
     path: str | os.PathLike[str],
     *,
     progress: Progress | None = None,
-    machines: Iterable[Aggregate[Any, Any, Any]] = (),
 ) -> Restoration:
     """A callable `journal` is called only if there is something sound to store. "-" is stdin.
 
-    For a callable one, `machines` is the typed machines' code to decide their events again with.
+    Users' typed machines are checked without their code, so that no edit to it can block a backup.
     """
-    with open_export(path) as file, Journal(":memory:", machines=machines) as scratch:
+    with open_export(path) as file, Journal(":memory:") as scratch:
         with engine_of(scratch).write() as keyring:
-            catalog = engine_of(scratch if callable(journal) else journal).catalog
-            reading = _Reading(keyring, catalog)
+            reading = _Reading(keyring)
             found = reading.problems_in(file, progress)
         problems = [each for each in found if file.has_keys or each.problem != KEY_MISSING]
         if not problems:
@@ -65,12 +60,14 @@ def restore(
 class _Reading:
     """The file is read twice, so that its events need not be held in memory."""
 
-    def __init__(self, keyring: Session, catalog: Catalog) -> None:
+    def __init__(self, keyring: Session) -> None:
         self._keyring = keyring
         self._people: list[Person] = []
         self._verified = sha256()
         self._format = 1
-        self.verifier = Verifier(keyring.people, catalog, rooted=math.inf, observe=self._observe)
+        self.verifier = Verifier(
+            keyring.people, keyring.catalog, rooted=math.inf, observe=self._observe
+        )
 
     def _observe(self, record: Record) -> None:
         if isinstance(record.event, Written):

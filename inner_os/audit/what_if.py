@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import re
 from bisect import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from heapq import merge
 from itertools import pairwise
 from typing import Any, Literal
 
-from attrs import frozen
+from attrs import Factory, frozen
+from msgspec.structs import replace
 
 from inner_os import events
+from inner_os.aggregates import GROUP
 from inner_os.audit.chain import Progress, pages
 from inner_os.audit.past import Past
 from inner_os.decider import decide
 from inner_os.decider.approvals import Approve, Vote
 from inner_os.decider.commands import Call, Justification, Submit
+from inner_os.decider.definitions import plan
 from inner_os.decider.outcomes import Applied, Refused
-from inner_os.decider.proposals import rules_of
 from inner_os.decider.reverts import Revert
+from inner_os.decider.staleness import rules_of
 from inner_os.decider.view import Decision, Request
 from inner_os.errors import BadInput, NotFound
 from inner_os.events import streams
 from inner_os.events.codec import NO_HASH, Record
 from inner_os.journal import queries
-from inner_os.journal.catalog import MachineSource, compile_stored, load_machine
+from inner_os.journal.catalog import Catalog, MachineSource, compile_stored, load_machine
 from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine import Machine
@@ -34,7 +38,7 @@ from inner_os.machine.redefinition import renames
 from inner_os.machine.values import Fields
 from inner_os.text import listed, show, unknown
 
-Kind = Literal["refused", "elsewhere", "unapproved"]
+Kind = Literal["refused", "elsewhere", "unapproved", "data"]
 
 
 @frozen
@@ -68,6 +72,15 @@ class Cause:
 
 
 @frozen
+class Upgrade:
+    """The fields of a live instance that defining the machine would change or remove."""
+
+    stream: str
+    before: Fields
+    after: Fields
+
+
+@frozen
 class WhatIf:
     """`events` counts the commands of `instances`. `unreadable` instances have lost their key."""
 
@@ -77,6 +90,7 @@ class WhatIf:
     unreadable: int
     differences: list[Divergence]
     causes: list[Cause]
+    upgrades: list[Upgrade] = Factory(list)
 
 
 def what_if(
@@ -103,39 +117,94 @@ def what_if(
             known = session.projections.state.machines(session.db)
             raise NotFound(unknown("machine", name, known))
         past = {r.position: compile_stored(r) for r in queries.definitions(session, name)}
-        trial = _Trial(rules, past)
-        for record in session.records(stream) if stream else _records(session, name, progress):
-            if isinstance(event := record.event, events.Sealed):
+        trial, last = _Trial(rules, past, session.groups()), {}
+        for record in _records(session, name, stream, progress):
+            event = record.event
+            if not streams.belongs_to(record.stream, name):
+                trial.view.fold(record)
+            elif isinstance(event, events.Sealed):
                 keyless.add(record.stream)
+            elif isinstance(event, events.Upgraded):
+                trial.upgrade(record, event)
             elif isinstance(event, events.Applied):
-                count += 1
+                count, last[record.stream] = count + 1, (record.position, event)
                 found[record.stream] = found.get(record.stream) or trial.run(record, event)
+        made = plan(session, session.declared(name), rules, events.SYSTEM, session.now)
+        upgrades = [
+            _upgrade(session, each, event)
+            for each, event in made.events
+            if isinstance(event, events.Upgraded) and each in found
+        ]
+    for each in made.harmed.keys() & last.keys():
+        position, step = last[each]
+        place, command = (
+            (each, position, step.version, step.at),
+            (step.actor, step.trigger, step.args),
+        )
+        harm = Divergence(
+            *place, *command, "data", step.dest, step.dest, step.dest, [made.harmed[each]]
+        )
+        found[each] = found[each] or harm
     differences = sorted(filter(None, found.values()), key=lambda each: each.position)
-    return WhatIf(name, count, len(found), len(keyless), differences, _causes(differences))
+    return WhatIf(
+        name, count, len(found), len(keyless), differences, _causes(differences), upgrades
+    )
 
 
-def _records(session: Session, name: str, progress: Progress | None) -> Iterator[Record]:
-    def is_ours(stream: str) -> bool:
-        is_personal = stream.startswith(streams.PERSON) and stream.endswith(f":{name}")
-        return is_personal or stream.startswith(f"{name}/")
+def _upgrade(session: Session, stream: str, event: events.Upgraded) -> Upgrade:
+    data = queries.current(session, stream).data
+    before = {name: data[name] for name in (*event.removed, *event.changes) if name in data}
+    return Upgrade(stream, before, event.changes)
+
+
+def _records(
+    session: Session, name: str, only: str | None, progress: Progress | None
+) -> Iterator[Record]:
+    """A machine's instances' events, or one's, in order with those of the groups."""
+    if only:
+        names = {only, *(stream for stream, _, _ in session.instances(GROUP))}
+        yield from merge(*map(session.records, names), key=lambda record: record.position)
+        return
+
+    def is_wanted(stream: str) -> bool:
+        return streams.belongs_to(stream, name) or stream.startswith(f"{GROUP}/")
 
     for page in pages(session.db, progress):
-        yield from session.decode(row for row in page if is_ours(str(row[1])))
+        yield from session.decode(row for row in page if is_wanted(str(row[1])))
+
+
+class _Supposed(Past):
+    """A group that did not exist yet has the members that it has today."""
+
+    def __init__(self, today: Mapping[str, Fields]) -> None:
+        super().__init__(Catalog())
+        self._today = today
+
+    def members(self, group: str) -> Sequence[str] | None:
+        return super().members(group) or self._today.get(group, {}).get("members")
 
 
 class _Trial:
     """A history of its own, under other `rules`. `past` has the real ones, by their position."""
 
-    def __init__(self, rules: Machine, past: Mapping[int, Machine]) -> None:
+    def __init__(
+        self, rules: Machine, past: Mapping[int, Machine], groups: Mapping[str, Fields]
+    ) -> None:
         self._rules = rules
         self._since, self._past = list(past), list(past.values())
         # What each revision renamed in turn, ending with the other rules.
         self._renames = [renames(old, new) for old, new in pairwise([*self._past, rules])]
-        self._view = Past()
-        self._view.machines[rules.name] = rules
+        self.view = _Supposed(groups)
+        self.view.machines[rules.name] = rules
+
+    def upgrade(self, record: Record, event: events.Upgraded) -> None:
+        """An upgrade that has run is a fact, as far as the other rules have its fields."""
+        changes = {name: value for name, value in event.changes.items() if name in self._rules.data}
+        if self.view.snapshot(record.stream):
+            self.view.fold(replace(record, event=replace(event, changes=changes, removed=[])))
 
     def run(self, record: Record, event: events.Applied) -> Divergence | None:
-        view, revision = self._view, max(bisect(self._since, record.position) - 1, 0)
+        view, revision = self.view, max(bisect(self._since, record.position) - 1, 0)
         state = (view.snapshot(record.stream) or self._rules.new_instance()).state
         to = self._name_now(event.dest, revision)
 
@@ -144,7 +213,7 @@ class _Trial:
             command = event.actor, event.trigger, event.args
             return Divergence(*place, *command, kind, state, to, would_be, reasons)
 
-        view.now = max(event.at, event.recorded)
+        view.now = event.recorded
         view.next_proposal = proposal = f"{streams.PROPOSAL}{event.proposal}"
         # The day may have followed the writer's own zone, which only the event remembers.
         same_days = bool(self._past) and self._rules.per_day == self._past[revision].per_day
@@ -168,7 +237,7 @@ class _Trial:
             if isinstance(self._decide(approval, record).outcome, Applied):
                 return None
         had = f"was approved by {listed(approvers)}" if approvers else "had no approval"
-        needs = ", and ".join(rule.describe() for rule in rules_of(step.ballot))
+        needs = ", and ".join(rule.describe(world=view) for rule in rules_of(step.ballot))
         return diverges("unapproved", state, [f"it would need {needs}, and {had}"])
 
     def _request(self, stream: str, event: events.Applied, day: Day | None) -> Request[Any]:
@@ -178,13 +247,15 @@ class _Trial:
         args = {name: v for name, v in event.args.items() if v is not None or name in declared}
         # What was a proposal is one again, so that it can be reverted again.
         why = Justification(None, None) if event.proposal else None
-        call = Call(event.trigger, args, event.actor, event.at, justification=why, day=day)
+        call = Call(
+            event.trigger, args, event.actor, event.at, row=event.row, justification=why, day=day
+        )
         return Submit(stream, [call])
 
     def _decide(self, request: Request[Any], real: Record) -> Decision[Any]:
-        decision = decide(self._view, request)
+        decision = decide(self.view, request)
         for stream, event in decision.events:
-            self._view.fold(Record(real.position, stream, event.kind, event, b"", NO_HASH))
+            self.view.fold(Record(real.position, stream, event.kind, event, b"", NO_HASH))
         return decision
 
     def _name_now(self, state: str, revision: int) -> str:

@@ -52,7 +52,6 @@ def restore(settings: Settings, file: str) -> int:
             partial(settings.journal, create=True),
             file,
             progress=partial(progress, "restoring"),
-            machines=settings.app_machines(),
         )
     if settings.as_json:
         print_json(result)

@@ -118,6 +118,8 @@ def _describe(machine: str, result: ImportReport, *, failed: bool) -> None:
         hint("columns: " + ", ".join(f"{role} = {name}" for role, name in result.columns.items()))
         if "time" not in result.columns:
             say("  no column holds the time, so rows are dated now; --at-column names one")
+    for warning in result.warnings:
+        say(f"  {warning}")
     if result.refusals:
         say()
         _show_refusals(result.refusals)

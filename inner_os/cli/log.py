@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 from unicodedata import normalize
@@ -26,12 +26,14 @@ from inner_os.cli.output import (
 )
 from inner_os.cli.settings import Settings, command
 from inner_os.journal.views import flat
-from inner_os.text import UNPRINTABLE, escaped
+from inner_os.machine.redefinition import edits, shown
+from inner_os.text import UNPRINTABLE, escaped, listed
 
 _CSV_COLUMNS = (
     *("position", "at", "recorded", "actor", "kind", "stream"),
     *("trigger", "from", "to", "version"),
 )
+_LONGEST_EDIT = 400
 _KIND_COLOURS = {
     "applied": "green",
     "proposed": "yellow",
@@ -69,7 +71,7 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
     events: Iterable[Event] = journal.events() if stream is None else journal.history(stream)
     if follow:
         events = journal.follow() if stream is None else of_stream(journal.follow(), stream)
-    events = select(events, **filters)
+    events = select(events if settings.as_json else _explained(events), **filters)
     if form == "csv":
         _print_csv(events, flush=follow)
     elif follow:
@@ -78,6 +80,26 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
         _print_json(events)
     else:
         _print_table(events, with_stream=stream is None)
+
+
+def _explained(events: Iterable[Event]) -> Iterator[Event]:
+    """With what a vote was on, and what a revision changed, which earlier events hold."""
+    asked: dict[str, dict[str, Any]] = {}
+    revisions: dict[str, dict[str, Any]] = {}
+    for event in events:
+        details = event.details
+        if event.kind == "proposed":
+            asked[event.stream] = {key: details[key] for key in ("target", "trigger", "from", "to")}
+        elif event.kind in ("approved", "rejected") and event.stream in asked:
+            details |= (
+                asked[event.stream] if details["status"] == "pending" else asked.pop(event.stream)
+            )
+        elif event.kind == "defined" and "transitions" in details["definition"]:
+            new = shown(details["definition"], details.get("fingerprint"))
+            if old := revisions.get(event.stream):
+                details["edits"] = edits(old, new)
+            revisions[event.stream] = new
+        yield event
 
 
 def _print_table(events: Iterable[Event], *, with_stream: bool) -> None:
@@ -161,13 +183,19 @@ def _summary(event: Event) -> str:
             what = _step(details) if "/" in details["target"] else f"redefine {details['target']}"
             return f"{proposal}: {what}" + _remark(details.get("why"))
         case "approved" | "rejected":
-            return proposal + " (signed)" * ("signature" in details) + _remark(details.get("note"))
+            what = f": {details['trigger']} on {details['target']}" if "target" in details else ""
+            signed = " (signed)" * ("signature" in details)
+            return proposal + what + signed + _remark(details.get("note"))
         case "witness-added" | "witness-revoked":
             return f"{details['name']} {details['public_key']}"
         case "sealed":
             return "its person's key is gone"
         case "defined":
-            return f"revision {details['version']}{witnesses}"
+            changed = "".join(f"; {line[:_LONGEST_EDIT]}" for line in details.get("edits", ()))
+            return f"revision {details['version']}{witnesses}{_remark(details.get('why'))}{changed}"
+        case "upgraded":
+            removed = f" removes {listed(details['removed'])}" if details["removed"] else ""
+            return f"{fields_text(details['changes'])}{removed}".strip()
         case "renamed":
             return f"{details['from']} is now called {details['to']}"
         case "note":

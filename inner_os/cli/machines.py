@@ -62,15 +62,18 @@ def check(settings: Settings, file: str | None) -> int:
 
 @command("define", "define expense.yaml", "define --app shop:order")
 @click.argument("file", required=False, type=_FILE)
-def define(settings: Settings, file: str | None) -> int:
+@click.option("--why", help="The reason, for whoever decides and for the log.")
+def define(settings: Settings, file: str | None, why: str | None) -> int:
     """Store a machine's definition, or a new revision of it.
 
     FILE is YAML, TOML or JSON. If the definition in force has approval rules, the new one is a
     proposal that must satisfy each of them.
     """
     machine = declared(settings, file)
-    journal, outcome = settings.write(lambda to: (to, to.define(machine, actor=settings.actor)))
-    return report(settings, journal, outcome, machine=machine.name)
+    journal, outcome = settings.write(
+        lambda to: (to, to.define(machine, actor=settings.actor, why=why))
+    )
+    return report(settings, journal, outcome, machine=machine.name, makes_stale=0, warnings=[])
 
 
 @command("diagram", "diagram expense.yaml", "diagram backlog --format svg > backlog.svg")

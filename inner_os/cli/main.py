@@ -25,6 +25,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "proposals": ("pending", "approve", "reject"),
         "review": ("review",),
         "revert": ("revert",),
+        "groups": ("group",),
         "witness": ("witness",),
     },
     "Reading and audit": {

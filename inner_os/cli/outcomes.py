@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from attrs import asdict, evolve
+from attrs import evolve
 
 from inner_os import Applied, Journal, Proposed, Refused, Rejected
+from inner_os.aggregates import GROUP
 from inner_os.cli.output import hint, print_json, say, styled
 from inner_os.cli.settings import Settings
+from inner_os.decider.outcomes import flat_outcome
+from inner_os.text import counted, listed
 
 AnyOutcome = Applied | Proposed | Refused | Rejected
 
@@ -16,9 +19,11 @@ _COLOURS = {"applied": "green", "proposed": "yellow", "refused": "red", "rejecte
 def report(settings: Settings, journal: Journal, outcome: AnyOutcome, **more: object) -> int:
     """Print an outcome, and give its exit code."""
     if settings.as_json:
-        print_json({"outcome": outcome.outcome, **asdict(outcome), **more})
+        print_json(more | flat_outcome(outcome))
     else:
         _describe(journal, outcome)
+        if isinstance(outcome, Applied | Proposed):
+            _warn(outcome)
     return 1 if isinstance(outcome, Refused) else 0
 
 
@@ -33,6 +38,7 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
     label = styled(f"{outcome.outcome}: ", _COLOURS[outcome.outcome], bold=True)
     stream, state, version = outcome.stream, outcome.state, outcome.version
     machine = stream.removeprefix("definition:") if "/" not in stream else None
+    group = f"the group {stream.partition('/')[2]}" if stream.startswith(f"{GROUP}/") else None
     if isinstance(outcome, Refused):
         say(label, outcome.reasons[0])
         for reason in outcome.reasons[1:]:
@@ -45,6 +51,8 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
         return
     elif isinstance(outcome, Proposed):
         waits = "keeps its definition" if machine else f"stays {state}"
+        if group:
+            stream, waits = group, "keeps its members"
         again = " (it was already proposed)" if outcome.repeat else ""
         say(label, f"{machine or stream} {waits} until {outcome.proposal} is approved{again}")
         hint(f"it needs {', and '.join(outcome.needs)}: inner-os approve {outcome.proposal}")
@@ -56,6 +64,9 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
     elif outcome.repeat:
         say(label, f"{stream} was made {state} (version {version}) earlier, under the same key")
         return
+    elif group:
+        say(label, f"{group} is now {listed(journal.state(stream).data['members'], limit=100)}")
+        return
     else:
         say(label, f"{stream} is {state} (version {version})")
     allowed = outcome.allowed if isinstance(outcome, Refused) else []
@@ -63,6 +74,15 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
         allowed = journal.state(stream).allowed
     if allowed:
         hint(now_possible(journal, stream, state, allowed))
+
+
+def _warn(outcome: Applied | Proposed) -> None:
+    label = styled("warning: ", "yellow", bold=True)
+    for warning in outcome.warnings or ():
+        say(label, warning)
+    if outcome.makes_stale:
+        does = "it made" if isinstance(outcome, Applied) else "approving it will make"
+        say(label, f"{does} {counted(outcome.makes_stale, 'pending proposal')} stale")
 
 
 def bare_reason(reason: str, trigger: str) -> str:

@@ -12,17 +12,24 @@ from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report_without_offers
 from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled
 from inner_os.cli.settings import Settings, command
-from inner_os.machine.redefinition import edits
+from inner_os.machine.redefinition import edits_asked
+from inner_os.text import counted
 
 
-@command("pending", "pending", "pending expense/42")
+@command("pending", "pending", "pending expense/42", "pending --for bo --limit 20")
 @click.argument("stream", required=False, shell_complete=completions.streams)
-def pending(settings: Settings, stream: str | None) -> None:
+@click.option("--for", "approver", metavar="NAME", help="Only those that NAME could approve now.")
+@click.option("--machine", shell_complete=completions.machines, help="Only this machine's.")
+@click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.")
+@click.option("--after", metavar="CURSOR", help="Go on from where the page before ended.")
+def pending(settings: Settings, stream: str | None, limit: int | None, **filters: Any) -> None:
     """Show the proposals that wait for a decision."""
     journal = settings.journal()
-    proposals = journal.pending(stream)
+    found = journal.pending(stream, limit=limit and limit + 1, **filters)
+    proposals = found[:limit]
+    following = proposals[-1].id if len(found) > len(proposals) else None
     if settings.as_json:
-        print_json({"proposals": proposals})
+        print_json({"proposals": proposals, "next": following})
         return
     for proposal in proposals:
         show_proposal(journal, proposal)
@@ -30,7 +37,9 @@ def pending(settings: Settings, stream: str | None) -> None:
     if proposals:
         hint("next: inner-os approve ID, or inner-os reject ID")
     else:
-        say("nothing is pending")
+        say("no pending proposal matches" if any(filters.values()) else "nothing is pending")
+    if following:
+        hint(f"there are more: --after {following}")
 
 
 def show_proposal(journal: Journal, proposal: Proposal) -> None:
@@ -44,13 +53,17 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
     lines.append(("undoes", proposal.reverts or ""))
     lines.append(("evidence", fields_text(proposal.evidence, limit=None)))
     if redefines:
-        new = proposal.args["definition"]
-        lines += [("changes", line) for line in edits(journal.machine(new["name"]).definition, new)]
+        old = journal.machine(proposal.stream.partition(":")[2])
+        lines += [("changes", line) for line in edits_asked(old, proposal.args)]
+        if proposal.makes_stale:
+            lines.append(("makes", f"{counted(proposal.makes_stale, 'pending proposal')} stale"))
     else:
+        lines.append(("has", fields_text(proposal.data)))
         lines.append(("moves", f"{proposal.source} -> {proposal.dest}"))
         lines.append(("sets", fields_text(proposal.changes, limit=None)))
     lines.append(("approved", ", ".join(witness.actor for witness in proposal.witnesses)))
-    lines.append(("needs", "" if proposal.stale else ", and ".join(proposal.needs)))
+    lines.append(("needs", proposal.awaits or ""))
+    lines.append(("stale", proposal.stale_because or ""))
     for label, text in lines:
         if text:
             say(styled(f"  {label:<9}", dim=True), text)

@@ -93,7 +93,8 @@ def replay(settings: Settings, scope: str | None, against: str | None, rebuild: 
 
 
 def _show_step(step: audit.Step) -> None:
-    call = f"{step.trigger or 'the state was renamed'} {fields_text(step.args)}".rstrip()
+    redefined = "the data was upgraded" if step.changes else "the state was renamed"
+    call = f"{step.trigger or redefined} {fields_text(step.args)}".rstrip()
     who = step.actor + (f", approved by {listed(step.approvers)}" if step.approvers else "")
     say(
         f"{step.version:>3}  {step.source} -> ",
@@ -102,7 +103,8 @@ def _show_step(step: audit.Step) -> None:
         styled(f"  ({who}; {local_time(step.at)}; event {step.position})", dim=True),
     )
     for name, change in step.changes.items():
-        say(f"       {name}: {' -> '.join(value_text(value, 200) for value in change.values())}")
+        values = [value_text(value, 200) for value in change.values()]
+        say(f"       {name}: {' -> '.join(values + ['removed'] * ('after' not in change))}")
 
 
 def _what_if(settings: Settings, scope: str | None, against: str) -> int:
@@ -134,6 +136,12 @@ def _what_if(settings: Settings, scope: str | None, against: str) -> int:
     else:
         same = f"{counted(result.events, 'command')} on {size} would have gone the same way"
         say(styled("ok: ", "green", bold=True), same)
+    if result.upgrades:
+        say(f"defining it would change the data of {counted(len(result.upgrades), 'instance')}:")
+        for each in result.upgrades[:MOST_SHOWN]:
+            before, after = (fields_text(side) or "nothing" for side in (each.before, each.after))
+            say(f"  {each.stream}: {before} -> {after}")
+        mention_the_rest(len(result.upgrades))
     if result.unreadable:
         hint(f"left out, as their keys are gone: {counted(result.unreadable, 'instance')}")
     return 1 if result.differences else 0

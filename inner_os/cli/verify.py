@@ -58,8 +58,9 @@ def show_verification(result: audit.Verification) -> None:
         found = counted(len(result.problems), "problem")
         say(styled("damaged: ", "red", bold=True), f"{found} in {events}")
         show_problems(result.problems)
-    for each in result.warnings:
-        say(styled("warning: ", "yellow", bold=True), f"from event {each.position}, {each.problem}")
+    for each in result.warnings[:MOST_SHOWN]:
+        say(styled("warning: ", "yellow", bold=True), f"event {each.position}: {each.problem}")
+    mention_the_rest(len(result.warnings))
 
 
 def show_problems(problems: list[audit.Problem]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from datetime import datetime
 from typing import Any
 
@@ -10,15 +11,15 @@ from msgspec.structs import replace
 from inner_os import events
 from inner_os.decider import commands, definitions, witnesses
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
-from inner_os.decider.proposals import Case, cast_vote, outcome_of, why_stale
-from inner_os.decider.view import Decision, Request, View
+from inner_os.decider.proposals import Case, cast_vote
+from inner_os.decider.staleness import is_as_asked, rules_of, terms_of, why_stale
+from inner_os.decider.view import Decision, Request, View, too_far_back
 from inner_os.events import streams
 from inner_os.machine.days import Day
-from inner_os.machine.decide import Refusal, decide, same_but_for_time
+from inner_os.machine.decide import Refusal, decide
 from inner_os.machine.model import Command, Snapshot
-from inner_os.machine.rules import compile_machine
+from inner_os.machine.people import same_person
 from inner_os.projections.proposals import APPROVED, PENDING
-from inner_os.projections.state import evolve
 
 _WHAT_TO_DO = "reject it and propose again"
 
@@ -61,9 +62,13 @@ def approve(view: View, request: Approve) -> Decision[Outcome]:
     change = _change(view, case, [*case.approvals, approval], request.day)
     if isinstance(change.outcome, Refused):
         return change
+    voted = _voted(case, approval)
     if approval.status == PENDING:
-        return _voted(case, approval)
-    return Decision(change.outcome, [(case.stream, approval), *change.events])
+        return voted
+    setup = []
+    if "/" in case.asked.target and not case.asked.reverts:
+        setup = definitions.install(view, view.rules(streams.machine_of(case.asked.target)))
+    return Decision(change.outcome, [*setup, *voted.events, *change.events])
 
 
 def vote(view: View, request: Vote) -> Decision[Proposed | Refused]:
@@ -96,13 +101,36 @@ def _cast(view: View, case: Case, trigger: str, request: Vote | Reject) -> dict[
     if case.status != PENDING:
         return Refusal([f"proposal {case.id} is already {case.status}"])
     at, reasons = view.time_of(request.at, case.ballot.at, _instance(view, case).at)
-    cast = cast_vote(case.stream, case.ballot, Command(trigger, {}, request.actor, at))
+    if trigger == "approve":
+        reasons += too_far_back(view.machine(streams.machine_of(case.asked.target)), at, view.now)
+    command, ballot = Command(trigger, {}, request.actor, at), case.standing()
+    if _may_approve_again(case, request.actor):
+        others = [n for n in ballot.data["approvers"] if not same_person(n, request.actor)]
+        ballot = ballot._replace(data=ballot.data | {"approvers": others})
+    cast = cast_vote(case.stream, ballot, command, case.electorate(voter=request.actor))
     if isinstance(cast, Refusal):
         return Refusal(reasons + cast.reasons)
     if reasons:
         return Refusal(reasons)
     said = {"actor": request.actor, "at": at, "recorded": view.now, "note": request.note}
+    if view.strict and not any(rule.group for rule in rules_of(ballot.data)):
+        lax = case.electorate()
+        lax.strict = False
+        said["rules"] = 1 if cast_vote(case.stream, case.ballot, command, lax) == cast else 2
     return said | {"status": cast[0], "ballot": cast[1]}
+
+
+def _may_approve_again(case: Case, actor: str) -> bool:
+    """An approval counts only for the groups that its approver was in when they gave it."""
+    earlier = [each.groups for each in case.approvals if same_person(each.actor, actor)]
+    if not earlier or earlier[-1] is None or "approvers" not in case.ballot.data:
+        return False
+    return bool(set(case.groups_of(actor)) - set(earlier[-1])) or not case.unmet()
+
+
+def could_approve(view: View, case: Case, actor: str) -> bool:
+    fields = _cast(view, case, "approve", Vote(case.id, actor, None, None, None))
+    return not (isinstance(fields, Refusal) or why_stale(view, case.opening))
 
 
 def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refused:
@@ -112,17 +140,20 @@ def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refuse
     reasons += witnesses.why_not_signed(view, request.actor, request.signer)
     if reasons or isinstance(fields, Refusal):
         return _refused(view, case, reasons)
+    if any(rule.group for rule in rules_of(case.standing().data)):
+        fields["groups"] = case.groups_of(request.actor)
+    if request.signer and witnesses.registered(view)[request.signer.public_key] != request.actor:
+        fields["rules"] = events.RULES
     approval = events.Approved(subject=case.opening.hash.hex(), **fields)
     return witnesses.signed(view, case.stream, approval, request.signer)
 
 
 def _voted(case: Case, approval: events.Approved) -> Decision[Proposed]:
-    outcome = outcome_of(case.stream, case.asked, evolve(case.ballot, [approval]))
-    return Decision(outcome, [(case.stream, approval)])
+    return Decision(case.outcome(approval), [(case.stream, approval)])
 
 
 def _staleness(view: View, case: Case) -> list[str]:
-    cause = why_stale(view, case.asked)
+    cause = why_stale(view, case.opening)
     return [f"the proposal is stale: {cause}; {_WHAT_TO_DO}"] if cause else []
 
 
@@ -132,9 +163,9 @@ def _change(
     """What was asked for, decided again as of the last approval."""
     asked, at = case.asked, approvals[-1].at
     if asked.target.startswith(streams.DEFINITION):
-        made = _redefinition(view, asked, at)
+        made = _redefinition(view, case, at)
     else:
-        made = _transition(view, asked, _instance(view, case), at, day)
+        made = _transition(view, case, _instance(view, case), at, day)
     if isinstance(made, Refusal):
         return Decision(_refused(view, case, made.reasons))
     (stream, change), *rest = made.events
@@ -142,42 +173,40 @@ def _change(
     return Decision(made.outcome, [(stream, change), *rest])
 
 
-def _redefinition(view: View, asked: events.Proposed, at: datetime) -> Decision[Applied] | Refusal:
-    new = compile_machine(asked.args.get("definition", {}))
-    if (code := view.code(new.name)) and code.is_same(new):
-        new = code
-    old = view.machine(streams.machine_of(asked.target))
-    if reasons := definitions.reasons_against(view, old, new):
-        return Refusal(reasons)
-    return definitions.defined(view, old, new, asked.actor, at)
+def _redefinition(view: View, case: Case, at: datetime) -> Decision[Applied] | Refusal:
+    asked = case.asked
+    stored = definitions.machine_in(asked.args)
+    # What is stored is what was approved, whichever code is at hand.
+    new = copy(view.with_code(stored))
+    new.code = stored.code._replace(upgrade=new.code.upgrade)
+    made = definitions.plan(view, view.declared(new.name), new, asked.actor, at)
+    if made.reasons:
+        return Refusal(made.reasons)
+    return definitions.defined(view, new, made, asked.actor, at, case.id)
 
 
 def _transition(
-    view: View, asked: events.Proposed, instance: Snapshot, at: datetime, day: Day | None
+    view: View, case: Case, instance: Snapshot, at: datetime, day: Day | None
 ) -> Decision[Applied] | Refusal:
-    stream, outcome = asked.target, Applied(asked.target, asked.dest, instance.version + 1)
+    asked, stream = case.asked, case.asked.target
     if asked.reverts is not None:
         # There is nothing to decide again: the proposal is not stale, so it still fits.
-        undoing = asked.step_fields(at=at, recorded=view.now, version=outcome.version)
+        undoing = asked.step_fields(at=at, recorded=view.now, version=instance.version + 1)
+        outcome = Applied(stream, asked.dest, instance.version + 1)
         return Decision(outcome, [(stream, events.Applied(**undoing))])
     machine = view.rules(streams.machine_of(stream))
-    if machine is not view.stored(machine.name):
+    if not view.machine(machine.name).has_rules:
         return Refusal([f"Inner OS has a new version of {machine.name}; {_WHAT_TO_DO}"])
     command = Command(asked.trigger, asked.args, asked.actor, at)
-    change = decide(machine, stream, instance, command, day)
+    change = decide(machine, stream, instance, command, view, day)
     if isinstance(change, Refusal):
         return change
-    event = commands.applied(view, instance, command, change)
-    if not _is_as_asked(asked, event):
+    terms, data = terms_of(view, case.opening), machine.data | instance.data
+    if isinstance(terms, str) or not is_as_asked(asked, terms, machine, data, change, at, view.now):
         return Refusal([f"the command no longer gives the result proposed; {_WHAT_TO_DO}"])
-    return Decision(outcome, [(stream, event), *commands.notes_of(view, stream, command, change)])
-
-
-def _is_as_asked(asked: events.Proposed, made: events.Applied) -> bool:
-    days = (made.day_date or made.at.date()) - (asked.day_date or asked.at.date())
-    return (made.transition, made.dest) == (asked.transition, asked.dest) and same_but_for_time(
-        asked.changes, made.changes, made.at - asked.at, days
-    )
+    event = commands.applied(view, instance, command, change)
+    made = [(stream, event), *commands.notes_of(view, stream, command, change)]
+    return Decision(Applied(stream, event.dest, event.version), made)
 
 
 def _instance(view: View, case: Case) -> Snapshot:

@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from inner_os import events
 from inner_os.decider import definitions, proposals
+from inner_os.decider.notes import is_reserved_note
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused
-from inner_os.decider.view import Decision, New, Request, View
+from inner_os.decider.staleness import emitted
+from inner_os.decider.view import Decision, New, Request, View, too_far_back
 from inner_os.errors import BadInput, Conflict
 from inner_os.events.codec import needs_rebuild
 from inner_os.machine import Machine
@@ -24,6 +26,8 @@ from inner_os.machine.model import Command, Snapshot, make
 from inner_os.machine.values import Fields, storable
 from inner_os.projections.state import evolve
 from inner_os.text import show
+
+_POSES = "its note would pass for one of Inner OS's own records; give it another type"
 
 
 class Justification(NamedTuple):
@@ -56,8 +60,8 @@ class Call(Struct, frozen=True, gc=False):
 class Submit(Request[list[Answer]], frozen=True):
     """Commands on one instance, each decided on the result of the last.
 
-    The outcomes end at the first proposal or key, which later commands must find in the view.
-    Submit the rest once that is written.
+    The outcomes may end early, at a proposal or a key, which are looked up in the view. Submit the
+    rest once those so far are written.
     """
 
     stream: str
@@ -88,18 +92,39 @@ def submit(view: View, request: Submit) -> Decision[list[Answer]]:
             raise Conflict(f"{stream} is at version {instance.version}, not {call.expect_version}")
 
         at, reasons = view.time_of(call.at, instance.at)
+        if machine.backdate is not None and call.row is None:
+            reasons += too_far_back(machine, at, view.now)
         command = make(Command, (call.trigger, call.args, call.actor, at))
-        change = decide(machine, stream, instance, command, call.day)
+        change = decide(machine, stream, instance, command, view, call.day)
         if type(change) is not Change or reasons:
             reasons = (change.reasons if isinstance(change, Refusal) else []) + reasons
             outcomes.append(refusal(machine, stream, instance, reasons))
             continue
 
+        if (
+            change.notes
+            and view.strict
+            and any(is_reserved_note(stream, n.type, n.data) for n in change.notes)
+        ):
+            outcomes.append(refusal(machine, stream, instance, [_POSES]))
+            continue
+
         event = applied(view, instance, command, change, call.key, call.row)
-        if (rule := change.transition.approval) or call.justification:
-            revision = view.revision(machine.name) + bool(setup)
-            why = call.justification or ()
-            asked = proposals.propose(view, stream, event, revision, [rule or ANYONE], *why)
+        if (rule := change.approval) or call.justification:
+            if outcomes:
+                # A pending proposal is compared with the view, which lacks this batch so far.
+                break
+            revision = view.revision(machine.name) + any(
+                type(e) is events.Defined for _, e in setup
+            )
+            more = call.justification._asdict() if call.justification else {}
+            if rule and rule.watch is not None:
+                data = machine.data | instance.data
+                more |= {
+                    "watched": {n: data[n] for n in rule.watch},
+                    "emits": emitted(change.notes),
+                }
+            asked = proposals.propose(view, stream, event, revision, [rule or ANYONE], **more)
             outcomes.append(asked.outcome)
             new += asked.events
             break
@@ -133,7 +158,7 @@ def applied(
     row: str | None = None,
 ) -> events.Applied:
     trigger, args, actor, at = command
-    transition, dest, changes, _, day = change
+    transition, dest, changes, _, day, _ = change
     event = events.Applied(
         actor=actor,
         at=at,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from inner_os import events
 from inner_os.decider import definitions
-from inner_os.decider.view import Decision, Request, View
+from inner_os.decider.view import Decision, Request, View, not_ahead
 from inner_os.errors import BadInput, NotFound
 from inner_os.events import streams
 from inner_os.machine.values import Fields
@@ -45,14 +46,12 @@ def add_note(view: View, request: AddNote) -> Decision[None]:
         # Or a slow writer would bring back someone who was erased meanwhile.
         if machine.spec.personal and view.head(stream) is None:
             raise NotFound(f"there is no instance {stream}, and a note cannot make one")
-    if not request.own and _is_reserved(stream, request.type, request.data):
+    if not request.own and is_reserved_note(stream, request.type, request.data):
         raise BadInput(
             f"a note of the type {show(request.type)} on {stream} would pass for one of Inner "
             "OS's own records; give it another type"
         )
-    at, reasons = view.time_of(request.at)
-    if reasons:
-        raise BadInput(reasons[0])
+    at = not_ahead(request.at, view.now)
     note = events.Note(
         actor=request.actor, at=at, recorded=view.now, type=request.type, data=request.data
     )
@@ -62,12 +61,12 @@ def add_note(view: View, request: AddNote) -> Decision[None]:
 def is_named_stream(stream: str) -> bool:
     """Whether a caller's stream is of another kind than an instance's. BadInput if it is odd."""
     if stream in (streams.JOURNAL, streams.WITNESSES) or str(stream).startswith(
-        (streams.DEFINITION, streams.NOTES)
+        (streams.DEFINITION, streams.CODE, streams.NOTES)
     ):
         return bool(checked_name(stream, "the stream"))
     return False
 
 
-def _is_reserved(stream: str, kind: str, data: Fields) -> bool:
+def is_reserved_note(stream: str, kind: str, data: Mapping[str, object]) -> bool:
     # A model's judgment goes on the stream that it is about, and is known by these two keys.
     return kind in RESERVED.get(stream, ()) or (kind == "judgment" and {"use", "rung"} <= set(data))

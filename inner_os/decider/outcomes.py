@@ -1,10 +1,13 @@
-"""What became of a request. `state` and `version` are the instance's, afterwards."""
+"""What became of a request. `state` and `version` are the instance's, afterwards.
+
+`makes_stale` and `warnings` are None, except for a definition.
+"""
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from attrs import frozen
+from attrs import asdict, field, frozen
 
 
 @frozen
@@ -16,6 +19,8 @@ class Applied:
     state: str
     version: int
     repeat: bool = False
+    makes_stale: int | None = field(default=None, eq=False, repr=False)
+    warnings: list[str] | None = field(default=None, eq=False, repr=False)
 
 
 @frozen
@@ -29,6 +34,8 @@ class Proposed:
     proposal: str
     needs: list[str]
     repeat: bool = False
+    makes_stale: int | None = field(default=None, eq=False, repr=False)
+    warnings: list[str] | None = field(default=None, eq=False, repr=False)
 
 
 @frozen
@@ -58,3 +65,8 @@ class Rejected:
 
 
 Outcome = Applied | Proposed | Refused
+
+
+def flat_outcome(outcome: Outcome | Rejected) -> dict[str, Any]:
+    """As front ends give it."""
+    return {"outcome": outcome.outcome} | asdict(outcome, filter=lambda _, value: value is not None)

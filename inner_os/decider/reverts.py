@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Any
 
 from inner_os import events
 from inner_os.decider import commands, proposals
 from inner_os.decider.outcomes import Proposed, Refused
-from inner_os.decider.view import Decision, Request, View
+from inner_os.decider.staleness import rules_of
+from inner_os.decider.view import Decision, Request, View, too_far_back
 from inner_os.events import streams
 from inner_os.projections.proposals import APPROVED
 
@@ -26,6 +28,7 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
     instance = view.snapshot(target) or machine.new_instance()
     at, reasons = view.time_of(request.at, instance.at)
 
+    reasons += too_far_back(machine, at, view.now)
     last = None
     if case.asked.transition is None:
         reasons.append("only a transition can be reverted; propose the change that you want")
@@ -33,7 +36,7 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         reasons.append(f"{machine.name} is not revertible")
     elif case.status != APPROVED:
         reasons.append(f"proposal {case.id} is {case.status}, so there is nothing to undo")
-    elif instance.version != case.asked.version + 1 or not (last := view.last_change(target)):
+    elif not (last := view.last_change(target)) or last[1].proposal != case.id:
         reasons.append(
             f"{target} has changed since proposal {case.id}; only its last change can go"
         )
@@ -64,5 +67,10 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         changes={name: earlier[name] for name in change.changes if name in earlier},
         version=instance.version + 1,
     )
-    rules = proposals.rules_of(case.asked.ballot)
-    return proposals.propose(view, target, undoing, view.revision(machine.name), rules, request.why)
+    rules = original = proposals.without_watch(rules_of(case.asked.ballot))
+    if view.strict:
+        rules = proposals.rules_of_revert(machine, instance, was, original)
+    more: dict[str, Any] = {"why": request.why} | (
+        {} if rules == original else {"rules": events.RULES}
+    )
+    return proposals.propose(view, target, undoing, view.revision(machine.name), rules, **more)

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from copy import copy
 from datetime import datetime, timedelta
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
+from msgspec.structs import asdict
 
 from inner_os import events
-from inner_os.aggregates import built_in, built_in_version
-from inner_os.errors import BadInput, NotFound
+from inner_os.aggregates import GROUP, built_in, built_in_version
+from inner_os.errors import BadInput, NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
 from inner_os.machine import Machine
+from inner_os.machine.durations import duration_text
 from inner_os.machine.model import Snapshot
+from inner_os.machine.values import Fields
 from inner_os.projections import Projections
+from inner_os.projections.state import evolve
 from inner_os.text import unknown
 
 MAX_AHEAD = timedelta(minutes=5)
@@ -39,10 +44,34 @@ class Decision(Struct, Generic[Result], frozen=True, gc=False):
     events: Sequence[New] = ()
 
 
+class Moment(NamedTuple):
+    """An instance and the machine in force, after a command or a redefinition."""
+
+    snapshot: Snapshot | None
+    machine: Machine
+    revision: int
+    recorded: datetime
+
+
+def extend(moments: list[Moment], event: events.Event, machine: Machine | None = None) -> None:
+    """Take in an instance's next event, or a `Defined` with its `machine`."""
+    last = moments[-1]
+    if machine is not None:
+        moments.append(Moment(last.snapshot, machine, last.revision + 1, event.recorded))
+    elif isinstance(event, events.Applied):
+        after = evolve(last.snapshot, [event])
+        moments.append(last._replace(snapshot=after, recorded=event.recorded))
+    else:
+        # A renaming or an upgrade is part of its redefinition.
+        moments[-1] = last._replace(snapshot=evolve(last.snapshot, [event]))
+
+
 class View(ABC):
     """A journal at one moment, `now`: live, or as far as a replay has come."""
 
     now: datetime
+    is_live = True
+    strict = True
 
     def __init__(self, projections: Projections) -> None:
         self.projections = projections
@@ -54,8 +83,16 @@ class View(ABC):
         """The definition in force, with its code if that is at hand and agrees with it."""
 
     @abstractmethod
+    def declared(self, name: str) -> Machine | None:
+        """The definition in force, as it is stored."""
+
+    @abstractmethod
+    def with_code(self, stored: Machine) -> Machine:
+        """The code at hand for a definition, or else the definition."""
+
+    @abstractmethod
     def code(self, name: str) -> Machine | None:
-        """The typed machine of that name that this process has."""
+        """The last version of a typed machine that this process was given."""
 
     @abstractmethod
     def machine_names(self) -> list[str]: ...
@@ -66,11 +103,19 @@ class View(ABC):
 
     @abstractmethod
     def last_change(self, stream: str) -> tuple[Snapshot | None, events.Applied] | None:
-        """An instance's last applied event, after what it was before that."""
+        """An instance's last applied event, after what it was before. None if upgraded since."""
 
     @abstractmethod
     def pending_on(self, target: str) -> list[str]:
         """The streams of the pending proposals that a new one could repeat."""
+
+    @abstractmethod
+    def pending_of(self, machine: str) -> list[str]:
+        """The streams of a machine's pending proposals, to count those that go stale."""
+
+    @abstractmethod
+    def moments_since(self, opening: Record) -> list[Moment]:
+        """For a proposal with `watch`: its instance when it was made, and after each move."""
 
     @abstractmethod
     def answered(self, key: str) -> Record | None:
@@ -82,6 +127,23 @@ class View(ABC):
 
     def instances(self, machine: str, state: str | None = None) -> list[tuple[str, str, int]]:
         return self.projections.state.instances(machine, state)
+
+    def members(self, group: str) -> Sequence[str] | None:
+        found = self.snapshot(f"{GROUP}/{group}")
+        return _group(found).members if found else None
+
+    def groups(self) -> dict[str, Fields]:
+        found = ((stream, self.snapshot(stream)) for stream, _, _ in self.instances(GROUP))
+        return {stream.partition("/")[2]: asdict(_group(its)) for stream, its in found if its}
+
+    def at_time(self, now: datetime) -> Self:
+        then = copy(self)
+        then.now = now
+        return then
+
+    def can_decide_again(self, machine: Machine) -> bool:
+        """Whether to decide a command at a moment when it was not, to see if it is stale."""
+        return machine.has_rules
 
     def revision(self, name: str) -> int:
         """How many times a machine has been defined."""
@@ -101,12 +163,13 @@ class View(ABC):
             raise BadInput("a proposal changes only by `approve` or `reject`")
         if machine.classes is None and (code := self.code(name)):
             if code is not built_in(name):
-                raise BadInput(
-                    f"the code of {name} differs from its definition in the journal; define it "
-                    "again, and have that approved if the machine has approval rules"
+                raise VersionSkew(
+                    f"the code of {name} differs from its definition in the journal (revision "
+                    f"{self.revision(name)}); define it again, and have that approved if the "
+                    "machine has approval rules, or give the journal both versions"
                 )
             if built_in_version(machine) is None:
-                raise BadInput(f"the journal has a later {name} than this one; upgrade Inner OS")
+                raise VersionSkew(f"the journal has a later {name} than this one; upgrade Inner OS")
             return code
         if not machine.has_rules:
             raise BadInput(
@@ -123,7 +186,35 @@ class View(ABC):
         return (default, []) if at in (None, default) else (at, too_far_ahead(at, self.now))
 
 
+class _Group(Struct):
+    members: list[str]
+    managed_by: str
+    count: int
+
+
+def _group(snapshot: Snapshot) -> _Group:
+    try:
+        return convert(snapshot.data, _Group)
+    except ValidationError as error:
+        raise BadInput(f"a group's data cannot be read: {error}") from None
+
+
+def too_far_back(machine: Machine, at: datetime, now: datetime) -> list[str]:
+    # With a limit of 0, callers' clocks may be as far behind as they may always be ahead.
+    if machine.backdate is None or now - at <= (machine.backdate or MAX_AHEAD):
+        return []
+    limit = duration_text(machine.backdate or MAX_AHEAD)
+    return [f"the time {at.isoformat()} is further back than {machine.name} allows ({limit})"]
+
+
 def too_far_ahead(at: datetime | None, now: datetime) -> list[str]:
     if at is None or at - now <= MAX_AHEAD:
         return []
     return [f"the time {at.isoformat()} is more than five minutes in the future"]
+
+
+def not_ahead(at: datetime | None, now: datetime) -> datetime:
+    """The time of an event that no machine decides, and so none could refuse."""
+    if reasons := too_far_ahead(at, now):
+        raise BadInput(reasons[0])
+    return at or now

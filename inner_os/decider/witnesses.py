@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from inner_os import events
 from inner_os.decider.outcomes import Applied, Refused
-from inner_os.decider.view import Decision, New, Request, View
-from inner_os.errors import BadInput, NotFound
+from inner_os.decider.view import Decision, New, Request, View, not_ahead
+from inner_os.errors import NotFound
 from inner_os.events.signatures import fingerprint, message
 from inner_os.events.streams import JOURNAL, WITNESSES
+from inner_os.machine.people import same_person
+from inner_os.machine.world import identity
 from inner_os.text import show, unknown
 
 _Signed = TypeVar("_Signed", bound=events.Approved | events.KeyChange)
@@ -55,7 +57,8 @@ def why_not_signed(view: View, actor: str, signer: Signer | None) -> list[str]:
         return [f"this must be signed with {actor}'s witness key (--key-file)"] if keys else []
     if (holder := keys.get(signer.public_key)) is None:
         return [f"the key {fingerprint(signer.public_key)} is not a registered witness key"]
-    return [] if holder == actor else [f"that key is {holder}'s, and the actor is {actor}"]
+    is_theirs = identity(holder, view) == identity(actor, view)
+    return [] if is_theirs else [f"that key is {holder}'s, and the actor is {actor}"]
 
 
 def signed(
@@ -72,7 +75,7 @@ def signed(
 
 def add_key(view: View, request: AddKey) -> Decision[Applied | Refused]:
     keys, said = registered(view), _said(view, request)
-    if keys.get(request.public_key) == request.name:
+    if request.public_key in keys and same_person(keys[request.public_key], request.name):
         return Decision(Applied(*_standing(view, 0), repeat=True))
     # Nobody can vouch for the first key.
     signer = request.signer if keys else None
@@ -89,9 +92,10 @@ def add_key(view: View, request: AddKey) -> Decision[Applied | Refused]:
 
 def revoke_key(view: View, request: RevokeKey) -> Decision[Applied | Refused]:
     keys, said, signer = registered(view), _said(view, request), request.signer
-    if request.name not in keys.values():
+    who = identity(request.name, view)
+    theirs = [key for key, holder in keys.items() if identity(holder, view) == who]
+    if not theirs:
         raise NotFound(unknown("witness", request.name, dict.fromkeys(keys.values())))
-    theirs = (key for key, holder in keys.items() if holder == request.name)
     going = [key for key in theirs if request.fingerprint in (None, fingerprint(key))]
     if not going:
         raise NotFound(
@@ -115,9 +119,7 @@ def revoke_key(view: View, request: RevokeKey) -> Decision[Applied | Refused]:
 
 
 def _said(view: View, request: AddKey | RevokeKey) -> dict[str, Any]:
-    at, reasons = view.time_of(request.at)
-    if reasons:
-        raise BadInput(reasons[0])
+    at = not_ahead(request.at, view.now)
     return {"actor": request.actor, "at": at, "recorded": view.now, "name": request.name}
 
 

@@ -1,12 +1,11 @@
 """One frozen class for each kind of event. docs/format.md, "Kinds of event", explains the keys."""
 
-from __future__ import annotations
-
 from datetime import date, datetime
-from typing import Annotated, Any, ClassVar, Literal, TypedDict, final, get_args
+from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict, final, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from inner_os.events.streams import DEFINITION
 from inner_os.machine.days import Day
 from inner_os.machine.definition import format_needed
 from inner_os.machine.values import Fields
@@ -19,7 +18,10 @@ RULES = 2
 SYSTEM = "inner-os"
 
 Time = Annotated[datetime, Meta(tz=True)]
-PublicKey = Annotated[str, Meta(pattern=r"\Assh-ed25519 [A-Za-z0-9+/]{68}\Z")]
+_BASE64 = "([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
+PublicKey = Annotated[
+    str, Meta(pattern=rf"\A(ssh-ed25519|sk-ssh-ed25519@openssh\.com) {_BASE64}\Z")
+]
 Status = Literal["pending", "approved", "rejected"]
 
 
@@ -40,6 +42,9 @@ class Rule(TypedDict):
     count: Annotated[int, Meta(ge=1)]
     by: list[str]
     allow_self: bool
+    group: NotRequired[str]
+    watch: NotRequired[list[str]]
+    expires: NotRequired[str]
 
 
 class Ballot(TypedDict, total=False):
@@ -73,10 +78,10 @@ class Created(Written, frozen=True, kw_only=True):
     rules: int = 1
 
 
-class Upgraded(Written, frozen=True, kw_only=True):
+class Release(Written, frozen=True, kw_only=True):
     """A release with newer rules writes to the journal from here on."""
 
-    kind = "upgraded"
+    kind = "release"
     rules: int
 
 
@@ -85,11 +90,23 @@ class Defined(Written, frozen=True, kw_only=True):
     tagged = ("definition",)
     definition: Fields
     version: int
+    fingerprint: str | None = None
+    schema: dict[str, str] | None = None
+    why: str | None = None
     proposal: str | None = None
     witnesses: list[Witness] | None = None
 
     def needs_format(self) -> int:
-        return format_needed(self.definition)
+        # The first release would go on deciding with the code of the revision before.
+        return 2 if self.fingerprint and self.version > 1 else format_needed(self.definition)
+
+
+class Fingerprinted(Written, frozen=True, kw_only=True):
+    """A revision that had no fingerprint has met its code."""
+
+    kind = "fingerprinted"
+    revision: int
+    fingerprint: str
 
 
 class Step(Written, frozen=True, kw_only=True):
@@ -132,6 +149,15 @@ class Renamed(Written, frozen=True, kw_only=True):
     dest: str = field(name="to")
 
 
+class Upgraded(Written, frozen=True, kw_only=True):
+    """A redefinition changed the instance's data."""
+
+    kind = "upgraded"
+    tagged = ("changes",)
+    changes: Fields
+    removed: list[str]
+
+
 class Note(Written, frozen=True, kw_only=True):
     kind = "note"
     tagged = ("data",)
@@ -141,17 +167,22 @@ class Note(Written, frozen=True, kw_only=True):
 
 class Proposed(Step, frozen=True, kw_only=True):
     kind = "proposed"
-    tagged = ("args", "changes", "evidence")
+    tagged = ("args", "changes", "evidence", "watched", "emits")
     target: str
     revision: int
     why: str | UnsetType | None = UNSET
     evidence: Fields | None = None
+    watched: Fields | None = None
+    emits: Fields | None = None
+    rules: Literal[1, 2] = 1
     status: Status
     ballot: Ballot
 
     def needs_format(self) -> int:
-        asked = self.args.get("definition") if "/" not in self.target else None
-        return format_needed(asked) if isinstance(asked, dict) else 1
+        if not self.target.startswith(DEFINITION):
+            return self.rules
+        asked = self.args.get("definition")
+        return format_needed(asked) if isinstance(asked, dict) and len(self.args) == 1 else 2
 
 
 class Reproposed(Written, frozen=True, kw_only=True):
@@ -160,29 +191,39 @@ class Reproposed(Written, frozen=True, kw_only=True):
     row: str | None = None
 
 
-class Approved(Written, frozen=True, kw_only=True):
-    kind = "approved"
+class Voted(Written, frozen=True, kw_only=True):
+    """`rules` is 2 where the first release would have decided otherwise, as on a `Proposed`."""
+
     note: str | None
-    subject: str
     status: Status
     ballot: Ballot
+    rules: Literal[1, 2] = 1
+
+    def needs_format(self) -> int:
+        return self.rules
+
+
+class Approved(Voted, frozen=True, kw_only=True):
+    kind = "approved"
+    subject: str
+    groups: list[str] | None = None
     signature: Signature | None = None
 
     def witness(self) -> Witness:
         return Witness(self.actor, self.at.isoformat(), self.note)
 
 
-class Rejected(Written, frozen=True, kw_only=True):
+class Rejected(Voted, frozen=True):
     kind = "rejected"
-    note: str | None
-    status: Status
-    ballot: Ballot
 
 
 class KeyChange(Written, frozen=True, kw_only=True):
     name: str
     public_key: PublicKey
     signature: Signature | None = None
+
+    def needs_format(self) -> int:
+        return 2 if self.public_key.startswith("sk-") else 1
 
 
 class WitnessAdded(KeyChange, frozen=True):
@@ -222,12 +263,14 @@ Known = (
     | Approved
     | Rejected
     | Defined
+    | Fingerprinted
     | Renamed
+    | Upgraded
     | WitnessAdded
     | WitnessRevoked
     | Erased
     | Created
-    | Upgraded
+    | Release
 )
 Event = Known | Sealed | Unknown
 KINDS: dict[str, type[Known | Sealed]] = {each.kind: each for each in (*get_args(Known), Sealed)}
@@ -235,4 +278,4 @@ KINDS: dict[str, type[Known | Sealed]] = {each.kind: each for each in (*get_args
 
 def has_these_rules(event: Event) -> bool:
     """Whether it says that what follows was written by this release, or a later one."""
-    return isinstance(event, Created | Upgraded) and event.rules >= RULES
+    return isinstance(event, Created | Release) and event.rules >= RULES

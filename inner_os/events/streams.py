@@ -10,6 +10,7 @@ JOURNAL = "journal"
 WITNESSES = "witnesses"
 PERSON = "person:"
 DEFINITION = "definition:"
+CODE = "code:"
 NOTES = "notes:"
 PROPOSAL = "proposal/"
 
@@ -36,3 +37,10 @@ def checked_machine_of(stream: str) -> str:
         raise BadInput(f"a stream is named machine/id, such as expense/42, not {show(stream)}")
     checked_name(identity, "the id")
     return checked_name(name, "the machine's name")
+
+
+def belongs_to(stream: str, machine: str) -> bool:
+    """Whether a stream, by its plain or its stored name, is a machine's or an instance's of it."""
+    if stream.startswith(PERSON):
+        return stream.split(":")[2:] == [machine]
+    return stream.startswith(f"{machine}/") or stream == DEFINITION + machine

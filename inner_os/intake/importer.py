@@ -11,6 +11,7 @@ from attrs import Factory, define, frozen
 
 from inner_os.decider.commands import Answer, Call, Submit, refusal
 from inner_os.decider.outcomes import Refused
+from inner_os.decider.view import too_far_back
 from inner_os.errors import Conflict
 from inner_os.events import Applied
 from inner_os.intake.fingerprints import already_stored, earlier_signatures, fingerprints
@@ -21,7 +22,7 @@ from inner_os.journal.engine import Session
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine import Machine
-from inner_os.text import checked_name
+from inner_os.text import checked_name, counted
 
 # Few enough to stay in the processor's cache, and enough to share the cost of a query.
 _ROWS_A_BATCH = 500
@@ -50,6 +51,7 @@ class ImportReport:
     refusals: list[RefusedRow] = Factory(list)
     stored: bool = False
     columns: dict[str, str] = Factory(dict)
+    warnings: list[str] = Factory(list)
 
 
 class _Undo(Exception):
@@ -85,6 +87,11 @@ def import_log(
             importer.take(batch)
             progress("deciding", done := done + size, report.rows)
         report.columns = log.columns
+        if rules.backdate is not None:
+            report.warnings.append(
+                f'an import is exempt from "backdate", and {machine} would have refused '
+                f"{counted(importer.backdated, 'row')} of it as too far back"
+            )
         if dry_run or (report.refused and not skip_refused):
             raise _Undo
         report.stored = True
@@ -108,6 +115,7 @@ class _Importer:
         self._session = session
         self._machine = machine
         self._actor = actor
+        self.backdated = 0
         self._report = report
         self._earlier = earlier_signatures(session, machine)
 
@@ -150,6 +158,11 @@ class _Importer:
                 report.refusals.append(RefusedRow(case, row.trigger, outcome.state, why, row.line))
             else:
                 report.proposed += 1
+        if machine.backdate is not None:
+            taken = (row.at for row, outcome in zip(rows, outcomes, strict=True) if outcome)
+            self.backdated += sum(
+                bool(at and too_far_back(machine, at, session.now)) for at in taken
+            )
         report.refused = len(report.refusals)
         report.duplicates += len(known)
         report.applied += applied

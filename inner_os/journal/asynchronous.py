@@ -80,6 +80,7 @@ class AsyncJournal:
     machine = _awaited(Journal.machine)
     machines = _awaited(Journal.machines)
     witnesses = _awaited(Journal.witnesses)
+    groups = _awaited(Journal.groups)
     people = _awaited(Journal.people)
     subscriptions = _awaited(Journal.subscriptions)
 

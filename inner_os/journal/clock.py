@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from datetime import UTC, date, datetime, time
 
-from inner_os.decider.view import too_far_ahead
 from inner_os.errors import BadInput
 from inner_os.text import show
 
@@ -29,11 +28,3 @@ def instant(given: datetime | str | None) -> datetime | None:
         raise BadInput(
             f"{show(given)} is not a time; write it as 2026-01-31 or 2026-01-31T09:30+01:00"
         ) from None
-
-
-def not_ahead(given: datetime | str | None, present: datetime) -> datetime:
-    """The time of an event that no machine decides, and so none could refuse."""
-    at = instant(given)
-    if reasons := too_far_ahead(at, present):
-        raise BadInput(reasons[0])
-    return at or present

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import timedelta
 
 from inner_os import events, forks
 from inner_os.decider import decide
 from inner_os.decider.outcomes import Refused
-from inner_os.decider.view import Decision, Request, Result, View
+from inner_os.decider.view import Decision, Moment, Request, Result, View, extend
 from inner_os.errors import BadInput, Conflict
 from inner_os.events import streams
 from inner_os.events.codec import Damaged, Record, Row, decode, needs_rebuild
 from inner_os.journal import clock
-from inner_os.journal.catalog import Catalog
+from inner_os.journal.catalog import Catalog, Compiled, compile_stored
 from inner_os.journal.writer import Writer
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
@@ -32,7 +32,7 @@ from inner_os.store.transaction import Transaction
 # Short enough to type, with no look-alike letters, and sparse enough that a slip hits nothing.
 _ID_LETTERS, _ID_LENGTH = "0123456789abcdefghjkmnpqrstvwxyz", 7
 # After a longer wait for the lock, the time that a decision records is no longer true.
-_FRESH = timedelta(seconds=1)
+_FRESH_SECONDS = 1
 
 
 class Session(View):
@@ -73,7 +73,8 @@ class Session(View):
 
     def lock(self) -> bool:
         """False if what has been read, or the time, is out of date by then."""
-        if self._db.lock() and clock.now() - self.now < _FRESH:
+        asked = time.monotonic()
+        if self._db.lock() and time.monotonic() - asked < _FRESH_SECONDS:
             return True
         self._read_afresh()
         return False
@@ -81,6 +82,8 @@ class Session(View):
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """A part of the transaction that is undone alone if it raises."""
+        if not self._db.locked:
+            raise BadInput("a guard or an update cannot write to the journal")
         marked = self.writer.marked
         with self.db.savepoint():
             self.now = clock.now()
@@ -120,10 +123,36 @@ class Session(View):
         return self.projections.proposals.targets_among(db, names).union(filter(state.get, names))
 
     def stored(self, name: str) -> Machine | None:
+        found = self._compiled(name)
+        return found.machine if found else None
+
+    def declared(self, name: str) -> Machine | None:
+        found = self._compiled(name)
+        return found.declared if found else None
+
+    def _compiled(self, name: str) -> Compiled | None:
         if (head := self.head(streams.DEFINITION + name)) is None:
             return None
-        compiled = self.catalog.compiled(name, head.hash)
-        return compiled or self.catalog.compile(name, self.record(head.position))
+        known = self.catalog.compiled(name, head.hash)
+        # Only a revision that lacks a fingerprint, where its code has one, can come by one later.
+        if known and not (
+            known.hashes[1]
+            or (known.declared.code.fingerprint is None and known.machine.code.fingerprint)
+        ):
+            return known
+        taken = self.head(streams.CODE + name)
+        if known and known.hashes[1] == (taken.hash if taken else None):
+            return known
+        adopted = self.record(taken.position) if taken else None
+        defined = self.record(head.position)
+        if not isinstance(defined.event, events.Defined):
+            # A later version may keep other kinds on this stream.
+            records = self.records(streams.DEFINITION + name)
+            defined = [defined, *(r for r in records if isinstance(r.event, events.Defined))][-1]
+        return self.catalog.compile(name, head.hash, defined, adopted)
+
+    def with_code(self, stored: Machine) -> Machine:
+        return self.catalog.with_code(stored)
 
     def code(self, name: str) -> Machine | None:
         return self.catalog.code(name)
@@ -142,11 +171,46 @@ class Session(View):
         for record in self.records(stream):
             if isinstance(record.event, events.Applied):
                 last = snapshot, record.event
+            elif isinstance(record.event, events.Upgraded):
+                last = None
             snapshot = evolve(snapshot, [record.event])
         return last
 
     def pending_on(self, target: str) -> list[str]:
         return [row.stream for row in self.proposals_on(target, status=PENDING)]
+
+    def pending_of(self, machine: str) -> list[str]:
+        rows = self.projections.proposals.select(self.db, status=PENDING)
+        return [row.stream for row in rows if streams.belongs_to(row.target, machine)]
+
+    def moments_since(self, opening: Record) -> list[Moment]:
+        asked = opening.event
+        assert isinstance(asked, events.Proposed)
+        name = streams.machine_of(asked.target)
+        machines = {self.revision(name): self.machine(name)}
+        own = list(self.records(asked.target))
+        later = [record for record in own if record.position > opening.position]
+        for record in (
+            self.records(streams.DEFINITION + name) if asked.revision not in machines else ()
+        ):
+            if (
+                isinstance(event := record.event, events.Defined)
+                and event.version >= asked.revision
+            ):
+                if event.version not in machines:
+                    machines[event.version] = self.with_code(compile_stored(record))
+                later += [record] * (event.version > asked.revision)
+        first = evolve(None, (r.event for r in own if r.position < opening.position))
+        machine = machines.get(asked.revision) or self.machine(name)
+        moments = [Moment(first, machine, asked.revision, asked.recorded)]
+        for record in sorted(later, key=lambda each: each.position):
+            event = record.event
+            extend(
+                moments,
+                event,
+                machines[event.version] if isinstance(event, events.Defined) else None,
+            )
+        return moments
 
     def answered(self, key: str) -> Record | None:
         position = self.projections.keys.position_of(key)
@@ -199,9 +263,13 @@ class Engine:
             outer.refusals += [one for one in each if isinstance(one, Refused)]
             return outcome, records
         with self.store.write() as db:
-            session = Session(db, self.catalog, marked=self._marked)
-            result = session.execute(request)
-            session.writer.flush()
+            # Joined, so that if a guard reads the journal, those reads are checked with the rest.
+            session, before = self._open(db)
+            try:
+                result = session.execute(request)
+                session.writer.flush()
+            finally:
+                self._leave(before)
         self._marked = session.writer.marked
         return result
 
@@ -222,16 +290,23 @@ class Engine:
             return
         with self.store.write() as db:
             db.lock()
-            session = self._local.session = Session(db, self.catalog, marked=self._marked)
-            before = _OPENED_HERE.get()
-            _OPENED_HERE.set((*before, session))
+            session, before = self._open(db)
             try:
                 yield session
                 session.writer.flush()
             finally:
-                self._local.session = None
-                _OPENED_HERE.set(before)
+                self._leave(before)
         self._marked = session.writer.marked
+
+    def _open(self, db: Transaction) -> tuple[Session, tuple[Session, ...]]:
+        session = self._local.session = Session(db, self.catalog, marked=self._marked)
+        before = _OPENED_HERE.get()
+        _OPENED_HERE.set((*before, session))
+        return session, before
+
+    def _leave(self, before: tuple[Session, ...]) -> None:
+        self._local.session = None
+        _OPENED_HERE.set(before)
 
     def in_transaction(self) -> bool:
         return self._joined() is not None

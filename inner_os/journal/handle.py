@@ -11,6 +11,7 @@ from attrs import evolve
 from inner_os.decider.outcomes import Outcome
 from inner_os.journal.views import Instance
 from inner_os.machine import Machine
+from inner_os.machine.values import Fields
 
 if TYPE_CHECKING:
     from inner_os.journal.journal import Journal
@@ -27,6 +28,7 @@ class Handle(Generic[State, Data, Commands]):
         assert machine.classes is not None
         self.stream = stream
         self._journal = journal
+        self._machine = machine
         self._classes = machine.classes
 
     def submit(
@@ -62,5 +64,17 @@ class Handle(Generic[State, Data, Commands]):
         self, *, as_of: datetime | str | None = None, version: int | None = None
     ) -> Instance[State, Data]:
         plain: Instance[Any, Any] = self._journal.state(self.stream, as_of=as_of, version=version)
-        state, data = self._classes.state(plain.state), self._classes.data(plain.data)
+        state, data = (
+            self._classes.state(plain.state),
+            self._classes.data(self._as_ours(plain.data)),
+        )
         return evolve(plain, state=state, data=data)
+
+    def _as_ours(self, data: Fields) -> Fields:
+        """During a deploy, the version in force may be the one before ours or the one after."""
+        ours = self._machine
+        if missing := ours.data.keys() - data.keys():
+            theirs = self._journal.machine(ours.name).spec.renamed_fields
+            others = {new: old for old, new in ours.spec.renamed_fields.items()} | theirs
+            return data | {name: data[others[name]] for name in missing if others.get(name) in data}
+        return data

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
+from enum import Enum
 from typing import Any, Self
+
+from attrs import evolve
 
 from inner_os import events
 from inner_os.decider.approvals import Approve, Reject, Vote
@@ -15,7 +18,9 @@ from inner_os.decider.commands import Call, Justification, Submit
 from inner_os.decider.definitions import Define
 from inner_os.decider.notes import AddNote
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
+from inner_os.decider.proposals import Case
 from inner_os.decider.reverts import Revert
+from inner_os.decider.view import not_ahead
 from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput, RolledBack
 from inner_os.events import signatures
@@ -23,7 +28,7 @@ from inner_os.events.streams import checked_machine_of
 from inner_os.journal import folds, queries
 from inner_os.journal import subscriptions as feeds
 from inner_os.journal.catalog import Catalog, MachineSource, load_machine
-from inner_os.journal.clock import instant, not_ahead
+from inner_os.journal.clock import instant
 from inner_os.journal.engine import Engine
 from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
@@ -36,8 +41,10 @@ from inner_os.journal.inputs import (
     subscriber_name,
 )
 from inner_os.journal.signing import SigningKey, plain_public_key
-from inner_os.journal.views import Event, Instance, Proposal, Summary, WitnessKey
+from inner_os.journal.views import Event, Group, Instance, Proposal, Summary, WitnessKey
 from inner_os.machine import Aggregate, Machine
+from inner_os.machine.people import person as who_is
+from inner_os.machine.typed.aggregate import state_name
 from inner_os.projections import TABLES
 from inner_os.projections.proposals import PENDING
 from inner_os.store.locations import open_store
@@ -74,19 +81,27 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def define(self, machine: MachineSource, *, actor: str | None = None) -> Outcome:
+    def define(
+        self, machine: MachineSource, *, actor: str | None = None, why: str | None = None
+    ) -> Outcome:
         """Store a definition. Replacing one that has approval rules is a proposal."""
         new = load_machine(machine)
-        outcome = self._engine.execute(Define(new, actor_or_default(actor)))
+        outcome = self._engine.execute(
+            Define(new, actor_or_default(actor), optional_text(why, "why"))
+        )
         if new.classes is not None and not isinstance(outcome, Refused):
             self._engine.catalog.register(new)
-        return outcome
+        if isinstance(outcome, Refused):
+            return outcome
+        from inner_os.machine.checks import warnings_about
+
+        return evolve(outcome, warnings=[*warnings_about(new), *(outcome.warnings or ())])
 
     def open(
         self, machine: Aggregate[State, Data, Commands], id: str
     ) -> Handle[State, Data, Commands]:
         """One instance of a typed machine. It need not exist yet."""
-        compiled = self._engine.catalog.register_declared(machine)
+        compiled = self._engine.catalog.register_declared(machine, keep=False)
         return Handle(self, compiled, f"{compiled.name}/{checked_name(id, 'the id')}")
 
     def submit(
@@ -185,9 +200,11 @@ class Journal:
                 "erasing cannot be part of a transaction: it is complete only once committed"
             )
         # People often erase themselves, and this event is not encrypted.
-        actor = "self" if person.casefold() in actor.casefold() else actor
+        actor = "self" if who_is(person) in who_is(actor) else actor
         with self._engine.write() as session:
-            event = events.Erased(actor=actor, at=not_ahead(at, session.now), recorded=session.now)
+            event = events.Erased(
+                actor=actor, at=not_ahead(instant(at), session.now), recorded=session.now
+            )
             if found := session.people.with_id(person):
                 session.writer.erase(found, event)
         # Also when there was nobody: an earlier attempt may have stopped just here.
@@ -224,7 +241,9 @@ class Journal:
                 yield self
                 if session.refusals:
                     reasons = "; ".join(session.refusals[0].reasons)
-                    raise RolledBack(f"nothing was stored, as a command was refused: {reasons}")
+                    error = RolledBack(f"nothing was stored, as a command was refused: {reasons}")
+                    error.refusal = session.refusals[0]
+                    raise error
             finally:
                 session.refusals = outer
 
@@ -240,12 +259,13 @@ class Journal:
                 return queries.current(session, stream)
             return queries.past(session, stream, *moment)
 
-    def instances(self, machine: str, state: str | None = None) -> list[Summary]:
+    def instances(self, machine: str, state: str | Enum | None = None) -> list[Summary]:
+        state = state_name(state) if isinstance(state, Enum) else state
         with self._engine.read() as session:
             known = session.machine(checked_name(machine, "the machine's name"))
+            wanted = None if state is None else checked_name(state, "the state")
             if state is not None and not known.states_from and state not in known.rank:
                 raise BadInput(f"{machine}: {unknown('state', state, known.states)}")
-            wanted = None if state is None else checked_name(state, "the state")
             return [Summary(*found) for found in session.instances(machine, wanted)]
 
     def counts(self, machine: str) -> dict[str, int]:
@@ -255,10 +275,29 @@ class Journal:
             counts = session.projections.state.counts(session.db, machine)
         return {state: counts[state] for state in (*known.states, *counts) if state in counts}
 
-    def pending(self, stream: str | None = None) -> list[Proposal]:
-        """The undecided proposals, stale ones too, oldest first."""
+    def pending(
+        self,
+        stream: str | None = None,
+        *,
+        approver: str | None = None,
+        machine: str | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[Proposal]:
+        """The undecided proposals, stale ones too, oldest first. `after` is a proposal's id.
+
+        With an `approver`, only those that this person could approve now.
+        """
+        who = None if approver is None else actor_or_default(approver)
+        name = None if machine is None else checked_name(machine, "the machine's name")
+        wanted = who, name, optional_count(limit, "the limit"), after
         with self._engine.read() as session:
-            return queries.list_proposals(session, stream, status=PENDING)
+            return queries.list_proposals(session, stream, *wanted, status=PENDING)
+
+    def groups(self) -> list[Group]:
+        """They are instances of `inner-os.group`, and change by its commands."""
+        with self._engine.read() as session:
+            return [Group(name, **fields) for name, fields in session.groups().items()]
 
     def proposals(self, stream: str | None = None) -> list[Proposal]:
         """Every proposal, decided ones too, oldest first."""
@@ -267,7 +306,7 @@ class Journal:
 
     def proposal(self, proposal: str) -> Proposal:
         with self._engine.read() as session:
-            return queries.proposal(session, proposal)
+            return queries.proposal(session, Case(session, proposal))
 
     def events(self, after: int = 0) -> Iterator[Event]:
         """Every event past a position, in commit order. It holds no lock between pages."""
@@ -305,7 +344,7 @@ class Journal:
         with self._engine.read() as session:
             known = session.machine(checked_name(name, "the machine's name"))
         steps = known.transitions if known.has_rules else None
-        return Machine(deepcopy(known.definition), steps, known.classes)
+        return Machine(deepcopy(known.definition), steps, known.classes, known.code)
 
     def machines(self) -> list[str]:
         with self._engine.read() as session:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from copy import deepcopy
 from datetime import datetime
+from itertools import islice
 
 from inner_os import events
 from inner_os.decider import proposals
+from inner_os.decider.approvals import could_approve
+from inner_os.decider.definitions import machine_in, makes_stale, plan
 from inner_os.decider.notes import is_named_stream
-from inner_os.errors import NotFound
+from inner_os.decider.staleness import why_stale
+from inner_os.errors import NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
 from inner_os.journal.catalog import compile_stored
@@ -44,7 +48,7 @@ def past(
             continue
         if as_of is not None and event.at <= as_of:
             found = record.position, snapshot
-        elif snapshot.version == version and not isinstance(event, events.Renamed):
+        elif snapshot.version == version and isinstance(event, events.Applied):
             found = record.position, snapshot
             break
     if found is None:
@@ -79,18 +83,40 @@ def history(session: Session, stream: str) -> list[Event]:
     return [event_of(record) for record in sorted(records, key=lambda each: each.position)]
 
 
-def list_proposals(session: Session, stream: str | None, **equal: str) -> list[Proposal]:
+def list_proposals(
+    session: Session,
+    stream: str | None,
+    approver: str | None = None,
+    machine: str | None = None,
+    limit: int | None = None,
+    after: str | None = None,
+    **equal: str,
+) -> list[Proposal]:
     if stream is None:
         rows = session.projections.proposals.select(session.db, **equal)
     else:
         check_stream(session, stream)
         rows = session.proposals_on(stream, **equal)
-    return [proposal(session, row.stream) for row in rows]
+    if machine is not None:
+        rows = [row for row in rows if streams.belongs_to(row.target, machine)]
+        session.machine(machine)
+    if after is not None:
+        start = proposals.Case(session, after).opening.position
+        rows = [row for row in rows if row.position > start]
+    cases = (proposals.Case(session, row.stream) for row in rows)
+    wanted = (each for each in cases if approver is None or could_approve(session, each, approver))
+    return [proposal(session, case) for case in islice(wanted, limit)]
 
 
-def proposal(session: Session, name: str) -> Proposal:
-    case = proposals.Case(session, name)
-    asked = case.asked
+def proposal(session: Session, case: proposals.Case) -> Proposal:
+    asked, is_pending = case.asked, case.status == PENDING
+    stale_because, needs = why_stale(session, case.opening) if is_pending else None, case.needs()
+    machine, data, stale = session.machine(streams.machine_of(asked.target)), {}, None
+    if "/" in asked.target:
+        instance = session.snapshot(asked.target) or machine.new_instance()
+        data = deepcopy(machine.data | instance.data)
+    elif is_pending and not stale_because:
+        stale = _makes_stale(session, case)
     return Proposal(
         id=case.id,
         stream=asked.target,
@@ -98,7 +124,7 @@ def proposal(session: Session, name: str) -> Proposal:
         args=asked.args,
         proposer=asked.actor,
         why=asked.why if isinstance(asked.why, str) else None,
-        stale=case.status == PENDING and proposals.why_stale(session, asked) is not None,
+        stale=stale_because is not None,
         status=case.status,
         at=asked.at,
         source=asked.source,
@@ -106,9 +132,23 @@ def proposal(session: Session, name: str) -> Proposal:
         changes=asked.changes,
         evidence=asked.evidence or {},
         witnesses=[Witness(e.actor, e.at, e.note, e.signature is not None) for e in case.approvals],
-        needs=proposals.needs(case.ballot),
+        needs=needs,
         reverts=asked.reverts,
+        awaits=", and ".join(needs) if needs and not stale_because else None,
+        stale_because=stale_because,
+        data=data,
+        makes_stale=stale,
     )
+
+
+def _makes_stale(session: Session, case: proposals.Case) -> int | None:
+    """None if that takes an upgrade function which is not at hand."""
+    new = session.with_code(machine_in(case.asked.args))
+    try:
+        made = plan(session, session.declared(new.name), new, case.asked.actor, session.now)
+    except VersionSkew:
+        return None
+    return makes_stale(session, new, made, case.id)
 
 
 def event_of(record: Record) -> Event:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 State = TypeVar("State", covariant=True)
 Data = TypeVar("Data", covariant=True)
@@ -65,6 +65,23 @@ class Proposal:
     needs: list[str]
     # The id of the proposal whose change this one would undo.
     reverts: str | None
+    # Who is still needed, in words, while it can be approved.
+    awaits: str | None = None
+    stale_because: str | None = None
+    # The instance's, as it is now.
+    data: dict[str, Any] = Factory(dict)
+    # Of a pending redefinition: how many other proposals approving it would make stale.
+    makes_stale: int | None = None
+
+
+@frozen
+class Group:
+    """`count` members of `managed_by` approve a change to it."""
+
+    name: str
+    members: list[str]
+    managed_by: str
+    count: int
 
 
 @frozen

@@ -108,4 +108,4 @@ class Writer:
         for page in self._db.stream_pages(streams.JOURNAL):
             if any(events.has_these_rules(r.event) for r in decode(page, lambda _: None)):
                 return []
-        return [(streams.JOURNAL, events.Upgraded(rules=events.RULES, **said))]
+        return [(streams.JOURNAL, events.Release(rules=events.RULES, **said))]

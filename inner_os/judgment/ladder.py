@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from attrs import frozen
 
+from inner_os.decider.view import not_ahead
 from inner_os.errors import NotFound
 from inner_os.events import SYSTEM
 from inner_os.events.streams import is_instance, machine_of
@@ -72,7 +73,7 @@ def judge(
     if journal is not None:
         # Bad input should not cost a request.
         actor, at = actor_or_default(actor), clock.instant(at)
-        clock.not_ahead(at, clock.now())
+        not_ahead(at, clock.now())
         if stream is not None and is_instance(stream):
             journal.machine(machine_of(stream))
 

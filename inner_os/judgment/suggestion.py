@@ -9,7 +9,6 @@ from decimal import Decimal
 
 from attrs import evolve, frozen
 
-from inner_os.aggregates.proposal import MODEL_PREFIX
 from inner_os.decider.outcomes import Outcome, Proposed, Refused
 from inner_os.decider.view import too_far_ahead
 from inner_os.errors import BadInput, NotFound, RolledBack
@@ -20,6 +19,7 @@ from inner_os.journal.journal import Journal, engine_of
 from inner_os.judgment.briefing import Choice, briefing, choice_among
 from inner_os.judgment.ladder import Rung, judge
 from inner_os.judgment.server import configured_server
+from inner_os.machine.people import MODEL_PREFIX
 from inner_os.machine.values import Fields
 from inner_os.text import listed, show
 

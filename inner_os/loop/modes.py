@@ -11,8 +11,9 @@ from typing import TypedDict
 from attrs import evolve, frozen
 
 from inner_os.decider.outcomes import Refused
+from inner_os.decider.view import not_ahead
 from inner_os.errors import BadInput
-from inner_os.journal.clock import instant, not_ahead, now
+from inner_os.journal.clock import instant, now
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When
 from inner_os.journal.notes import keep_note, kept_notes

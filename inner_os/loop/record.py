@@ -5,11 +5,11 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TypedDict
 
-from inner_os.aggregates.proposal import LOOP
 from inner_os.decider.outcomes import Outcome
 from inner_os.journal.journal import Journal
 from inner_os.journal.notes import kept_notes
 from inner_os.journal.views import Instance, Proposal
+from inner_os.machine.people import LOOP
 from inner_os.machine.values import Fields
 
 # Notes of type "declared" list the streams that an intent file has named.

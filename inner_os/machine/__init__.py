@@ -6,6 +6,7 @@ from inner_os.lazy import loader
 from inner_os.machine.approval import Approval
 from inner_os.machine.days import PerDay
 from inner_os.machine.model import Context, Machine, Note
+from inner_os.machine.people import same_person
 from inner_os.machine.typed.aggregate import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ __all__ = [
     "PerDay",
     "StatesFrom",
     "machine",
+    "same_person",
     "to_dot",
     "to_mermaid",
     "to_svg",

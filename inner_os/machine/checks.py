@@ -10,7 +10,9 @@ from decimal import Decimal
 from msgspec import to_builtins
 
 from inner_os.errors import BadInput, InvalidDefinition
+from inner_os.machine.approval import why_impossible
 from inner_os.machine.definition import Definition
+from inner_os.machine.expressions.reads import fields_in, names_in
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
 from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show, unknown
@@ -47,6 +49,7 @@ def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
         for step, entry in zip(machine.transitions, draft["transitions"], strict=True)
         for fault in _transition_faults(machine, hiders, step, entry["source"] == EVERY_STATE)
     ]
+    problems += _migration_faults(machine.spec)
     if complete and not machine.transitions:
         problems.append("a machine needs at least one transition")
     elif complete and not machine.states_from:
@@ -61,6 +64,9 @@ def draft_of(spec: Definition) -> Fields:
     draft: Fields = to_builtins(spec, builtin_types=(date, datetime, Decimal))
     everywhere = tuple(state for state in spec.states if state not in spec.final)
     for entry in draft["transitions"]:
+        for test in (*entry["conditions"], *entry["unless"]):
+            if not test["expression"]:
+                del test["expression"]
         wildcard = spec.states_from or tuple(entry["source"]) == everywhere
         entry["source"] = EVERY_STATE if wildcard else list(entry["source"])
     return draft
@@ -68,14 +74,38 @@ def draft_of(spec: Definition) -> Fields:
 
 def warnings_about(machine: Machine) -> list[str]:
     """What is legal in a definition, but probably not meant."""
-    if not machine.final:
-        return []
     finishing = _reached(machine.final, [(dest, source) for source, dest in _edges(machine)])
-    return [
-        f"no final state can be reached from {show(state)}"
-        for state in machine.states
-        if state not in finishing
+    stuck = [state for state in machine.states if machine.final and state not in finishing]
+    return [f"no final state can be reached from {show(state)}" for state in stuck] + [
+        f"whether {show(trigger)} needs approval depends on `at` or `day`, which a caller can "
+        'choose; use `now`, or set a limit with "backdate"'
+        for trigger in (_approval_by_time(machine) if machine.backdate is None else ())
     ]
+
+
+def _approval_by_time(machine: Machine) -> list[str]:
+    """The triggers for which a caller's time, or a field set from it, picks the approval rule."""
+    times, updates = {"at", "day"}, [i for s in machine.spec.transitions for i in s.set.items()]
+    dated = {name for name, source in updates if names_in(source) & times}
+
+    def reads_time(step: Transition) -> bool:
+        if any(getattr(guard, "reads", set()) & times for guard in step.guards):
+            return True
+        spec = machine.spec_of(step)
+        tests = (
+            c.when
+            for c in (*spec.conditions, *spec.unless)
+            if c.expression or not machine.spec.typed
+        )
+        return any(names_in(source) & times or fields_in(source) & dated for source in tests)
+
+    found = {
+        trigger: None
+        for state in machine.states or [EVERY_STATE]
+        for trigger, steps in machine.ways_out(state).items()
+        if len({step.approval for step in steps}) > 1 and any(map(reads_time, steps))
+    }
+    return list(found)
 
 
 def _without_defaults(entry: Fields) -> Fields:
@@ -102,6 +132,16 @@ def _name_faults(draft: Fields) -> Iterator[str]:
         yield from (unknown("state", name, draft["states"]) for name in named if name not in known)
 
 
+def _migration_faults(spec: Definition) -> Iterator[str]:
+    targets = list(spec.renamed_fields.values())
+    for key, names in (("renamed_fields", targets), ("upgrade", spec.upgrade)):
+        yield from (f"{key}: {unknown('field', n, spec.data)}" for n in names if n not in spec.data)
+    yield from (f"dropped: {show(n)} is still a field" for n in spec.dropped if n in spec.data)
+    yield from (
+        f"renamed_fields: two fields become {show(n)}" for n in set(targets) if targets.count(n) > 1
+    )
+
+
 def _expanded_sources(draft: Fields) -> list[list[str]]:
     from transitions import Machine as Table
 
@@ -124,6 +164,10 @@ def _expanded_sources(draft: Fields) -> list[list[str]]:
 def _transition_faults(
     machine: Machine, hiders: _Hiders, step: Transition, wildcard: bool
 ) -> Iterator[str]:
+    if step.approval:
+        yield from filter(None, [why_impossible(step.approval)])
+        watched = (name for name in step.approval.watch or () if name not in machine.data)
+        yield from (f"watch: {unknown('field', name, machine.data)}" for name in watched)
     if not step.sources:
         yield "it has no source state"
     if step.creates and not machine.states_from and machine.initial not in step.sources:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
+from inner_os.machine.approval import Approval, RuleInData
 from inner_os.machine.days import Day, recorded_day
 from inner_os.machine.model import (
     NEXT_STATE,
@@ -20,6 +21,7 @@ from inner_os.machine.model import (
     make,
 )
 from inner_os.machine.values import Fields, canonical, storable
+from inner_os.machine.world import World
 from inner_os.text import checked_name, listed, show, unknown
 
 
@@ -29,6 +31,7 @@ class Change(NamedTuple):
     fields: Fields
     notes: tuple[Note, ...]
     day: Day | None
+    approval: Approval | None
 
 
 class Refusal(NamedTuple):
@@ -36,7 +39,12 @@ class Refusal(NamedTuple):
 
 
 def decide(
-    machine: Machine, stream: str, instance: Snapshot, command: Command, day: Day | None = None
+    machine: Machine,
+    stream: str,
+    instance: Snapshot,
+    command: Command,
+    world: World | None = None,
+    day: Day | None = None,
 ) -> Change | Refusal:
     """Take the first transition whose conditions all hold. `day` is for deciding the past again."""
     trigger, args, actor, at = command
@@ -49,9 +57,10 @@ def decide(
         days = machine.per_day.of_instance(stored)
         if day is not None:
             with recorded_day(days, at, day):
-                return decide(machine, stream, instance, command)
+                return decide(machine, stream, instance, command, world)
         day = days.day_of(at)
     context = make(Context, (state, actor, at, day.date if day else at.date()))
+    context._world = world
     data: Any = machine.data | stored
     # First values are recorded when an instance first has them, so replay needs no definition.
     first = {k: v for k, v in data.items() if k not in stored} if len(data) > len(stored) else None
@@ -59,6 +68,7 @@ def decide(
     reasons: list[str] = []
     try:
         if machine.classes is not None:
+            context._stream, context._plain = stream, (data, args)
             data, cmd = machine.classes.data(data), machine.classes.command(trigger, args)
         for step in candidates:
             failed = _failed_guards(step, data, cmd, context) if step.guards else []
@@ -78,7 +88,9 @@ def decide(
                 dest = _destination(machine, instance, step, fields)
             else:
                 dest = step.target(state)
-            return make(Change, (step, dest, fields, _checked(notes) if notes else (), day))
+            if (rule := step.approval) and isinstance(rule, RuleInData):
+                rule = rule.of_instance(machine.data | stored)
+            return make(Change, (step, dest, fields, _checked(notes) if notes else (), day, rule))
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.
         reasons += map(str, fault.args)
@@ -164,7 +176,9 @@ def _not_offered(machine: Machine, stream: str, instance: Snapshot, trigger: str
     return f"{stream} is {instance.state}{final}, and {show(trigger)} needs {listed(sources, 'or')}"
 
 
-def same_but_for_time(asked: Any, got: Any, delay: timedelta, days: timedelta) -> bool:
+def same_but_for_time(
+    asked: Any, got: Any, delays: Collection[timedelta], days: Collection[timedelta]
+) -> bool:
     """Whether two results are the same, once times that follow the command's are moved along.
 
     Without this, `set: {accepted_at: at}` could never be approved.
@@ -173,14 +187,14 @@ def same_but_for_time(asked: Any, got: Any, delay: timedelta, days: timedelta) -
         return False
     if isinstance(asked, dict):
         return asked.keys() == got.keys() and all(
-            same_but_for_time(asked[key], got[key], delay, days) for key in asked
+            same_but_for_time(asked[key], got[key], delays, days) for key in asked
         )
     if isinstance(asked, list | tuple):
         return len(asked) == len(got) and all(
-            same_but_for_time(a, b, delay, days) for a, b in zip(asked, got, strict=True)
+            same_but_for_time(a, b, delays, days) for a, b in zip(asked, got, strict=True)
         )
     if canonical(asked) == canonical(got):
         return True
     if isinstance(asked, datetime):
-        return bool(asked.tzinfo and got.tzinfo and got - asked == delay)
-    return isinstance(asked, date) and got - asked == days
+        return bool(asked.tzinfo and got.tzinfo and got - asked in delays)
+    return isinstance(asked, date) and got - asked in days

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import msgspec
 from msgspec import Struct, field
 
 from inner_os.errors import InvalidDefinition
 from inner_os.machine.arguments import ANY_TYPE, TYPES
+from inner_os.machine.expressions.reads import groups_in, names_in
 from inner_os.machine.values import Fields
 from inner_os.text import unknown
+
+# The first release stored a typed machine's `personal=1` or `back="yes"` as it was given.
+Flag = bool | int | str
+_KEYS_OF_FORMAT_2 = {"version", "backdate", "renamed_fields", "dropped", "upgrade", "upgrade_code"}
 
 
 class _Rules(Struct, frozen=True, forbid_unknown_fields=True):
@@ -16,10 +23,11 @@ class _Rules(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Condition(_Rules, frozen=True):
-    """`when` is an expression, or on a typed machine a guard's name."""
+    """`when` is an expression, or on a typed machine a guard's name unless `expression`."""
 
     when: str
     reason: str | None = None
+    expression: bool = False
 
 
 class NoteSpec(_Rules, frozen=True):
@@ -30,7 +38,10 @@ class NoteSpec(_Rules, frozen=True):
 class ApprovalSpec(_Rules, frozen=True):
     count: int = 1
     by: tuple[str, ...] = ()
-    allow_self: bool = False
+    allow_self: Flag = False
+    group: str | None = None
+    watch: tuple[str, ...] | None = None
+    expires: str | None = None
 
 
 class DaySpec(_Rules, frozen=True):
@@ -49,8 +60,8 @@ class TransitionSpec(_Rules, frozen=True):
     set: dict[str, str] = field(default_factory=dict)
     notes: tuple[NoteSpec, ...] = ()
     approval: ApprovalSpec | None = None
-    back: bool = False
-    creates: bool = False
+    back: Flag = False
+    creates: Flag = False
 
     def tests(self) -> list[str]:
         """Each thing that must hold, as people are shown it."""
@@ -63,23 +74,42 @@ class Definition(_Rules, frozen=True):
     initial: str
     transitions: tuple[TransitionSpec, ...]
     final: tuple[str, ...] = ()
-    monotonic: bool = False
+    monotonic: Flag = False
     per_day: DaySpec | None = None
     data: Fields = field(default_factory=dict)
     commands: dict[str, dict[str, str]] = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)
-    revertible: bool = False
-    personal: bool = False
-    typed: bool = False
+    revertible: Flag = False
+    personal: Flag = False
+    typed: Flag = False
     states_from: str | None = None
     version: int | None = None
+    backdate: str | None = None
+    renamed_fields: dict[str, str] = field(default_factory=dict)
+    dropped: tuple[str, ...] = ()
+    upgrade: dict[str, str] = field(default_factory=dict)
+    # The digest of a typed machine's upgrade function.
+    upgrade_code: str | None = None
+
+    def sources(self) -> Iterator[str]:
+        """Every expression of its transitions."""
+        for step in self.transitions:
+            tests = (*step.conditions, *step.unless)
+            yield from (each.when for each in tests if each.expression or not self.typed)
+            yield from step.set.values()
+            yield from (source for note in step.notes for source in note.data.values())
+
+    def groups(self) -> list[str]:
+        """The groups that it names."""
+        named = {step.approval.group for step in self.transitions if step.approval}
+        named = named.union(*map(groups_in, self.sources()))
+        return sorted(name for name in named if name)
 
 
 def read_definition(stored: Fields) -> Definition:
     """The definition in a stored form, or InvalidDefinition."""
     try:
-        # Not strict: the first release stored a typed machine's `personal=1` as it was given.
-        definition = msgspec.convert(stored, Definition, strict=False)
+        definition = msgspec.convert(stored, Definition)
     except msgspec.ValidationError as error:
         raise InvalidDefinition([str(error)]) from None
     for signature in definition.commands.values():
@@ -91,4 +121,15 @@ def read_definition(stored: Fields) -> Definition:
 
 def format_needed(stored: Fields) -> int:
     """The first journal format whose readers know every key of a stored definition."""
-    return 2 if "version" in stored else 1
+    try:
+        spec = read_definition(stored)
+    except InvalidDefinition:
+        return 2
+    rules = [step.approval for step in spec.transitions if step.approval]
+    is_new = (
+        stored.keys() & _KEYS_OF_FORMAT_2
+        or any(rule.group or rule.expires or rule.watch is not None for rule in rules)
+        or any(each.expression for step in spec.transitions for each in step.conditions)
+        or any(names_in(source) & {"now", "member"} for source in spec.sources())
+    )
+    return 2 if is_new else 1

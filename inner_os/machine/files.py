@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from inner_os.errors import BadInput, InvalidDefinition
@@ -11,6 +12,7 @@ from inner_os.machine.arguments import TYPES
 from inner_os.machine.checks import checked_definition, draft_of
 from inner_os.machine.days import PerDay
 from inner_os.machine.definition import read_definition
+from inner_os.machine.durations import duration, duration_text
 from inner_os.machine.expressions.compiler import compile_expression
 from inner_os.machine.model import EVERY_STATE, SAME_STATE, Machine
 from inner_os.machine.rules import compile_machine
@@ -20,7 +22,10 @@ from inner_os.machine.values import Fields, storable
 from inner_os.text import show, unknown
 
 _REQUIRED = ("name", "states", "initial", "transitions")
-_KEYS = (*_REQUIRED, "final", "monotonic", "data", "commands", "renamed", "revertible", "personal")
+_KEYS = (
+    *(*_REQUIRED, "final", "monotonic", "data", "commands", "revertible", "personal", "backdate"),
+    *("renamed", "renamed_fields", "upgrade", "dropped"),
+)
 _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
     *("set", "notes", "approval", "back", "creates"),
@@ -54,7 +59,7 @@ def checked_again(machine: Machine) -> Machine:
         return _read(_as_a_file(draft), has_null=True)
     checked_definition(draft)
     if machine.classes is None:
-        return Machine(machine.definition)
+        return compile_machine(machine.definition, machine.code)
     if spec != machine.spec:
         raise InvalidDefinition([f"the definition of {spec.name} was edited; change its code"])
     return machine
@@ -67,7 +72,9 @@ def _as_a_file(draft: Fields) -> Fields:
     for entry in draft["transitions"]:
         if rule := entry["approval"]:
             rule["self"] = rule.pop("allow_self")
-            entry["approval"] = {key: value for key, value in rule.items() if value != ()}
+            entry["approval"] = {
+                k: v for k, v in rule.items() if v is not None and (v or k != "by")
+            }
     return {key: value for key, value in draft.items() if value or key in _KEYS}
 
 
@@ -124,6 +131,29 @@ class _DefinitionReader(ShapeReader):
             "renamed": {self.name(old, "a state"): self.state(new) for old, new in renamed.items()},
             "revertible": self.flag(top.get("revertible"), "revertible"),
             "personal": self.flag(top.get("personal"), "personal"),
+            "backdate": self.duration(top.get("backdate")),
+            **self.migration(top),
+        }
+
+    def duration(self, node: Any) -> str | None:
+        if not is_null(node):
+            with self.noting(node):
+                return duration_text(duration(plain(node)))
+        return None
+
+    def migration(self, top: dict[str, Any]) -> Fields:
+        renamed = self.mapping(top.get("renamed_fields"), '"renamed_fields"')
+        upgrade = self.mapping(top.get("upgrade"), '"upgrade"')
+        return {
+            "renamed_fields": {
+                self.name(old, "a field"): self.choice(new, "field", self.data)
+                for old, new in renamed.items()
+            },
+            "upgrade": {
+                self.choice(name, "field", self.data): self.expression(value, (), of_old_data=True)
+                for name, value in upgrade.items()
+            },
+            "dropped": [self.name(name, "a field") for name in self.items(top.get("dropped"))],
         }
 
     def read_states(self, node: Any) -> None:
@@ -220,15 +250,17 @@ class _DefinitionReader(ShapeReader):
             conditions.append(condition)
         return conditions
 
-    def expression(self, node: Any, args: Collection[str]) -> str:
+    def expression(self, node: Any, args: Collection[str], *, of_old_data: bool = False) -> str:
+        """The old data's fields are known only to `define`."""
+        part = partial(self.expression, args=args, of_old_data=of_old_data)
         if isinstance(node, list):
-            return f"[{', '.join(self.expression(item, args) for item in node)}]"
+            return f"[{', '.join(part(item) for item in node)}]"
         if isinstance(node, dict):
-            pairs = (f"{str(key)!r}: {self.expression(item, args)}" for key, item in node.items())
+            pairs = (f"{str(key)!r}: {part(item)}" for key, item in node.items())
             return f"{{{', '.join(pairs)}}}"
         source = _source_of(plain(node))
         with self.noting(node):
-            compile_expression(source, args, self.data)
+            compile_expression(source, args, None if of_old_data else self.data)
         return source
 
     def note(self, node: Any, args: Collection[str]) -> Fields:
@@ -243,13 +275,24 @@ class _DefinitionReader(ShapeReader):
         if not isinstance(node, dict):
             return stored_rule(Approval()) if self.flag(node, "approval") else None
         with self.within("approval"), self.noting(next(iter(node), None)):
-            self.mapping(node, "it", ("self", "count", "by"))
+            self.mapping(node, "it", ("self", "count", "by", "group", "watch", "expires"))
             people = [self.name(name, "an approver") for name in self.items(node.get("by"))]
             if "by" in node and not people:
                 raise BadInput('"by" must name at least one person')
             allow_self = self.flag(node.get("self"), "self")
             count = plain(node.get("count", 1))
-            return stored_rule(Approval(count=count, by=people, allow_self=allow_self))
+            watch = [
+                self.choice(name, "field", self.data) for name in self.items(node.get("watch"))
+            ]
+            rule = Approval(
+                count=count,
+                by=people,
+                allow_self=allow_self,
+                group=self.text(node["group"], '"group"') if "group" in node else None,
+                watch=watch if "watch" in node else None,
+                expires=duration(plain(node["expires"])) if "expires" in node else None,
+            )
+            return stored_rule(rule)
         return None
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,8 +14,11 @@ from inner_os.machine.approval import Approval
 from inner_os.machine.arguments import Signature, check_arguments
 from inner_os.machine.days import Day, PerDay
 from inner_os.machine.definition import TransitionSpec, read_definition
+from inner_os.machine.durations import duration
+from inner_os.machine.people import person
 from inner_os.machine.values import Fields, canonical
-from inner_os.text import unknown
+from inner_os.machine.world import World
+from inner_os.text import show, unknown
 
 if TYPE_CHECKING:
     from inner_os.machine.typed.conversion import Classes
@@ -28,13 +31,35 @@ NEXT_STATE = ">"
 make = tuple.__new__
 
 
-class Context(NamedTuple):
-    """What a guard or an update may know beside the data and the command."""
-
+class _Moment(NamedTuple):
     state: str
     actor: str
     at: datetime
     day: date
+
+
+class Context(_Moment):
+    """What a guard or an update may know beside the data and the command."""
+
+    # Not fields, since programs may unpack the four above.
+    _world: World | None = None
+    _stream = ""
+    # A typed machine's data and arguments as they are stored, for its guards that are expressions.
+    _plain: tuple[Fields, Fields]
+
+    @property
+    def now(self) -> datetime:
+        """When the journal records the command. Unlike `at`, no caller can choose it."""
+        return self._world.now if self._world else self.at
+
+    def member(self, group: str) -> bool:
+        """Whether the actor is a member."""
+        return person(self.actor) in map(person, self._members(group))
+
+    def _members(self, group: str) -> Sequence[str]:
+        if (members := self._world.members(group) if self._world else None) is None:
+            raise BadInput(f"there is no group {show(group)}")
+        return members
 
 
 @frozen
@@ -92,9 +117,22 @@ class Transition(NamedTuple):
         return self.creates and self.target(source) == source
 
 
+class Code(NamedTuple):
+    """What stands for a typed machine's code (`typed/fingerprints.py`), and its `upgrade`."""
+
+    fingerprint: str | None = None
+    schema: dict[str, str] | None = None
+    upgrade: Callable[[Fields, Fields], Fields] | None = None
+
+
+_NO_CODE = Code()
+
+
 def _without_rules(number: int, spec: TransitionSpec) -> Transition:
     rule = Approval(**asdict(spec.approval)) if spec.approval else None
-    return Transition(number, spec.trigger, spec.source, spec.dest, spec.back, spec.creates, rule)
+    return Transition(
+        number, spec.trigger, spec.source, spec.dest, bool(spec.back), bool(spec.creates), rule
+    )
 
 
 class Machine:
@@ -108,7 +146,9 @@ class Machine:
         definition: Fields,
         transitions: Iterable[Transition] | None = None,
         classes: Classes | None = None,
+        code: Code = _NO_CODE,
     ) -> None:
+        self.code = code
         self.definition = definition
         self.spec = spec = read_definition(definition)
         self.name = spec.name
@@ -118,6 +158,7 @@ class Machine:
         self.data = spec.data
         self.states_from = spec.states_from
         self.per_day = PerDay(**asdict(spec.per_day)) if spec.per_day else None
+        self.backdate = None if spec.backdate is None else duration(spec.backdate)
         self.has_rules = transitions is not None
         if transitions is None:
             transitions = (_without_rules(n, each) for n, each in enumerate(spec.transitions, 1))
@@ -139,6 +180,10 @@ class Machine:
 
     def is_same(self, other: Machine) -> bool:
         return canonical(self.definition) == canonical(other.definition)
+
+    def is_code_of(self, stored: Machine) -> bool:
+        """A revision without a fingerprint takes any code that has its shape."""
+        return stored.code.fingerprint in (None, self.code.fingerprint) and self.is_same(stored)
 
     def spec_of(self, step: Transition) -> TransitionSpec:
         return self.spec.transitions[step.number - 1]

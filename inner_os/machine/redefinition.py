@@ -41,6 +41,18 @@ def objections(old: Machine, new: Machine) -> Iterator[str]:
                 break
 
 
+def edits_asked(old: Machine, args: Fields) -> list[str]:
+    """Those of a proposed redefinition."""
+    return edits(
+        shown(old.definition, old.code.fingerprint),
+        shown(args["definition"], args.get("fingerprint")),
+    )
+
+
+def shown(definition: Fields, fingerprint: str | None) -> Fields:
+    return definition | ({"code of guards and updates": fingerprint} if fingerprint else {})
+
+
 def edits(old: Fields, new: Fields) -> list[str]:
     """For an approver: a line for each key or transition that goes ("-") or comes ("+")."""
     from difflib import unified_diff

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Collection
 from decimal import DecimalException
-from functools import partial
 from typing import Any
 
-from inner_os.machine.definition import Condition, TransitionSpec
+from inner_os.machine.definition import Condition
 from inner_os.machine.expressions.compiler import Expression, compile_expression, copied_argument
-from inner_os.machine.model import Context, Effect, Guard, Machine, Note, RuleFault
+from inner_os.machine.model import (
+    Code,
+    Context,
+    Effect,
+    Guard,
+    Machine,
+    Note,
+    RuleFault,
+    Transition,
+)
 from inner_os.machine.values import Fields, storable
 from inner_os.text import show
 
-_Compiler = Callable[[str], Expression]
 
-
-def compile_machine(definition: Fields) -> Machine:
+def compile_machine(definition: Fields, code: Code | None = None) -> Machine:
     """A typed machine comes back without its code: good for reading, not for deciding."""
-    bare = Machine(definition)
-    if bare.spec.typed:
-        return bare
-    steps = []
-    for step in bare.transitions:
-        spec = bare.spec_of(step)
-        compiler = partial(compile_expression, args=bare.commands[step.trigger], fields=bare.data)
-        steps.append(step._replace(guards=_guards(spec, compiler), effect=_effect(spec, compiler)))
-    return Machine(definition, steps)
+    bare = Machine(definition, code=code or Code())
+    steps = [
+        step._replace(guards=expression_guards(bare, step), effect=_effect(bare, step))
+        for step in bare.transitions
+    ]
+    compile_record(bare.spec.upgrade, (), None)
+    return bare if bare.spec.typed else Machine(definition, steps)
 
 
 def _fault(what: str, error: Exception) -> RuleFault:
@@ -39,11 +43,14 @@ def _fault(what: str, error: Exception) -> RuleFault:
     return RuleFault(f"{what} could not be evaluated: {why}")
 
 
-def _guards(spec: TransitionSpec, compiler: _Compiler) -> tuple[Guard, ...]:
+def expression_guards(machine: Machine, step: Transition) -> tuple[Guard, ...]:
+    """A transition's conditions, less those that only name a typed machine's function."""
+    spec, args = machine.spec_of(step), machine.commands[step.trigger]
     return tuple(
-        _guard(condition, compiler(condition.when), wanted)
+        _guard(condition, compile_expression(condition.when, args, machine.data), wanted)
         for conditions, wanted in ((spec.conditions, True), (spec.unless, False))
         for condition in conditions
+        if condition.expression or not machine.spec.typed
     )
 
 
@@ -65,14 +72,15 @@ def _guard(condition: Condition, holds: Expression, wanted: bool) -> Guard:
     return guard
 
 
-def _effect(spec: TransitionSpec, compiler: _Compiler) -> Effect | None:
+def _effect(machine: Machine, step: Transition) -> Effect | None:
+    spec, names = machine.spec_of(step), (machine.commands[step.trigger], machine.data)
     if not spec.set and not spec.notes:
         return None
     copies = {field: copied_argument(source) for field, source in spec.set.items()}
     if not spec.notes and all(copies.values()):
         return _copying(tuple(copies.items()))
-    update = _record(spec.set, compiler)
-    notes = [(note.type, _record(note.data, compiler)) for note in spec.notes]
+    update = compile_record(spec.set, *names)
+    notes = [(note.type, compile_record(note.data, *names)) for note in spec.notes]
 
     def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Note]]:
         fields = storable(update(data, cmd, context), "the new data")
@@ -93,8 +101,11 @@ def _copying(pairs: tuple[tuple[str, Any], ...]) -> Effect:
     return effect
 
 
-def _record(sources: dict[str, str], compiler: _Compiler) -> Expression:
-    expressions = [(name, compiler(source)) for name, source in sources.items()]
+def compile_record(
+    sources: dict[str, str], args: Collection[str], fields: Collection[str] | None
+) -> Expression:
+    """Several expressions as one that gives their values by name, or raises RuleFault."""
+    expressions = [(name, compile_expression(text, args, fields)) for name, text in sources.items()]
 
     def record(data: Fields, cmd: Fields, context: Context) -> Any:
         values = {}

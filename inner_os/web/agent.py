@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from inner_os import InnerOSError, Journal
-from inner_os.aggregates.proposal import AGENT_PREFIX
+from inner_os.machine.people import AGENT_PREFIX
 from inner_os.text import checked_name
 from inner_os.web import documents
 from inner_os.web.documents import PAGE, Document
@@ -85,9 +85,20 @@ def server(journal: Journal, name: str) -> MCPServer:
         return documents.log(journal, stream, after, limit)
 
     @tool
-    def pending(stream: str | None = None, after: str = "", limit: int = PAGE) -> Document:
-        """List the proposals that wait for a person's decision."""
-        return documents.pending(journal, stream, after, limit)
+    def pending(
+        stream: str | None = None,
+        after: str = "",
+        limit: int = PAGE,
+        approver: str | None = None,
+        machine: str | None = None,
+    ) -> Document:
+        """List the proposals that wait for a decision, or those that `approver` could approve."""
+        return documents.pending(journal, stream, after, limit, approver, machine)
+
+    @tool
+    def groups() -> Document:
+        """List the groups that approval rules name, with their members."""
+        return documents.groups(journal)
 
     @tool
     def proposal(id: str) -> Document:

@@ -17,9 +17,10 @@ from inner_os import (
     Refused,
     Rejected,
 )
-from inner_os.aggregates.proposal import AGENT_PREFIX
+from inner_os.decider.outcomes import flat_outcome
 from inner_os.journal.views import flat
 from inner_os.machine import redefinition, to_svg
+from inner_os.machine.people import AGENT_PREFIX, person
 from inner_os.web import tokens
 from inner_os.web.values import plain
 
@@ -31,7 +32,7 @@ MAX_PAGE = 1000
 
 
 def outcome(result: Applied | Proposed | Refused | Rejected) -> Document:
-    return {"outcome": result.outcome, **plain(result)}
+    return dict(plain(flat_outcome(result)))
 
 
 def machines(journal: Journal) -> Document:
@@ -72,12 +73,23 @@ def log(journal: Journal, stream: str | None, after: int, limit: int) -> Documen
     return {"events": [plain(flat(event)) for event in page], "next": following}
 
 
-def pending(journal: Journal, stream: str | None, after: str, limit: int) -> Document:
+def groups(journal: Journal) -> Document:
+    return {"groups": plain(journal.groups())}
+
+
+def pending(
+    journal: Journal,
+    stream: str | None,
+    after: str,
+    limit: int,
+    approver: str | None,
+    machine: str | None,
+) -> Document:
     # The cursor is a place in the order, so it holds when its own proposal has been decided.
     def place(proposal: Proposal) -> str:
         return f"{proposal.at:%Y%m%dT%H%M%S%f}-{proposal.id}"
 
-    waiting = sorted(journal.pending(stream), key=place)
+    waiting = sorted(journal.pending(stream, approver=approver, machine=machine), key=place)
     page, following = _page((each for each in waiting if place(each) > after), limit, place)
     proposals = [proposal(journal, each) for each in page]
     return {"proposals": proposals, "total": len(waiting), "next": following}
@@ -89,12 +101,11 @@ def proposal(journal: Journal, asked: Proposal) -> Document:
     edits: list[str] = []
     if asked.status == "pending" and not asked.stale:
         if "/" in asked.stream:
-            data = _data_now(journal, asked.stream)
-            before = {name: data[name] for name in asked.changes if name in data}
+            before = {name: asked.data[name] for name in asked.changes if name in asked.data}
         else:
-            new = asked.args["definition"]
-            edits = redefinition.edits(journal.machine(new["name"]).definition, new)
-    by_agent = asked.proposer.startswith(AGENT_PREFIX)
+            old = journal.machine(asked.stream.partition(":")[2])
+            edits = redefinition.edits_asked(old, asked.args)
+    by_agent = person(asked.proposer).startswith(AGENT_PREFIX)
     return {**plain(asked), "by_agent": by_agent, "before": plain(before), "edits": edits}
 
 
@@ -120,10 +131,3 @@ def _page(
         raise BadInput(f'"limit" must be from 1 to {MAX_PAGE}')
     found = list(islice(items, limit + 1))
     return found[:limit], cursor(found[limit - 1]) if len(found) > limit else None
-
-
-def _data_now(journal: Journal, stream: str) -> Document:
-    try:
-        return journal.state(stream).data
-    except NotFound:
-        return journal.machine(stream.partition("/")[0]).data

@@ -16,7 +16,10 @@ function changes({ changes, before }) {
 function effect(proposal) {
   if (!proposal.stream.includes("/")) {
     const lines = proposal.edits.map((line) => h(line[0] === "+" ? "ins" : "del", {}, line));
-    return [["Changes", lines.length > 0 && h("pre", { className: "edits" }, lines)]];
+    return [
+      ["Changes", lines.length > 0 && h("pre", { className: "edits" }, lines)],
+      ["Makes stale", proposal.makes_stale > 0 && `${proposal.makes_stale} pending`],
+    ];
   }
   return [
     ["Arguments", fields(proposal.args)],
@@ -66,7 +69,8 @@ function card(proposal) {
       ["Evidence", fields(proposal.evidence)],
       ...effect(proposal),
       ["Approved", proposal.witnesses.map(witness)],
-      ["Needs", !stale && proposal.needs.join(", and ")],
+      ["Needs", proposal.awaits],
+      ["Stale", proposal.stale_because],
     ]),
     decision(proposal),
   );

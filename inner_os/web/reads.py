@@ -57,9 +57,20 @@ def routes(journal: Journal) -> APIRouter:
         return reply(documents.log(journal, stream, after, limit))
 
     @router.get("/pending", response_model=schemas.Proposals)
-    def pending(stream: str | None = None, after: After = "", limit: Limit = PAGE) -> Response:
-        """The undecided proposals, oldest first."""
-        return reply(documents.pending(journal, stream, after, limit))
+    def pending(
+        stream: str | None = None,
+        after: After = "",
+        limit: Limit = PAGE,
+        approver: Annotated[str | None, Query(alias="for")] = None,
+        machine: str | None = None,
+    ) -> Response:
+        """The undecided proposals, oldest first. With `for`, those that person could approve."""
+        return reply(documents.pending(journal, stream, after, limit, approver, machine))
+
+    @router.get("/groups", response_model=schemas.Groups)
+    def groups() -> Response:
+        """The groups. Change one with the commands of the stream inner-os.group/NAME."""
+        return reply(documents.groups(journal))
 
     @router.get("/proposals/{id}", response_model=schemas.Proposal)
     def proposal(id: str) -> Response:

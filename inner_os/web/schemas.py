@@ -56,6 +56,8 @@ class Outcome(Summary):
     needs: list[str] = []
     reasons: list[str] = []
     allowed: list[str] = []
+    makes_stale: int | None = None
+    warnings: list[str] = []
     command: str | None = Field(default=None, description="How to sign, if an approval must be.")
 
 
@@ -86,6 +88,21 @@ class Proposal(_Closed):
     witnesses: list[Witness]
     needs: list[str]
     reverts: str | None
+    awaits: str | None = Field(description="Who is still needed, in words.")
+    stale_because: str | None
+    data: Fields = Field(description="The instance's, as it is now.")
+    makes_stale: int | None = Field(description="Of a redefinition: how many pending proposals.")
+
+
+class Group(_Closed):
+    name: str
+    members: list[str]
+    managed_by: str
+    count: int
+
+
+class Groups(_Closed):
+    groups: list[Group]
 
 
 class Event(BaseModel):

@@ -12,8 +12,8 @@ from attrs import frozen
 from msgspec import Meta
 
 from inner_os import BadInput, Event, Journal, NotFound
-from inner_os.aggregates.proposal import AGENT_PREFIX
 from inner_os.journal.notes import keep_note, kept_notes
+from inner_os.machine.people import AGENT_PREFIX, person
 from inner_os.text import checked_name, show, unknown
 
 STREAM = "notes:tokens"
@@ -49,7 +49,7 @@ def issue(journal: Journal, name: str, role: str, *, actor: str | None = None) -
     name = checked_name(name, "the name").strip()
     if role not in ROLES:
         raise BadInput(unknown("role", role, ROLES))
-    if name.startswith(AGENT_PREFIX) and role not in ("read", "propose"):
+    if person(name).startswith(AGENT_PREFIX) and role not in ("read", "propose"):
         raise BadInput(f"{show(name)} names an agent, and an agent may only read or propose")
     identity = f"t{secrets.token_hex(5)}"
     secret = f"inner_{identity}_{secrets.token_hex(32)}"

@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 
 from inner_os import Applied, Journal, Proposed, Refused, Rejected
+from inner_os.machine import same_person
 from inner_os.web import documents, schemas
 from inner_os.web.failures import Forbidden, NotJSON, reply
 from inner_os.web.tokens import Token
@@ -112,7 +113,7 @@ def routes(journal: Journal, shell_options: Sequence[str]) -> APIRouter:
     def reject(request: Request, id: str, body: schemas.Decision | None = None) -> Response:
         """Close a proposal. Role: approve, or propose for one's own."""
         actor, given = _actor(request, "propose"), body or schemas.Decision()
-        if journal.proposal(id).proposer != actor:
+        if not same_person(journal.proposal(id).proposer, actor):
             _actor(request, "approve")
         return _reply(journal.reject(id, actor=actor, note=given.note, at=given.at))
 

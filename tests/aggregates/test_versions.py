@@ -13,6 +13,7 @@ from inner_os.machine import Machine
 
 # When a shape changes, add the new one here and the old one to EARLIER_SHAPES.
 RELEASED = {
+    "inner-os.group": ["fd5d24a2bed5e2de3517c82b39e21e83"],
     "backlog": ["48a0a0fdd3415e3674b672393eaf2f14"],
     "dimension": ["f454684820f794b785f0864150eb0f09"],
     "fatigue": ["e791938fb08de1b0b331541c6918cb2f"],

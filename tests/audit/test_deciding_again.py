@@ -103,6 +103,7 @@ def test_edited_code_is_told_to_take_a_new_version_and_then_verifies(location):
     with Journal(location, machines=[shop(50)]) as journal:
         assert "new version=" in verify(journal).problems[0].problem
         assert journal.define(shop(50, version=2)).version == 2
+    with Journal(location, machines=[shop(50, version=2)]) as journal:
         assert verify(journal).problems == []
 
 

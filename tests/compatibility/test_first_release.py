@@ -74,7 +74,7 @@ def test_both_releases_write_one_journal_and_each_verifies_it(first, location):
         assert first("j.submit('stage/ana', 'log').version") == 2
     with Journal(location) as journal:
         assert journal.erase("ana")
-        assert [event.kind for event in journal.history("journal")] == ["created", "upgraded"]
+        assert [event.kind for event in journal.history("journal")] == ["created", "release"]
         assert audit.verify(journal).problems == []
     assert first("[each.problem for each in audit.verify(j).problems]") == []
 

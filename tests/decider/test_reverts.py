@@ -65,7 +65,7 @@ def test_reverting_the_first_change_restores_the_first_values(journal):
     define(journal)
     first = journal.propose("m/1", "start").proposal
     journal.approve(first)
-    journal.approve(journal.revert(first).proposal)
+    approved(journal, journal.revert(first))
     assert (journal.state("m/1").state, journal.state("m/1").data) == ("a", {"n": 0})
     assert verify(journal).ok
 

@@ -212,7 +212,7 @@ def test_replies_are_as_openapi_describes_them(api, claim):
         name = described["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         getattr(schemas, name).model_validate_json(response.content)
         checked += 1
-    assert checked == 13
+    assert checked == 14
 
 
 def test_a_store_that_fails_is_a_503_that_does_not_say_where_it_is(api, journal, caplog):

@@ -52,6 +52,7 @@ def test_an_agent_has_no_other_tool_and_is_told_its_mistakes(expenses, claim, lo
     tools, results = as_agent(location, mistakes.values())
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
         **dict.fromkeys(["machines", "machine", "instances", "state", "history"], True),
+        "groups": True,
         "pending": True,
         "proposal": True,
         "propose": False,

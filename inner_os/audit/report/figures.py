@@ -26,6 +26,7 @@ class Case(NamedTuple):
     """A proposal, with the approvals and the rejection that it has had."""
 
     id: str
+    opening: Record
     asked: events.Proposed
     votes: list[events.Approved | events.Rejected]
 
@@ -110,7 +111,7 @@ class Tally:
                 figures.instances[stream] = event.dest, figures.instances[stream][1]
             case events.Proposed() if figures := self.machines.get(machine_of(event.target)):
                 self._owners[stream] = figures
-                figures.pending[stream] = Case(proposal_id(stream), event, [])
+                figures.pending[stream] = Case(proposal_id(stream), record, event, [])
             case events.Approved() | events.Rejected() if figures and stream in figures.pending:
                 figures.pending[stream].votes.append(event)
                 if event.status in figures.waits:

@@ -16,7 +16,7 @@ from inner_os.audit.chain import Progress
 from inner_os.audit.output import saving
 from inner_os.audit.report.figures import MOST_ROWS, Figures, Tally
 from inner_os.audit.verify import Verification, Verifier
-from inner_os.decider.proposals import why_stale
+from inner_os.decider.staleness import why_stale
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine.diagrams.svg import main_paths, to_svg
 from inner_os.text import counted, escaped, show
@@ -49,7 +49,7 @@ def report(
                 root=verifier.tree.root(),
                 machines=shown,
                 now=session.now,
-                why_stale=partial(why_stale, verifier.past),
+                why_stale=partial(why_stale, verifier.past.at_time(session.now)),
             )
         )
         file.write(page.encode())

@@ -23,20 +23,26 @@ Expression = Callable[[Fields, Fields, Context], Any]
 
 MAX_LENGTH = 2000
 _CONSTANTS = {"true": True, "false": False, "null": None}
-_NAMES = ("cmd", "data", *Context._fields)
+_OF_CONTEXT = (*Context._fields, "now")
+_NAMES = ("cmd", "data", *_OF_CONTEXT)
 _SCOPE: dict[str, Any] = {
     "__builtins__": {},
     "exact": operations.exact,
     "negative": operations.negative,
     "part": operations.part,
+    "actor": operations.actor,
+    "listed": operations.listed,
+    "member": Context.member,
     **operations.ARITHMETIC,
     **{f"function_{name}": code for name, code in operations.FUNCTIONS.items()},
     **{f"method_{name}": code for name, code in operations.METHODS.items()},
 }
 
 
-def compile_expression(source: str, args: Collection[str], fields: Collection[str]) -> Expression:
-    """A function of the data, the arguments and the context, or BadInput."""
+def compile_expression(
+    source: str, args: Collection[str], fields: Collection[str] | None
+) -> Expression:
+    """A function of the data, the arguments and the context, or BadInput. No `fields` is any."""
     if len(source) > MAX_LENGTH:
         raise BadInput(f"an expression is over the limit of {MAX_LENGTH} characters")
     try:
@@ -81,7 +87,7 @@ def _needs_no_rounding(node: ast.expr) -> bool:
 
 
 class _Builder(ast.NodeVisitor):
-    def __init__(self, args: Collection[str], fields: Collection[str]) -> None:
+    def __init__(self, args: Collection[str], fields: Collection[str] | None) -> None:
         self.args = args
         self.fields = fields
 
@@ -98,17 +104,21 @@ class _Builder(ast.NodeVisitor):
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id in _CONSTANTS:
             return ast.Constant(_CONSTANTS[node.id])
-        if node.id in Context._fields:
+        if node.id in _OF_CONTEXT:
             return ast.Attribute(_name("context"), node.id, ast.Load())
         if _is_record(node):
             return _name(node.id)
-        choices = [*_NAMES, *(f"cmd.{a}" for a in self.args), *(f"data.{f}" for f in self.fields)]
+        choices = [
+            *_NAMES,
+            *(f"cmd.{a}" for a in self.args),
+            *(f"data.{f}" for f in self.fields or ()),
+        ]
         raise BadInput(f"{unknown('name', node.id, choices)} (text needs quotes: '{node.id}')")
 
     def _member(self, record: ast.expr, key: Any) -> ast.expr:
         assert isinstance(record, ast.Name)
         what, known = ("argument", self.args) if record.id == "cmd" else ("field", self.fields)
-        if key not in known:
+        if known is not None and key not in known:
             raise BadInput(unknown(what, key, known))
         # `get`, because an optional argument that was left out is null.
         return _call("method_get", _name(record.id), ast.Constant(key))
@@ -135,9 +145,14 @@ class _Builder(ast.NodeVisitor):
         callee = node.func
         if node.keywords or not isinstance(callee, ast.Name | ast.Attribute):
             self.generic_visit(node)
+        if isinstance(callee, ast.Name) and callee.id == "member":
+            match node.args:
+                case [ast.Constant(str(group))]:
+                    return _call("member", _name("context"), ast.Constant(group))
+            raise BadInput("member takes a group's name in quotes, as in member('finance')")
         if isinstance(callee, ast.Name):
             if callee.id not in operations.FUNCTIONS:
-                raise BadInput(unknown("function", callee.id, operations.FUNCTIONS))
+                raise BadInput(unknown("function", callee.id, [*operations.FUNCTIONS, "member"]))
             return _call(f"function_{callee.id}", *map(self.visit, node.args))
         if callee.attr not in operations.METHODS:
             raise BadInput(unknown("method", callee.attr, operations.METHODS))
@@ -170,6 +185,14 @@ class _Builder(ast.NodeVisitor):
                 raise BadInput('"is" goes with null, true or false; use == for other values')
         if sum(not _needs_no_rounding(side) for side in sides) > 1:
             sides = [_call("exact", side) for side in sides]
+        if all(isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn) for op in node.ops):
+            for number, side in enumerate((node.left, *node.comparators)):
+                if isinstance(side, ast.Name) and side.id == "actor":
+                    sides[number] = _call("actor", _name("context"))
+            for number, op in enumerate(node.ops, 1):
+                given = (node.left, *node.comparators)[number - 1]
+                if isinstance(op, ast.In | ast.NotIn) and getattr(given, "id", "") == "actor":
+                    sides[number] = _call("listed", sides[number])
         return ast.Compare(sides[0], node.ops, sides[1:])
 
     def visit_List(self, node: ast.List) -> ast.expr:

@@ -11,6 +11,8 @@ from functools import reduce
 from typing import Any
 
 from inner_os.machine.arguments import read_value
+from inner_os.machine.model import Context
+from inner_os.machine.people import person
 from inner_os.machine.values import MAX_BYTES, MAX_DIGITS, TOO_LARGE
 from inner_os.text import show
 
@@ -62,6 +64,29 @@ ARITHMETIC = {
 
 def negative(value: Any) -> Any:
     return value.copy_negate() if type(value) is Decimal else -value
+
+
+class _Person(str):
+    """The actor in a comparison: equal to their name in any spelling."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and person(str.__str__(self)) == person(str.__str__(other))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+def actor(context: Context) -> str:
+    return (
+        _Person(context.actor) if context._world is None or context._world.strict else context.actor
+    )
+
+
+def listed(value: Any) -> Any:
+    """A dict's keys as a list, which is searched by equality and not by hash."""
+    return list(value) if type(value) is dict else value
 
 
 def _scalar(value: Any) -> Any:

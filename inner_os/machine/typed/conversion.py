@@ -1,15 +1,16 @@
-"""Between a typed machine's attrs classes and the plain values that a journal stores."""
+"""Between a typed machine's classes and the plain values that a journal stores."""
 
 from __future__ import annotations
 
+import dataclasses
 import types
 import typing
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
-from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from functools import cache, lru_cache
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 from uuid import UUID
 
 import attrs
@@ -17,13 +18,39 @@ import cattrs
 from cattrs.strategies import configure_union_passthrough
 
 from inner_os.errors import BadInput
+from inner_os.machine.approval import Approval, stored_rule
 from inner_os.machine.arguments import ANY_TYPE, TYPES
+from inner_os.machine.typed.aggregate import is_record
 from inner_os.machine.values import Fields, canonical, dumps, loads, storable
-from inner_os.text import listed, show
+from inner_os.text import listed, show, unknown
 
 T = TypeVar("T")
 
 _TYPE_NAMES = {kind: name for name, kind in TYPES.items()} | {UUID: "str"}
+
+
+class Field(NamedTuple):
+    type: Any
+    is_optional: bool
+    is_argument: bool
+    checks: tuple[object, ...] = ()
+
+
+@lru_cache(maxsize=256)
+def fields_of(kind: Any) -> dict[str, Field]:
+    """The fields of an attrs class or a dataclass."""
+    if attrs.has(kind):
+        return {
+            f.name: Field(
+                f.type, f.default is not attrs.NOTHING, f.init, (f.validator, f.converter)
+            )
+            for f in attrs.fields(attrs.resolve_types(kind))
+        }
+    hints, missing = typing.get_type_hints(kind), dataclasses.MISSING
+    return {
+        f.name: Field(hints[f.name], not f.default is f.default_factory is missing, f.init)
+        for f in dataclasses.fields(kind)
+    }
 
 
 def _strict(value: Any, kind: type) -> Any:
@@ -53,6 +80,8 @@ def _converter() -> cattrs.Converter:
     for kind in (str, int, float, bool, Decimal, date, datetime, UUID):
         converter.register_structure_hook_func(lambda t, kind=kind: t is kind, _strict)  # type: ignore[misc]
     converter.register_unstructure_hook(UUID, str)
+    converter.register_unstructure_hook(Approval, stored_rule)
+    converter.register_structure_hook(Approval, lambda rule, _: Approval(**rule))
     # Nothing says what an `Any` was, so it is stored as it is or not at all.
     converter.register_unstructure_hook_func(lambda kind: kind is Any, lambda value: value)
     return converter
@@ -76,25 +105,25 @@ def _tidied(fault: str) -> str:
 
 
 def to_fields(value: Any, what: str) -> Fields:
-    """The fields of an attrs instance, or BadInput if they would not read back the same."""
+    """The fields of an instance, or BadInput if they would not read back the same."""
     try:
         plain = _converter().unstructure(value)
     except Exception as error:
         raise BadInput(f"{what}: a field does not have its declared type ({error})") from error
     fields = storable(plain, what)
     again = from_fields(fields, type(value), what)
-    for field in attrs.fields(type(value)):
-        if getattr(again, field.name) != getattr(value, field.name):
-            raise BadInput(f"{what}: {field.name} would not read back the same; check its type")
+    for name in fields_of(value.__class__):
+        if getattr(again, name) != getattr(value, name):
+            raise BadInput(f"{what}: {name} would not read back the same; check its type")
     return fields
 
 
 def signature_of(command: type) -> dict[str, str]:
     """A command class's fields, in the type names that definition files use."""
     return {
-        field.name: _type_name(field.type, optional=field.default is not attrs.NOTHING)
-        for field in attrs.fields(attrs.resolve_types(command))
-        if field.init
+        name: _type_name(field.type, optional=field.is_optional)
+        for name, field in fields_of(command).items()
+        if field.is_argument
     }
 
 
@@ -112,7 +141,7 @@ def _type_name(kind: Any, *, optional: bool = False) -> str:
         names = {_type_name(type(member.value)) for member in origin}
     elif origin in _TYPE_NAMES:
         names = {_TYPE_NAMES[origin]}
-    elif attrs.has(origin) or issubclass(origin, Mapping):
+    elif is_record(origin) or issubclass(origin, Mapping):
         names = {"dict"}
     else:
         names = {"list" if issubclass(origin, Sequence | Set) else ANY_TYPE}
@@ -139,6 +168,23 @@ class Classes:
     def data(self, fields: Fields) -> Any:
         what = "the stored data no longer fits its class"
         return from_fields(_own_copy(fields), self.data_class, what)
+
+    def upgraded(
+        self, function: Callable[[Fields], Any], first: Fields, old: Fields, kept: Fields
+    ) -> Fields:
+        """The fields that an `upgrade` function gives, as they are stored beside `kept`."""
+        try:
+            given = dict(function(_own_copy(old)))
+        except Exception as error:
+            raise BadInput(f"the upgrade raised {type(error).__name__}: {error}") from error
+        for name in given.keys() - first.keys() - old.keys():
+            raise BadInput(f"the upgrade gave an {unknown('field', name, first)}")
+        new = {name: value for name, value in given.items() if name in first}
+        what = "what the upgrade gave does not fit the class"
+        plain = to_fields(
+            from_fields(first | kept | _converter().unstructure(new), self.data_class, what), what
+        )
+        return {name: plain[name] for name in new}
 
     def command(self, trigger: str, args: Fields) -> Any:
         what = f"the arguments of {show(trigger)}"

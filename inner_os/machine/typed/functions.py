@@ -51,7 +51,14 @@ def as_guard(function: Function) -> Guard:
             "holds, and otherwise the reason as text"
         )
 
+    # For the warning about a caller's choice of time.
+    guard.reads = set(getattr(getattr(function, "__code__", None), "co_names", ()))  # type: ignore[attr-defined]
     return guard
+
+
+def on_plain_fields(guard: Guard) -> Guard:
+    """An expression sees the data and the arguments as they are stored, not their classes."""
+    return lambda data, cmd, context: guard(*context._plain, context)
 
 
 def as_effect(updates: Sequence[Function], emitters: Sequence[Function]) -> Effect | None:

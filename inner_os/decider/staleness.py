@@ -1,0 +1,150 @@
+"""Whether a pending proposal can still be approved, and what it then asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from attrs import evolve
+
+from inner_os import events
+from inner_os.decider.view import Moment, View
+from inner_os.errors import BadInput
+from inner_os.events import streams
+from inner_os.events.codec import Record
+from inner_os.machine import Approval, Machine, Note
+from inner_os.machine.decide import Change, Refusal, decide, same_but_for_time
+from inner_os.machine.durations import duration_text
+from inner_os.machine.migration import Migration
+from inner_os.machine.model import Command
+from inner_os.machine.redefinition import renames
+from inner_os.machine.values import Fields, canonical
+from inner_os.text import listed, show
+
+
+class Terms(NamedTuple):
+    """What a proposal showed, under the names that states and fields have now."""
+
+    source: str
+    dest: str
+    changes: Fields
+    watched: Fields
+    rule: Approval
+
+    def renamed(self, old: Machine, new: Machine) -> Terms:
+        states, fields = renames(old, new), Migration(old, new).renamed
+
+        def moved(values: Fields) -> Fields:
+            return {fields.get(name, name): value for name, value in values.items()}
+
+        source, dest = (states.get(state, state) for state in (self.source, self.dest))
+        watched = moved(self.watched)
+        return Terms(source, dest, moved(self.changes), watched, evolve(self.rule, watch=watched))
+
+
+def rules_of(ballot: Fields | events.Ballot) -> tuple[Approval, ...]:
+    return tuple(Approval(**rule) for rule in ballot.get("rules", ()))
+
+
+def emitted(notes: Iterable[Note]) -> Fields:
+    """What a change stores beside its own event."""
+    return {"notes": [[note.type, note.data] for note in notes]}
+
+
+def why_stale(view: View, opening: Record, *then: Moment) -> str | None:
+    """`then` is for asking what a redefinition would do to it."""
+    found = terms_of(view, opening, *then)
+    return found if isinstance(found, str) else None
+
+
+def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
+    """Why it is stale. Otherwise its terms if it has `watch`, and None if nothing has moved."""
+    asked = opening.event
+    assert isinstance(asked, events.Proposed)
+    rules, name = rules_of(asked.ballot), streams.machine_of(asked.target)
+    for rule in rules:
+        if rule.expires and view.now - asked.recorded >= rule.expires:
+            return f"it expired after {duration_text(rule.expires)}"
+    if asked.watched is None or len(rules) != 1:
+        instance = view.snapshot(asked.target)
+        if then or view.revision(name) != asked.revision:
+            return f"{name} has been redefined"
+        if (instance.version if instance else 0) != asked.version:
+            return f"{asked.target} has moved on from version {asked.version}"
+        return None
+
+    # Every moment since is looked at, so that a change which was undone still counts.
+    terms = Terms(asked.source, asked.dest, asked.changes, asked.watched, rules[0])
+    last, *moments = *view.moments_since(opening), *then
+    for moment in moments:
+        if moment.revision != last.revision:
+            terms = terms.renamed(last.machine, moment.machine)
+        if why := _why_not_kept(view, asked, terms, last := moment):
+            return why
+    return terms
+
+
+def _why_not_kept(view: View, asked: events.Proposed, terms: Terms, moment: Moment) -> str | None:
+    machine, instance = moment.machine, moment.snapshot or moment.machine.new_instance()
+    data = machine.data | instance.data
+    if instance.state != terms.source:
+        return f"{asked.target} has left {terms.source}"
+    if changed := [
+        show(name)
+        for name, value in terms.watched.items()
+        if name not in machine.data or canonical(data[name]) != canonical(value)
+    ]:
+        return f"{listed(changed)} of {asked.target} changed"
+    steps = machine.candidates(instance, asked.trigger)
+    if not machine.states_from:
+        steps = [step for step in steps if step.target(terms.source) == terms.dest]
+    if not any(step.approval == terms.rule for step in steps):
+        return f"{machine.name} no longer has this transition under this rule"
+    if not view.can_decide_again(machine):
+        return None
+    at = max(filter(None, (asked.at, instance.at)))
+    try:
+        command = Command(
+            asked.trigger, machine.arguments(asked.trigger, asked.args), asked.actor, at
+        )
+    except BadInput as error:
+        return f"{machine.name} no longer takes its arguments: {error}"
+    change = decide(machine, asked.target, instance, command, view.at_time(moment.recorded))
+    if isinstance(change, Refusal):
+        return f"the command would be refused: {'; '.join(change.reasons)}"
+    if not is_as_asked(asked, terms, machine, data, change, at, moment.recorded):
+        return "the command no longer gives the result proposed"
+    return None
+
+
+def is_as_asked(
+    asked: events.Proposed,
+    terms: Terms | None,
+    machine: Machine,
+    data: Fields,
+    change: Change,
+    at: datetime,
+    now: datetime,
+) -> bool:
+    """Whether a change, made `at` that time to that `data`, is the one that a proposal showed."""
+    day = change.day.date if change.day else at.date()
+    delays = at - asked.at, now - asked.recorded
+    days: tuple[timedelta, ...] = (
+        day - (asked.day_date or asked.at.date()),
+        now.date() - asked.recorded.date(),
+    )
+    if terms is None:
+        same_step = (change.transition.number, change.dest) == (asked.transition, asked.dest)
+        return same_step and same_but_for_time(asked.changes, change.fields, delays, days)
+    # Which fields an event lists depends on what earlier ones did, so the results are compared.
+    names = (terms.changes.keys() & machine.data.keys()) | change.fields.keys()
+    shown, made = (
+        {n: (data | side).get(n) for n in names} for side in (terms.changes, change.fields)
+    )
+    has_code = machine.classes is not None or not machine.spec.typed
+    return (
+        (change.dest, change.approval) == (terms.dest, terms.rule)
+        and same_but_for_time(shown, made, delays, days)
+        and (not has_code or same_but_for_time(asked.emits, emitted(change.notes), delays, days))
+    )

@@ -1,0 +1,41 @@
+"""What an expression reads, found without running it."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from functools import lru_cache
+
+
+@lru_cache(maxsize=256)
+def _nodes(source: str) -> tuple[ast.AST, ...]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return tuple(ast.walk(ast.parse(f"({source}\n)", mode="eval")))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        # Compiling it is what says why.
+        return ()
+
+
+def names_in(source: str) -> set[str]:
+    return {node.id for node in _nodes(source) if isinstance(node, ast.Name)}
+
+
+def fields_in(source: str) -> set[str]:
+    found = set()
+    for node in _nodes(source):
+        match node:
+            case ast.Attribute(ast.Name("data"), name) if name != "get":
+                found.add(name)
+            case ast.Subscript(ast.Name("data"), ast.Constant(str(name))):
+                found.add(name)
+    return found
+
+
+def groups_in(source: str) -> set[str]:
+    found = set()
+    for node in _nodes(source):
+        match node:
+            case ast.Call(ast.Name("member"), [ast.Constant(str(name))]):
+                found.add(name)
+    return found
