@@ -25,6 +25,7 @@ from inner_os.cli.output import (
     value_text,
 )
 from inner_os.cli.settings import Settings, command
+from inner_os.events.streams import machine_of
 from inner_os.journal.views import flat
 from inner_os.machine.redefinition import edits, shown
 from inner_os.text import UNPRINTABLE, escaped, listed
@@ -33,7 +34,6 @@ _CSV_COLUMNS = (
     *("position", "at", "recorded", "actor", "kind", "stream"),
     *("trigger", "from", "to", "version"),
 )
-_LONGEST_EDIT = 400
 _KIND_COLOURS = {
     "applied": "green",
     "proposed": "yellow",
@@ -105,7 +105,7 @@ def _explained(events: Iterable[Event]) -> Iterator[Event]:
 def _print_table(events: Iterable[Event], *, with_stream: bool) -> None:
     headings = ["#", "at", "actor", "kind", "stream", "what"]
     shown = [n for n, heading in enumerate(headings) if heading != "stream" or with_stream]
-    whole: Iterable[Sequence[str | int]] = map(_cells, events)
+    whole = (row for event in events for row in _rows(event))
     rows = ([cells[n] for n in shown] for cells in whole)
     if first := next(rows, None):
         table([headings[n] for n in shown], chain([first], rows))
@@ -126,9 +126,21 @@ def _cells(event: Event) -> tuple[int, str, str, str, str, str]:
     return event.position, local_time(event.at), event.actor, kind, event.stream, _summary(event)
 
 
+def _rows(event: Event) -> Iterator[Sequence[str | int]]:
+    yield _cells(event)
+    yield from (["", "", "", "", "", edit] for edit in _edits(event))
+
+
+def _edits(event: Event) -> list[str]:
+    return event.details.get("edits", []) if event.kind == "defined" else []
+
+
 def _follow(events: Iterable[Event]) -> None:
-    for position, at, actor, kind, stream, what in map(_cells, events):
+    for event in events:
+        position, at, actor, kind, stream, what = _cells(event)
         say(f"{position:>5}  {at}  {actor}  ", kind, f"  {stream}  {what}")
+        for edit in _edits(event):
+            say(f"{'':7}{edit}")
 
 
 def _follow_as_json(events: Iterable[Event]) -> None:
@@ -180,10 +192,9 @@ def _summary(event: Event) -> str:
         case "applied":
             return _step(details) + witnesses
         case "proposed":
-            what = _step(details) if "/" in details["target"] else f"redefine {details['target']}"
-            return f"{proposal}: {what}" + _remark(details.get("why"))
+            return f"{proposal}: {_asked(details, _step(details))}" + _remark(details.get("why"))
         case "approved" | "rejected":
-            what = f": {details['trigger']} on {details['target']}" if "target" in details else ""
+            what = f": {_asked(details, details['trigger'])}" if "target" in details else ""
             signed = " (signed)" * ("signature" in details)
             return proposal + what + signed + _remark(details.get("note"))
         case "witness-added" | "witness-revoked":
@@ -191,8 +202,7 @@ def _summary(event: Event) -> str:
         case "sealed":
             return "its person's key is gone"
         case "defined":
-            changed = "".join(f"; {line[:_LONGEST_EDIT]}" for line in details.get("edits", ()))
-            return f"revision {details['version']}{witnesses}{_remark(details.get('why'))}{changed}"
+            return f"revision {details['version']}{witnesses}{_remark(details.get('why'))}"
         case "upgraded":
             removed = f" removes {listed(details['removed'])}" if details["removed"] else ""
             return f"{fields_text(details['changes'])}{removed}".strip()
@@ -201,6 +211,11 @@ def _summary(event: Event) -> str:
         case "note":
             return f"{details['type']} {fields_text(details['data'])}"
     return fields_text(details)
+
+
+def _asked(details: dict[str, Any], step: str) -> str:
+    target = details["target"]
+    return f"{step} on {target}" if "/" in target else f"redefine {machine_of(target)}"
 
 
 def _step(details: dict[str, Any]) -> str:

@@ -149,4 +149,5 @@ def _what_if(settings: Settings, scope: str | None, against: str) -> int:
 
 def _cause_row(cause: audit.Cause) -> tuple[str | int, ...]:
     why = "; ".join(bare_reason(each, cause.trigger) for each in cause.reasons)
-    return cause.count, cause.kind, cause.state, cause.trigger, f"{cause.example}: {why}"
+    kind, trigger = ("harmed", "") if cause.kind == "data" else (cause.kind, cause.trigger)
+    return cause.count, kind, cause.state, trigger, f"{cause.example}: {why}"

@@ -99,7 +99,9 @@ class Approval:
             )
             return f"{names}, but {proposer} proposed it, so someone else must propose it instead"
         names = listed(left, "or" if due == 1 else "and")
-        return f"{who} ({names})" if self.group else names if due == 1 else f"{due} of {names}"
+        if self.group:
+            return f"{who} ({'among ' * (1 < due < len(left))}{names})"
+        return names if due == 1 else f"{due} of {names}"
 
 
 class RuleInData(Approval):

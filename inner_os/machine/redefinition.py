@@ -57,12 +57,15 @@ def edits(old: Fields, new: Fields) -> list[str]:
     """For an approver: a line for each key or transition that goes ("-") or comes ("+")."""
     from difflib import unified_diff
 
-    def lines(definition: Fields) -> list[str]:
-        parts = [(key, part) for key, part in definition.items() if key != "transitions"]
-        parts += [("transition", step) for step in definition["transitions"]]
-        return [
-            f" {key}: {json.dumps(part, ensure_ascii=False, default=str)}" for key, part in parts
-        ]
+    def line(key: str, part: object) -> str:
+        return f" {key}: {json.dumps(part, ensure_ascii=False, default=str)}"
 
-    changed = list(unified_diff(lines(old), lines(new), n=0))[2:]
-    return [line for line in changed if not line.startswith("@@")]
+    sides = [
+        [line(key, each[key]) for key in old | new if key in each and key != "transitions"]
+        for each in (old, new)
+    ]
+    steps = [[line("transition", step) for step in each["transitions"]] for each in (old, new)]
+    changed = (
+        text for before, after in (sides, steps) for text in unified_diff(before, after, n=0)
+    )
+    return [text for text in changed if text.startswith(("- ", "+ "))]
