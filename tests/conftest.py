@@ -1,13 +1,15 @@
 import os
 import signal
 import time
+from datetime import timedelta
 
 import pytest
 from postgres import Cluster
-from support import EXPENSE, Ran
+from support import EXPENSE, REFUND, Ran, assert_sound, group
 
 from inner_os import Journal
 from inner_os.cli.main import run
+from inner_os.journal import clock
 
 
 def pytest_configure():
@@ -81,6 +83,33 @@ def journal(location):
 def expenses(journal):
     journal.define(EXPENSE, actor="ana")
     return journal
+
+
+@pytest.fixture
+def audited(journal):
+    """A journal that must still be sound when the test ends."""
+    yield journal
+    assert_sound(journal)
+
+
+@pytest.fixture
+def orders(audited):
+    """examples/refund.yaml, with ana, bo and cy in finance, and order/1 paid with 900."""
+    group(audited, "finance", "ana", "bo", "cy")
+    audited.define(REFUND)
+    audited.submit("order/1", "pay", {"total": 900}, actor="sam")
+    return audited
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Moves the journal's clock on."""
+
+    def move(**span):
+        before = clock.now
+        monkeypatch.setattr(clock, "now", lambda: before() + timedelta(**span))
+
+    return move
 
 
 @pytest.fixture

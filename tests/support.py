@@ -1,5 +1,6 @@
 """What the tests share, beside the fixtures in conftest.py."""
 
+import importlib.util
 import json
 import os
 import pty
@@ -7,6 +8,8 @@ import select
 import sqlite3
 import subprocess
 import sys
+import tempfile
+import textwrap
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +17,7 @@ from typing import NamedTuple
 
 import pytest
 
+from inner_os import Journal, audit
 from inner_os.events import Unknown
 from inner_os.events.codec import NO_HASH, Record, Unreadable, event_hash
 from inner_os.journal.journal import engine_of
@@ -22,6 +26,7 @@ from inner_os.machine.values import dumps
 
 ROOT = Path(__file__).parent.parent
 EXPENSE = ROOT / "examples" / "expense.yaml"
+REFUND = ROOT / "examples" / "refund.yaml"
 INNER_OS = [sys.executable, "-m", "inner_os"]
 
 
@@ -43,6 +48,36 @@ def make(transitions, states=("a", "b", "c"), **more):
 
 def step(trigger, source, dest, **more):
     return {"trigger": trigger, "source": source, "dest": dest, **more}
+
+
+def group(journal, name, *members, **more):
+    made = journal.submit(f"inner-os.group/{name}", "create", {"members": list(members)} | more)
+    assert made.outcome == "applied", made
+
+
+def passed(journal, proposed, *people):
+    """Approve as each in turn. The last must be the one that makes the change."""
+    outcomes = [journal.approve(proposed.proposal, actor=name) for name in people]
+    assert [each.outcome for each in outcomes] == [*["proposed"] * (len(people) - 1), "applied"]
+    return outcomes[-1]
+
+
+def assert_sound(journal):
+    """It verifies and replays, and so does a copy of it, which has no typed machine's code."""
+    assert audit.verify(journal).problems == []
+    assert audit.replay(journal).differences == []
+    audit.export(journal, "sound.jsonl")
+    with Journal(":memory:") as copy:
+        assert audit.restore(copy, "sound.jsonl").problems == []
+
+
+def module(source, name="shop"):
+    """Import source text from a file of its own, as a deploy would."""
+    path = Path(tempfile.mkdtemp(dir=".")).resolve() / f"{name}.py"
+    path.write_text(textwrap.dedent(source))
+    spec = importlib.util.spec_from_file_location(name, path)
+    spec.loader.exec_module(made := importlib.util.module_from_spec(spec))
+    return made
 
 
 def count_events(journal):

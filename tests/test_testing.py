@@ -1,5 +1,5 @@
 import pytest
-from support import EXPENSE
+from support import EXPENSE, REFUND
 
 from inner_os.testing import given
 
@@ -24,3 +24,9 @@ SUBMIT = ("submit", {"amount": 500})
 def test_a_wrong_expectation_fails(wrong):
     with pytest.raises(AssertionError, match="expected"):
         wrong()
+
+
+def test_a_machine_that_names_a_group_is_given_its_members():
+    order = given(REFUND, ("pay", {"total": 900}), groups={"finance": ["ana", "bo"]})
+    order.when("refund").when_approved("eve").then_refused("member")
+    order.when_approved("ana").when_approved("bo").then("refunded")

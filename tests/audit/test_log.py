@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
+from support import REFUND
 
 
 @pytest.fixture
@@ -55,3 +57,26 @@ def test_text_that_looks_like_a_formula_stays_text_in_csv(expenses, cli, actor):
     assert (row["actor"], row["to"], row["version"]) == (f"'{actor}", "submitted", "1")
     assert json.loads(row["details"])["args"]["purpose"] == purpose
     assert printed.replace("\n", "").isprintable()
+
+
+def test_a_votes_own_line_says_what_it_was_on(orders, cli):
+    refund = orders.submit("order/1", "refund", actor="sam").proposal
+    orders.approve(refund, actor="bo")
+    orders.reject(refund, actor="cy")
+    votes = "--kind", "approved", "--kind", "rejected"
+    assert cli("log", *votes).out.count(f"{refund}: refund on order/1") == 2
+    rows = list(csv.DictReader(io.StringIO(cli("log", *votes, "--format", "csv").out)))
+    assert [(row["trigger"], json.loads(row["details"])["target"]) for row in rows] == [
+        ("refund", "order/1")
+    ] * 2
+
+
+def test_a_definitions_log_says_what_each_revision_changed(orders, cli):
+    Path("new.yaml").write_text(REFUND.read_text().replace("<= 500", "<= 5000"))
+    asked = cli("define", "new.yaml", "--why", "prices rose", "--json").json["proposal"]
+    for name in ("bo", "cy"):
+        orders.approve(asked, actor=name)
+    *_, proposed, _, _, defined, gone, come = cli("log", "definition:order").out.splitlines()
+    assert "prices rose" in proposed and "revision 2, approved by bo, cy" in defined
+    assert gone.split()[0] == "-" and '<= 500"' in gone
+    assert come.split()[0] == "+" and '<= 5000"' in come

@@ -1,14 +1,16 @@
 """The first release's own code, from git, on a journal that it shares with this one."""
 
+import json
 import subprocess
 import sys
 from enum import Enum
+from pathlib import Path
 
 import pytest
 from attrs import frozen
-from support import EXPENSE, ROOT
+from support import EXPENSE, ROOT, assert_sound, module, step
 
-from inner_os import Journal, audit
+from inner_os import Journal, VersionSkew, audit
 from inner_os.machine import machine
 
 COMMIT = "3f53e93"
@@ -96,3 +98,76 @@ def test_format_2_shuts_the_first_release_out_even_where_it_is_open(first, locat
     with Journal("copy.db") as copy:
         assert audit.restore(copy, exported).ok
     assert "newer format 2" in first(f"bool(Journal({str(tmp_path / 'copy.db')!r}))")
+
+
+def first_defines(first, steps, **more):
+    document = {"name": "m", "states": ["a", "b", "c"], "initial": "a", "transitions": steps}
+    Path("m.json").write_text(json.dumps(document | more))
+    assert first(f"j.define({str(Path('m.json').resolve())!r}).version") == 1
+
+
+GUARDED = [step("accept", "a", "b", approval={"count": 2}), step("pay", "b", "c")]
+
+
+def test_what_only_the_first_release_allowed_is_a_warning_until_this_one_writes(first, cli):
+    first_defines(first, GUARDED, final=["c"], revertible=True)
+    first("(p := j.submit('m/1', 'accept', actor='ana').proposal)")
+    assert first("[j.approve(p, actor=who).state for who in ('Ana', 'ANA')]") == ["a", "b"]
+    first("(p := j.propose('m/1', 'pay', actor='ana').proposal)")
+    assert first("[j.approve(p).state, j.approve(j.revert(p).proposal).state]") == ["c", "b"]
+    checked = cli("verify", "--json")
+    assert (checked.code, checked.json["problems"]) == (0, [])
+    assert {4, 5, 10} <= {each["position"] for each in checked.json["warnings"]}
+
+    assert cli("submit", "m/1", "pay").code == 0
+    assert cli("verify").code == 0
+    first("j.approve(j.submit('m/2', 'accept', actor='ana').proposal, actor='Ana').state")
+    assert cli("verify").code == 1
+
+
+def test_what_the_first_release_left_pending_is_counted_by_todays_rules(first, audited):
+    first_defines(first, GUARDED, final=["c"], revertible=True)
+    half = first("(p := j.submit('m/1', 'accept', actor='ana').proposal)")
+    first("j.approve(p, actor='Ana').state")
+    first("(p := j.submit('m/2', 'accept', actor='ana').proposal)")
+    first("[j.approve(p, actor=who).state for who in ('bo', 'cy')]")
+    first("j.approve(p := j.propose('m/2', 'pay', actor='ana').proposal).state")
+    undo = first("j.revert(p, actor='ana').proposal")
+
+    assert not audited.approve(undo, actor="ana")
+    for proposal in (half, undo):
+        outcomes = [audited.approve(proposal, actor=who).outcome for who in ("bo", "cy")]
+        assert outcomes == ["proposed", "applied"]
+
+
+SHOP = """
+from enum import Enum
+from attrs import frozen
+from inner_os.machine import machine
+Status = Enum("Status", ["new", "done"])
+@frozen
+class Refund:
+    total: int = 0
+def small(_, cmd):
+    return None if cmd.total <= LIMIT else "large"
+shop = (
+    machine("shop", Status.new, Refund())
+    .on(Refund, Status.new, Status.done, guards=[small])
+    .on(Refund, Status.new, Status.done, approval=True)
+)
+"""
+
+
+def test_a_revision_without_a_fingerprint_takes_the_first_that_it_meets(first, location):
+    def shop(limit):
+        return module(f"LIMIT = {limit}{SHOP}").shop
+
+    first(f"exec({'LIMIT = 500' + SHOP!r}, globals())")
+    assert first("j.open(shop, '1').submit(Refund(400)).state") == "done"
+    with Journal(location, machines=[shop(500)]) as journal:
+        assert journal.submit("shop/2", "refund", {"total": 900}).outcome == "proposed"
+        assert_sound(journal)
+    with Journal(location, machines=[shop(5000)]) as journal:
+        with pytest.raises(VersionSkew):
+            journal.submit("shop/3", "refund", {"total": 900})
+        assert journal.define(shop(5000)).outcome == "proposed"

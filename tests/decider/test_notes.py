@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 import pytest
-from support import forge
+from support import forge, make, step
 
 from inner_os import BadInput
 from inner_os.attend.handoffs import past_handoffs
@@ -45,3 +45,15 @@ def test_what_the_first_release_let_users_write_there_does_no_harm(journal, data
     assert (tokens.recognise(journal, secret), tokens.recognise(journal, "open")) == (token, None)
     assert [each.text for each in chronicle(journal).insights] == ["kept"]
     assert (declared(journal), past_handoffs(journal)) == (set(), [])
+
+
+def test_a_note_cannot_displace_a_definition(expenses):
+    with pytest.raises(BadInput):
+        expenses.note("definition:expense", "remark")
+    assert expenses.submit("expense/1", "decline").state == "declined"
+
+
+def test_a_transitions_note_cannot_pass_for_a_models_judgment(journal):
+    note = {"type": "judgment", "data": {"use": "'suggest'", "rung": "'parsed'"}}
+    journal.define(make([step("go", "a", "b", notes=[note])], ["a", "b"]))
+    assert "own records" in journal.submit("m/1", "go").reasons[0]

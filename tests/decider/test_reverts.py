@@ -1,5 +1,5 @@
 import pytest
-from support import forge, make, step
+from support import forge, make, passed, step
 
 from inner_os.audit import replay, verify
 
@@ -89,3 +89,26 @@ def test_a_forged_revert_is_found(journal, kind):
         stream, body = "proposal/x", honest | body | {"version": 2}
     position = forge(journal, stream, kind, body)
     assert [problem.position for problem in verify(journal).problems] == [position]
+
+
+def paid_once(journal, **more):
+    """Accepting needs two others. Paying needs nobody, but ana has approved her own."""
+    steps = [step("accept", "a", "b", approval={"count": 2}), step("pay", "b", "c")]
+    journal.define(make(steps, revertible=True, **more))
+    passed(journal, journal.submit("m/1", "accept", actor="ana"), "bo", "cy")
+    payment = journal.propose("m/1", "pay", actor="ana")
+    passed(journal, payment, "ana")
+    return payment.proposal
+
+
+@pytest.mark.parametrize("more", [{"final": ["c"]}, {"monotonic": True}], ids=str)
+def test_one_person_cannot_revert_a_payment_to_be_paid_again(audited, more):
+    undo = audited.revert(paid_once(audited, **more), actor="ana")
+    assert undo.needs == ["2 people other than ana"]
+    assert "their own" in audited.approve(undo.proposal, actor="ana").reasons[0]
+    assert not audited.submit("m/1", "pay")
+    assert passed(audited, undo, "bo", "cy").state == "b"
+
+
+def test_a_revert_that_no_order_forbids_needs_only_the_originals_rule(audited):
+    assert passed(audited, audited.revert(paid_once(audited), actor="ana"), "ana").state == "b"

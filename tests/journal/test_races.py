@@ -115,3 +115,23 @@ def test_nothing_is_written_under_the_key_of_a_person_erased_meanwhile(race, mon
     race.one.submit("diary/ana", "add")
     race.meanwhile = lambda: race.other.erase("ana")
     assert race.one.submit("diary/ana", "add").version == 1
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_guard_may_read_the_journal_but_not_write_to_it(location, in_memory):
+    def reads(count, _):
+        return "one is enough" if journal.instances("nosy") else None
+
+    def writes(count, _):
+        journal.note("notes:n", "from a guard")
+
+    nosy = (
+        machine("nosy", Status.OPEN, Count())
+        .on(Add, Status.OPEN, None, guards=[reads])
+        .on(Ask, Status.OPEN, None, guards=[writes])
+    )
+    with Journal(":memory:" if in_memory else location, machines=[nosy]) as journal:
+        assert journal.submit("nosy/1", "add").version == 1
+        assert journal.submit("nosy/2", "add").reasons == ["one is enough"]
+        assert "cannot write" in journal.submit("nosy/1", "ask").reasons[0]
+        assert "note" not in {event.kind for event in journal.events()}

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from datetime import date
 from decimal import Decimal
 from enum import Enum, auto
@@ -9,7 +11,7 @@ import pytest
 from attrs import evolve, field, frozen, validators
 from support import ROOT, count_events, make, step
 
-from inner_os import BadInput, InvalidDefinition, Journal, Refused
+from inner_os import BadInput, InvalidDefinition, Journal, Refused, RolledBack
 from inner_os.audit import replay, verify
 from inner_os.machine import ANY, NEXT, SAME, Note, PerDay, StatesFrom, machine
 from inner_os.testing import given
@@ -261,3 +263,34 @@ def test_a_file_cannot_stand_in_for_code_of_the_same_name(journal, location):
         without_the_code.define(lax)
     with pytest.raises(BadInput, match="differs from its definition"):
         handle.submit(PlaceOrder())
+
+
+def test_data_and_commands_may_be_frozen_dataclasses(journal):
+    @dataclass(frozen=True)
+    class Line:
+        price: Decimal
+
+    @dataclass(frozen=True)
+    class Basket:
+        lines: tuple[Line, ...] = ()
+
+    @dataclass(frozen=True)
+    class Put:
+        line: Line
+        times: int = dataclass_field(default_factory=lambda: 2)
+
+    basket = machine("basket", Status.NEW, Basket()).on(
+        Put, ANY, Status.DONE, update=lambda data, cmd: Basket((cmd.line,) * cmd.times)
+    )
+    journal.open(basket, "1").submit(Put(Line(Decimal("1.10"))))
+    journal.submit("basket/2", "put", {"line": {"price": Decimal("1.10")}})
+    for handle in (journal.open(basket, "1"), journal.open(basket, "2")):
+        assert handle.state().data == Basket((Line(Decimal("1.10")),) * 2)
+    assert len(journal.instances("basket", handle.state().state)) == 2
+
+
+def test_a_rollback_carries_its_refusal(journal):
+    with pytest.raises(RolledBack) as raised, journal.transaction():
+        journal.submit("backlog/1", "add")
+        refused = journal.submit("backlog/1", "add")
+    assert raised.value.refusal == refused

@@ -222,3 +222,23 @@ def test_a_store_that_fails_is_a_503_that_does_not_say_where_it_is(api, journal,
         response = caller.get(path)
         assert (response.status_code, response.json()["error"]["code"]) == (503, "store")
     assert "closed" in caplog.text and "closed" not in response.text
+
+
+def test_groups_and_their_rules_hold_over_http(api, orders):
+    sam, bo, di = api("sam", "submit"), api("bo"), api("di")
+    refund = {"stream": "order/1", "trigger": "refund"}
+    assert sam.post("/api/submit", json=refund | {"at": "2020-01-01"}).status_code == 422
+    asked = sam.post("/api/submit", json=refund).json()["proposal"]
+    assert bo.post(f"/api/proposals/{asked}/approve").status_code == 202
+    assert api("BO").post(f"/api/proposals/{asked}/approve").status_code == 422
+    assert di.get("/api/pending", params={"for": "di"}).json()["proposals"] == []
+
+    join = {"stream": "inner-os.group/finance", "trigger": "add", "args": {"member": "di"}}
+    joining = di.post("/api/submit", json=join).json()["proposal"]
+    assert di.post(f"/api/proposals/{joining}/approve").status_code == 422
+    assert bo.post(f"/api/proposals/{joining}/approve").status_code == 200
+    assert di.get("/api/groups").json()["groups"][0]["members"] == ["ana", "bo", "cy", "di"]
+    (shown,) = di.get("/api/pending", params={"for": "di", "machine": "order"}).json()["proposals"]
+    assert shown["awaits"] == "one more member of finance (ana, cy or di)"
+    assert (shown["data"]["total"], shown["stale_because"]) == ("900", None)
+    assert di.post(f"/api/proposals/{asked}/approve").json()["state"] == "refunded"

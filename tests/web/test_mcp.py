@@ -60,3 +60,15 @@ def test_an_agent_has_no_other_tool_and_is_told_its_mistakes(expenses, claim, lo
     for words, result in zip(mistakes, results, strict=True):
         assert result.is_error and words in result.content[0].text
     assert count_events(expenses) == stored
+
+
+def test_an_agent_sees_groups_and_who_could_approve(orders, location):
+    calls = [
+        ("propose", {"stream": "order/1", "trigger": "refund"}),
+        ("groups", {}),
+        ("pending", {"approver": "bo"}),
+        ("pending", {"approver": "eve"}),
+    ]
+    _, groups, bos, eves = (each.structured_content for each in as_agent(location, calls)[1])
+    assert groups["groups"][0]["members"] == ["ana", "bo", "cy"]
+    assert ("finance" in bos["proposals"][0]["awaits"], eves["proposals"]) == (True, [])
