@@ -1,6 +1,7 @@
 """Editing a rule's code is a new revision, and tidying it is not."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -116,6 +117,74 @@ def test_tidying_does_not(edit):
     assert fingerprint(*edit) == fingerprint()
 
 
+GUARD = "def small(order, cmd):\n    return None if {} else 'large'\n"
+RECORD = "@dataclass(frozen=True, order=True)\nclass Money:\n    n: int\n"
+LIMITS = {
+    "own import": "def small(order, cmd):\n    from limits import MOST\n    return MOST",
+    "aliased module": "import limits as a\ndef small(order, cmd):\n    b = a\n    return b.MOST",
+    "record": f"{RECORD}MOST = Money(@)\n" + GUARD.format("Money(order.total) <= MOST"),
+    "record in a dict": f"{RECORD}MOST = {{'eu': Money(@)}}\n" + GUARD.format("MOST['eu'].n"),
+    "record's default": "@frozen\nclass Most:\n    n: int = @\n" + GUARD.format("Most().n"),
+    "read-only dict": "MOST = MappingProxyType({'eu': @})\n" + GUARD.format("MOST['eu']"),
+    "dict filled later": "MOST = {}\nMOST['eu'] = @\n" + GUARD.format("MOST['eu']"),
+    "derived": "BASE = @\nMOST = BASE + BASE\n" + GUARD.format("MOST"),
+    "method": "class Rules:\n    def most(self): return @\n" + GUARD.format("Rules().most()"),
+    "object": "class Rules:\n    def __init__(self, n): self.n = n\n"
+    "    def most(self): return self.n\nrules = Rules(@)\n" + GUARD.format("rules.most()"),
+    "getter": "class Settings:\n    most = @\ndef get(): return Settings\n"
+    + GUARD.format("get().most"),
+    "proxy": "class Lazy:\n    def __getattr__(self, name): return {'MOST': @}[name]\n"
+    "lazy = Lazy()\n" + GUARD.format("lazy.MOST"),
+    "enum's method": "class Tier(Enum):\n    A = 1\n    def most(self): return @\n"
+    + GUARD.format("Tier.A.most()"),
+    "cached helper": "@cache\ndef most(): return @\n" + GUARD.format("most()"),
+    "callable": "@frozen\nclass Under:\n    n: int\n    def __call__(self, order, cmd): self.n\n"
+    "small = Under(@)",
+    "nested data": "@dataclass\nclass Buyer:\n    @cached_property\n    def most(self): return @\n"
+    "@frozen\nclass Order:\n    buyer: Buyer = field(factory=Buyer)\n"
+    + GUARD.format("order.buyer.most"),
+    "validator": "@frozen\nclass Pay:\n    total: int = field(validator=validators.le(@))",
+}
+# What a guard may touch that is no constant.
+VARYING = {
+    "id of the run": "RUN = uuid4().hex\n" + GUARD.format("RUN"),
+    "cache": "SEEN = {}\ndef warm(): SEEN[uuid4()] = 1\nwarm()\n" + GUARD.format("SEEN"),
+    "property": "class Clock:\n    now = property(lambda _: uuid4())\nclock = Clock()\n"
+    + GUARD.format("clock.now"),
+    "unbound proxy": "class Lazy:\n    def __getattribute__(self, name): raise RuntimeError\n"
+    "g = Lazy()\n" + GUARD.format("g.user or g.MOST or g"),
+    "metrics": "class Meter:\n    def __init__(self): self.since = uuid4()\n"
+    "    def tick(self): self.last = 1\nmeter = Meter()\n" + GUARD.format("meter.tick()"),
+    "arguments": "sys.argv = [uuid4().hex]\n" + GUARD.format("sys.argv"),
+}
+
+
+def with_code(source):
+    imports = """
+import sys
+from functools import cache, cached_property
+from types import MappingProxyType
+from uuid import uuid4
+from attrs import field, frozen, validators
+"""
+    return fingerprint("first, second =", f"{imports}{source}\nfirst, second =")
+
+
+@pytest.mark.parametrize("source", LIMITS.values(), ids=LIMITS)
+def test_a_limit_is_seen_however_it_is_written(source, monkeypatch):
+    def with_limit(limit):
+        monkeypatch.setitem(sys.modules, "limits", module(f"MOST = {limit}", "limits"))
+        return with_code(re.sub(r"@(?!\w)", str(limit), source))
+
+    assert with_limit(500) == with_limit(500) != with_limit(5000)
+
+
+@pytest.mark.parametrize("source", VARYING.values(), ids=VARYING)
+def test_what_varies_from_run_to_run_is_no_edit(source, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [])
+    assert with_code(source) == with_code(source)
+
+
 def test_it_is_the_same_in_every_process_and_version_of_python():
     """Journals store it, so these values hold in every release."""
     Path("shop.py").write_text(f"{SHOP}print(*shop.compile().code[:2])")
@@ -124,7 +193,7 @@ def test_it_is_the_same_in_every_process_and_version_of_python():
             [sys.executable, "shop.py"], env=os.environ | {"PYTHONHASHSEED": seed}, text=True
         )
         assert printed.split(maxsplit=1) == [
-            "80a399e8d8952f3c8460d35c5e410add",
+            "642975a647cafa580fc739675526da2d",
             "{'': '269bdebbbe0f', 'total': '0cacb8e87c1f'}\n",
         ]
 

@@ -146,7 +146,7 @@ class Aggregate(Generic[State, Data, Commands]):
         """Those that its fingerprint is of. A built-in machine has a version instead."""
         if not any(step.approval for step in self._steps) or self._is_built_in():
             return None
-        rules = (rule for step in self._steps for rule in (*step.guards, step.update))
+        rules = (rule for step in self._steps for rule in (*step.guards, step.update, *step.notes))
         return [*rules, *(fold for _, fold in self._folds)]
 
     def _is_built_in(self) -> bool:
@@ -155,10 +155,10 @@ class Aggregate(Generic[State, Data, Commands]):
 
     def _remembered(self) -> Self:
         if functions := self._functions():
-            from inner_os.machine.typed.fingerprints import remember_source
+            from inner_os.machine.typed.sources import source_of
 
             for function in functions:
-                remember_source(function)
+                source_of(function)
         return self
 
     def _commands(self) -> dict[str, type]:

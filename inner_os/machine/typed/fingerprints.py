@@ -1,255 +1,303 @@
 """Digests of a typed machine's code, so that editing a rule is a new revision.
 
-They are of syntax trees, not of bytecode, which differs between versions of Python.
+Journals store them, so the same code must give the same digest in every release.
 """
 
 from __future__ import annotations
 
 import ast
 import inspect
-import linecache
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import cached_property, partial
 from hashlib import sha256
-from types import CodeType, FunctionType, MethodType, ModuleType
+from importlib.util import find_spec
+from types import (
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any, get_args, get_origin
 from uuid import UUID
 
+import attrs
+
+from inner_os.machine.typed import sources
 from inner_os.machine.typed.aggregate import is_record
 from inner_os.machine.typed.conversion import fields_of
 
 _PLAIN = (str, bytes, int, float, Decimal, Fraction, date, time, timedelta, UUID, range, type(None))
-# What does not change a function's meaning, or differs between versions of Python.
-_IGNORED = {"ctx", "kind", "type_comment", "type_params", "annotation", "returns", "decorator_list"}
+# Not any Mapping: os.environ differs from host to host.
+_VALUES = (*_PLAIN, list, tuple, Set, dict, MappingProxyType, re.Pattern)
+_CHECKS = ("__attrs_post_init__", "__post_init__")
+# Methods that run without being named.
+_IMPLIED = {*_CHECKS, "__init__", "__call__", "__getitem__", "__contains__", "__bool__"}
+_IMPLIED |= {f"__{name}__" for name in ("lt", "le", "gt", "ge", "eq", "add", "sub", "mul")}
 _MISSING = object()
-_Function = ast.FunctionDef | ast.Lambda
 
 
 def fingerprint(functions: Iterable[object], classes: Iterable[type] = ()) -> str:
-    """Of functions, the plain constants and own helpers that they read, and `classes`' methods."""
-    walk = _Walk(tuple(classes))
-    return _digest([walk.value(function, None) for function in functions])
+    """Of functions, and of the constants and the application's code that they can reach."""
+    functions, classes = list(functions), list(classes)
+    walk = _Walk([*functions, *classes])
+    checks = [walk.checks(kind) for kind in classes]
+    return _digest([walk.value(functions), checks, walk.attributes()])
 
 
 def schema(kind: type) -> dict[str, str]:
     """A digest of what each field of a class accepts. That of "" is of the class's own checks."""
-    walk = _Walk(())
-    return {name: _digest(part)[:12] for name, part in walk.fields(kind).items()}
-
-
-def remember_source(function: object) -> None:
-    """Read it now: by its first use, a deploy may have replaced the file."""
-    if isinstance(code := getattr(function, "__code__", None), CodeType):
-        _tree(code, code.co_filename, getattr(function, "__module__", None))
+    return {name: _digest(part)[:12] for name, part in _Walk([kind]).fields(kind).items()}
 
 
 def _digest(description: object) -> str:
     return sha256(ascii(description).encode()).hexdigest()[:32]
 
 
-class _Walk:
-    def __init__(self, classes: tuple[type, ...]) -> None:
-        self._classes = classes
-        self._open: set[int] = set()
+@attrs.frozen
+class _Frozen:
+    """attrs gives every frozen class the same `__setattr__`, and has no other sign of one."""
 
-    def value(self, value: Any, reader: FunctionType | None) -> object:
-        """A description, or None for what is neither a constant nor the application's code."""
-        if isinstance(value, Enum):
-            return value.name, self.value(value.value, reader)
-        if isinstance(value, _PLAIN):
-            return type(value).__name__, str(value)
+
+class _Walk:
+    """Describes values as nested lists. It runs no property, whose value could vary."""
+
+    def __init__(self, roots: Iterable[object]) -> None:
+        self._packages = {_package(each) for each in roots} - {"inner_os", *sys.stdlib_module_names}
+        self._open: set[int] = set()
+        # `x.limit` could be of any object that the code has reached, so each is asked for it.
+        self._owners: dict[int, object] = {}
+        self._names = set(_IMPLIED)
+
+    def value(self, value: Any) -> object:
+        """None for what is neither a constant nor the application's code."""
+        # By its type: `isinstance` would wake a lazy proxy.
+        kind = type(value)
+        self._reach(kind)
+        if issubclass(kind, Enum):
+            return value.name, self.value(value.value)
+        if issubclass(kind, _PLAIN):
+            return kind.__name__, str(value)
         if id(value) in self._open:
             return None
         self._open.add(id(value))
         try:
-            return self._compound(value, reader)
+            return self._compound(value, kind)
         finally:
             self._open.discard(id(value))
 
-    def _compound(self, value: Any, reader: FunctionType | None) -> object:
-        each = partial(self.value, reader=reader)
-        if isinstance(value, list | tuple):
-            return list(map(each, value))
-        if isinstance(value, Set):
-            return sorted(map(each, value), key=ascii)
-        # Not any Mapping: os.environ differs from host to host.
-        if isinstance(value, dict):
-            return sorted(((each(k), each(v)) for k, v in value.items()), key=ascii)
-        if isinstance(value, re.Pattern):
+    def _compound(self, value: Any, kind: type) -> object:
+        if issubclass(kind, list | tuple):
+            return list(map(self.value, value))
+        if issubclass(kind, set | frozenset):
+            return sorted(map(self.value, value), key=ascii)
+        if issubclass(kind, dict | MappingProxyType):
+            return sorted(map(self.value, list(value.items())), key=ascii)
+        if kind is re.Pattern:
             return value.pattern, value.flags
-        if isinstance(value, partial):
-            return each(value.func), each(value.args), each(value.keywords)
-        if isinstance(value, property):
-            return each(value.fget)
-        if isinstance(value, MethodType):
-            return self._function(value.__func__, reader, value.__self__)
-        if isinstance(value, FunctionType):
-            return self._function(value, reader, None)
-        if isinstance(value, type | ModuleType):
-            return None
-        if wrapped := getattr(value, "__wrapped__", None):
-            return each(wrapped)
-        if isinstance(call := inspect.getattr_static(type(value), "__call__", None), FunctionType):
-            return self._function(call, reader, value)
+        if kind is partial:
+            return self.value([value.func, value.args, value.keywords])
+        if kind is MethodType:
+            return self.value([value.__func__, value.__self__])
+        if issubclass(kind, property | cached_property | classmethod | staticmethod):
+            inner = (getattr(value, name, None) for name in ("fget", "func", "__func__"))
+            return self.value(next(filter(None, inner), None))
+        if kind is FunctionType and self._is_own(value):
+            return self._function(value)
+        if (wrapped := _attribute(value, "__wrapped__")) is not _MISSING:
+            return self.value(wrapped)
+        if _is_frozen(kind):
+            names = getattr(kind, "__dataclass_fields__", None) or _attrs_fields(kind)
+            return self.value([_attribute(value, name) for name in names])
+        self._reach(value)
         return None
 
-    def _function(self, function: Any, reader: FunctionType | None, owner: object) -> object:
-        if not isinstance(function, FunctionType) or (reader and not _is_own(function, reader)):
-            return self.value(getattr(function, "__wrapped__", None), reader)
-        code = function.__code__
-        scope = dict(function.__globals__)
-        scope |= inspect.getclosurevars(function).nonlocals
-        if owner is not None and code.co_argcount:
-            scope[code.co_varnames[0]] = owner
-        tree = _tree(code, code.co_filename, function.__module__)
-        paths = set(_paths(tree) if tree else _names(code))
-        local = {*code.co_varnames, *code.co_cellvars} - {*code.co_varnames[: owner is not None]}
-        found = [(path, _resolve(scope, path)) for path in paths if path[0] not in local]
-        # `order.is_large()`: a method or a constant of the data's class, or of a command's.
-        attributes = {name for path in paths for name in path[1:]}
-        for kind in self._classes:
-            own = attributes - fields_of(kind).keys()
-            found += [(("", name), inspect.getattr_static(kind, name, _MISSING)) for name in own]
-        read = [
-            (path, self.value(value, function)) for path, value in found if value is not _MISSING
+    def _reach(self, owner: object) -> None:
+        is_namespace = issubclass(type(owner), type | ModuleType)
+        if type(owner) is SimpleNamespace or self._is_own(owner if is_namespace else type(owner)):
+            self._owners.setdefault(id(owner), owner)
+
+    def _is_own(self, code: Any) -> bool:
+        """Whether it is the application's. A library's would change with its upgrades."""
+        if (package := _package(code)) in self._packages:
+            return True
+        if package in sys.stdlib_module_names or package == "inner_os":
+            return False
+        home = code if type(code) is ModuleType else sys.modules.get(code.__module__)
+        return not _is_installed(getattr(home, "__file__", None))
+
+    def _function(self, function: FunctionType) -> object:
+        code, (tree, computed) = function.__code__, sources.source_of(function)
+        defaults = self.value([function.__defaults__, function.__kwdefaults__])
+        if function.__name__ in _IMPLIED and (not tree or code.co_filename.startswith("<")):
+            # attrs or dataclasses wrote it.
+            return defaults if function.__name__ == "__init__" else None
+        local = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+        scope = {k: v for k, v in function.__globals__.items() if k not in local}
+        computed = {
+            name: how
+            for name, how in computed.items()
+            if issubclass(type(scope.get(name, _MISSING)), _VALUES)
+        }
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):
+                scope[name] = cell.cell_contents
+        if tree is None:
+            read = self._read(sources.names_in(code), scope, computed)
+            return self.value(sources.constants_in(code)), defaults, read
+        scope |= _imported(tree, function)
+        return sources.shape(tree), defaults, self._read(sources.paths_in(tree), scope, computed)
+
+    def _read(
+        self,
+        paths: Iterable[tuple[str, ...]],
+        scope: Mapping[str, object],
+        computed: Mapping[str, ast.expr],
+    ) -> list[object]:
+        read: list[object] = []
+        for path in sorted(set(paths)):
+            self._names.update(path[1:])
+            if how := computed.get(path[0]):
+                rest = {name: each for name, each in computed.items() if name != path[0]}
+                read.append(
+                    (path, sources.shape(how), self._read(sources.paths_in(how), scope, rest))
+                )
+            elif (described := self.value(self._resolve(scope, path))) is not None:
+                read.append((path, described))
+        return read
+
+    def _resolve(self, scope: Mapping[str, object], path: tuple[str, ...]) -> object:
+        """The value of `settings.LIMIT`. Of `LIMIT.quantize`, that of `LIMIT`."""
+        value = scope.get(path[0], _MISSING)
+        for name in path[1:]:
+            kind = type(value)
+            if value is _MISSING or issubclass(kind, (*_VALUES, Enum)) or _is_frozen(kind):
+                break
+            if kind is ModuleType and _package(value) in sys.stdlib_module_names:
+                return _MISSING
+            owner, value = value, _attribute(value, name)
+            if kind is not ModuleType and not issubclass(type(value), _VALUES):
+                # A method reads more of its object.
+                self._reach(owner)
+        return value
+
+    def attributes(self) -> list[object]:
+        """Of the objects reached so far, and of those that this reaches in turn."""
+        found: dict[tuple[int, str], object] = {}
+        while due := [
+            (key, name)
+            for key in self._owners
+            for name in sorted(self._names)
+            if (key, name) not in found
+        ]:
+            for key, name in due:
+                value = _attribute(self._owners[key], name)
+                found[key, name] = None if value is _MISSING else self.value(value)
+        # Instances by number, so that swapping two limits shows. Classes may be renamed.
+        instances = [k for k, it in self._owners.items() if not issubclass(type(it), type)]
+        described = {
+            ascii((instances.index(key) if key in instances else None, name, value))
+            for (key, name), value in found.items()
+            if value is not None
+        }
+        return [*sorted(described)]
+
+    def checks(self, kind: type) -> object:
+        """Its validators, which refuse as guards do. This reaches its fields' classes too."""
+        self.fields(kind)
+        return [
+            self._check(check)
+            for field in fields_of(kind).values()
+            for check in field.checks
+            if check
         ]
-        defaults = self.value([function.__defaults__, function.__kwdefaults__], function)
-        body = _shape(tree) if tree else self.value(_constants(code), function)
-        return body, defaults, sorted((each for each in read if each[1] is not None), key=ascii)
 
     def fields(self, kind: type) -> dict[str, object]:
-        checks = [getattr(kind, name, None) for name in ("__attrs_post_init__", "__post_init__")]
-        described: dict[str, object] = {"": self.value(checks, None)}
+        self._reach(kind)
+        described: dict[str, object] = {"": self.value([getattr(kind, n, None) for n in _CHECKS])}
         for name, field in fields_of(kind).items():
             described[name] = self._type(field.type), [self._check(c) for c in field.checks]
         return described
 
     def _check(self, check: object) -> object:
-        # attrs' own validators are objects whose text shows their bounds.
-        is_attrs = type(check).__module__.startswith("attr")
-        return re.sub(" at 0x[0-9a-f]+", "", repr(check)) if is_attrs else self.value(check, None)
+        # Only the bounds of attrs' own validators: their layout changes with its versions.
+        return sorted({ascii(self.value(each)) for each in _leaves(check)})
 
     def _type(self, kind: Any) -> object:
         if isinstance(kind, type) and issubclass(kind, Enum):
-            return [self.value(member.value, None) for member in kind]
+            self._reach(kind)
+            return sorted((self.value(member.value) for member in kind), key=ascii)
         if isinstance(kind, type) and is_record(kind) and id(kind) not in self._open:
             self._open.add(id(kind))
             return self.fields(kind)
-        name = getattr(get_origin(kind) or kind, "__name__", None) or self.value(kind, None)
+        name = getattr(get_origin(kind) or kind, "__name__", None) or self.value(kind)
         return "Union" if name == "UnionType" else name, list(map(self._type, get_args(kind)))
 
 
-def _is_own(function: FunctionType, reader: FunctionType) -> bool:
-    """Whether a helper is the application's. A library's would change with its upgrades."""
-    packages = [str(each.__module__).partition(".")[0] for each in (function, reader)]
-    if packages[0] == packages[1]:
-        return True
-    is_library = re.search(r"[/\\](site|dist)-packages[/\\]", function.__code__.co_filename)
-    return not is_library and packages[0] not in (*sys.stdlib_module_names, "inner_os")
+def _package(code: Any) -> str:
+    name = code.__name__ if type(code) is ModuleType else _attribute(code, "__module__")
+    return str(code.__module__ if type(code) is FunctionType else name).partition(".")[0]
 
 
-def _resolve(scope: Mapping[str, object], path: tuple[str, ...]) -> object:
-    """The value of `settings.LIMIT`. Of `LIMIT.quantize`, that of `LIMIT`."""
-    value = scope.get(path[0], _MISSING)
-    for name in path[1:]:
-        if value is _MISSING or isinstance(
-            value, (*_PLAIN, Enum, list, tuple, Set, dict, re.Pattern)
-        ):
-            break
-        value = getattr(value, name, _MISSING)
-    return value
+def _is_installed(path: str | None) -> bool:
+    return re.search(r"[/\\](site|dist)-packages[/\\]", path or "") is not None
 
 
-def _paths(node: ast.AST) -> Iterator[tuple[str, ...]]:
-    """Each name that is read, with the attributes after it."""
-    attributes: list[str] = []
-    while isinstance(node, ast.Attribute):
-        attributes.insert(0, node.attr)
-        node = node.value
-    if attributes or isinstance(node, ast.Name):
-        yield node.id if isinstance(node, ast.Name) else "", *attributes
-    for name, child in ast.iter_fields(node):
-        for each in () if name in _IGNORED else child if isinstance(child, list) else [child]:
-            if isinstance(each, ast.AST):
-                yield from _paths(each)
+def _attrs_fields(kind: type) -> list[str]:
+    return [each.name for each in getattr(kind, "__attrs_attrs__", ())]
 
 
-def _shape(node: object) -> object:
-    if isinstance(node, list):
-        # Docstrings, and the empty text that Python 3.12 leaves in some f-strings.
-        return [_shape(each) for each in node if not _is_inert(each)]
-    if isinstance(node, ast.Constant):
-        return type(node.value).__name__, str(node.value)
-    if not isinstance(node, ast.AST):
-        return node
-    ignored = _IGNORED | {"name"} if isinstance(node, ast.FunctionDef) else _IGNORED
-    parts = [
-        (k, _shape(v)) for k, v in ast.iter_fields(node) if k not in ignored and v not in (None, [])
-    ]
-    if isinstance(node, ast.JoinedStr):
-        parts = [("values", _shape([v for v in node.values if getattr(v, "value", None) != ""]))]
-    return type(node).__name__, sorted(parts)
+def _is_frozen(kind: type) -> bool:
+    if parameters := getattr(kind, "__dataclass_params__", None):
+        return bool(parameters.frozen)
+    return attrs.has(kind) and kind.__setattr__ is _Frozen.__setattr__
 
 
-def _is_inert(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def _leaves(check: object) -> Iterator[object]:
+    if isinstance(check, list | tuple | Set):
+        for each in check:
+            yield from _leaves(each)
+    elif type(check).__module__.startswith("attr."):
+        yield type(check).__name__
+        yield from _leaves([getattr(check, name) for name in _attrs_fields(type(check))])
+    else:
+        yield check
 
 
-def _names(code: CodeType) -> Iterator[tuple[str, ...]]:
-    """Without source, as at a prompt, only a function's names and constants can be seen."""
-    yield from ((name,) for name in (*code.co_names, *code.co_freevars))
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
-
-
-def _constants(code: CodeType) -> list[object]:
-    values = [_constants(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return [sorted(code.co_names), *values]
-
-
-@lru_cache(maxsize=1024)
-def _tree(code: CodeType, filename: str, module: str | None) -> _Function | None:
-    linecache.checkcache(filename)
-    lines = linecache.getlines(filename, getattr(sys.modules.get(module or ""), "__dict__", None))
-    spans = [
-        ((line, column), (last, end))
-        for line, last, column, end in code.co_positions()
-        if line and last and column is not None and end
-    ]
-    found = [
-        node
-        for node in _functions_by_line("".join(lines)).get(code.co_firstlineno, ())
-        if getattr(node, "name", "<lambda>") == code.co_name
-    ]
-
-    # Of several lambdas on a line, the innermost whose body holds most of the code.
-    def fit(node: _Function) -> tuple[int, int]:
-        body = node.body if isinstance(node, ast.Lambda) else node
-        start, stop = (
-            (body.lineno, body.col_offset),
-            (body.end_lineno or 0, body.end_col_offset or 0),
-        )
-        return sum(start <= a and b <= stop for a, b in spans), node.col_offset
-
-    return max(found, key=fit, default=None)
-
-
-@lru_cache(maxsize=16)
-def _functions_by_line(source: str) -> dict[int, list[_Function]]:
-    found: dict[int, list[_Function]] = {}
-    try:
-        module = ast.parse(source)
-    except SyntaxError:
-        return found
-    for node in ast.walk(module):
-        if isinstance(node, _Function):
-            first = [node, *getattr(node, "decorator_list", ())]
-            found.setdefault(min(each.lineno for each in first), []).append(node)
+def _attribute(owner: object, name: str) -> object:
+    found = inspect.getattr_static(owner, name, _MISSING)
+    is_slot = type(found) is MemberDescriptorType and not issubclass(type(owner), type)
+    # Only a proxy can tell a setting, such as Django's. It may not be configured.
+    if is_slot or (found is _MISSING and name.isupper()):
+        try:
+            return getattr(owner, name)
+        except Exception:
+            return _MISSING
     return found
+
+
+def _imported(tree: ast.AST, function: FunctionType) -> dict[str, object]:
+    """What a function imports for itself. It is imported now, unless it is a library."""
+    scope: dict[str, object] = {}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import([ast.alias(str(name)), *_]) | ast.ImportFrom(str(name), _, 0):
+                top = name.partition(".")[0]
+            case ast.ImportFrom():
+                top = _package(function)
+            case _:
+                continue
+        with suppress(ImportError, ValueError):
+            if top == _package(function) or not _is_installed(
+                getattr(find_spec(top), "origin", "")
+            ):
+                exec(ast.unparse(node), function.__globals__, scope)
+    return scope
