@@ -9,7 +9,7 @@ from inner_os.machine import Approval, Context, machine
 from inner_os.machine.approval import RuleInData
 from inner_os.machine.people import is_program, person
 from inner_os.machine.values import Fields
-from inner_os.text import checked_name, counted, listed, show
+from inner_os.text import checked_name, counted, listed, show, unknown
 
 
 class Status(Enum):
@@ -80,7 +80,10 @@ def _unfit(names: tuple[str, ...]) -> str | None:
 
 def can_be_managed(_: Group, cmd: Create, ctx: Context) -> str | None:
     managers = cmd.managed_by or _own_name(ctx)
-    members = cmd.members if managers == _own_name(ctx) else ctx._members(managers)
+    groups = ctx._world.groups() if ctx._world else {}
+    if managers not in (_own_name(ctx), *groups):
+        return unknown("group", managers, groups)
+    members = cmd.members if managers == _own_name(ctx) else groups[managers]["members"]
     if len(members) < cmd.count:
         size = counted(len(members), "member")
         return f"a change would need {cmd.count} members of {managers}, which has {size}"

@@ -53,6 +53,8 @@ def may_approve(ballot: Ballot, _: Approve, context: Context) -> str | None:
     actor, world = context.actor, context._world
     if is_program(identity(actor, world).lower()):
         return f"{actor} is the name of a program, and only a person approves"
+    if not identity(actor, world):
+        return "the approver's name has no visible letter"
     if _is_among(context, *ballot.approvers):
         return f"{actor} has already approved this proposal"
     if ballot.allows(actor, world):

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -140,6 +141,11 @@ class Model(RuleBasedStateMachine):
         group(self.journal, "finance", *sorted(self.members))
         for name in NAMES:
             self.journal.define(definition(name, 1))
+
+    @initialize(streams=st.sets(STREAMS, min_size=2))
+    def some_large_claims(self, streams):
+        for stream in sorted(streams):
+            self.file(stream, 500, "ana", None)
 
     def teardown(self):
         with self.folder, self.journal:

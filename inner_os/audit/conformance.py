@@ -95,7 +95,7 @@ class Conformance:
         try:
             # An erased person's events, among a redefinition's, cannot be expected.
             if self._due and not isinstance(event, events.Sealed):
-                self._compare(self._due.popleft(), record)
+                self._compare_due(record)
             elif request := self._request_behind(record, approved):
                 self._decide_again(request, record)
         except (Forged, BadInput, Conflict) as fault:
@@ -255,6 +255,16 @@ class Conformance:
             raise Forged(why_not_decided(self.past, record, decision.outcome))
         self._compare(decision.events[0], record)
         self._due.extend(decision.events[1:])
+
+    def _compare_due(self, record: Record) -> None:
+        due = self._due.popleft()
+        try:
+            self._compare(due, record)
+        except Forged as forged:
+            machine = self.past.machines.get(streams.machine_of(due[0]))
+            if machine and machine.classes and not is_reserved(machine.name):
+                raise Forged(f"{forged}; {_IF_THE_CODE_DIFFERS}") from None
+            raise
 
     def _compare(self, due: New, record: Record) -> None:
         same = (due[0], due[1].kind, encode(due[1])) == (record.stream, record.kind, record.body)

@@ -61,10 +61,8 @@ def why_different(view: View, due: New, record: Record) -> str | None:
             return "it is not the change that was approved"
     worded = (_BY_KEY[key] for key in keys if key in _BY_KEY)
     key = keys[0]
-    plain = (
-        f"its {show(key)} is {show(given.get(key))}, where the rules give {show(gives.get(key))}"
-    )
-    return next(worded, plain)
+    was, due_value = _value(given.get(key)), _value(gives.get(key))
+    return next(worded, f"its {show(key)} is {was}, where the rules give {due_value}")
 
 
 def _no_such_step(view: View, record: Record) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from inner_os import events
+from inner_os.aggregates import GROUP
 from inner_os.decider.view import Moment, View, extend
 from inner_os.errors import Conflict, NotFound
 from inner_os.events import streams
@@ -14,6 +15,8 @@ from inner_os.journal.catalog import Catalog
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
 from inner_os.projections import Projections
+
+_GROUPS = f"{GROUP}/"
 
 
 class Past(View):
@@ -30,7 +33,7 @@ class Past(View):
         self.machines: dict[str, Machine] = {}
         self.definitions: dict[str, Machine] = {}
         self.next_proposal = ""
-        # The events of each proposal that is pending, or whose change could still be reverted.
+        # The events of each group, and of each proposal that is pending or could be reverted.
         self.cases: dict[str, list[Record]] = {}
         self._approved: dict[str, tuple[Snapshot | None, events.Applied]] = {}
 
@@ -38,6 +41,8 @@ class Past(View):
         event, stream = record.event, record.stream
         if self._watching:
             self._watch(record)
+        if stream.startswith(_GROUPS):
+            self.cases.setdefault(stream, []).append(record)
         match event:
             case events.Applied() | events.Upgraded():
                 if last := self._approved.pop(stream, None):
@@ -63,11 +68,11 @@ class Past(View):
         if isinstance(event, events.Applied):
             self._unwatch(stream, f"{streams.PROPOSAL}{event.proposal}")
         for moments in self._watching.get(stream, {}).values():
-            extend(moments, event)
+            extend(moments, record)
         if isinstance(event, events.Defined) and (new := self.stored(streams.machine_of(stream))):
             for target, cases in self._watching.items():
                 for moments in cases.values() if streams.belongs_to(target, new.name) else ():
-                    extend(moments, event, new)
+                    extend(moments, record, new)
 
     def _unwatch(self, target: str, proposal: str) -> None:
         cases = self._watching.get(target, {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from copy import copy
 from datetime import datetime
 from typing import Any
@@ -14,6 +15,7 @@ from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejec
 from inner_os.decider.proposals import Case, cast_vote
 from inner_os.decider.staleness import is_as_asked, rules_of, terms_of, why_stale
 from inner_os.decider.view import Decision, Request, View, too_far_back
+from inner_os.errors import BadInput
 from inner_os.events import streams
 from inner_os.machine.days import Day
 from inner_os.machine.decide import Refusal, decide
@@ -129,8 +131,15 @@ def _may_approve_again(case: Case, actor: str) -> bool:
 
 
 def could_approve(view: View, case: Case, actor: str) -> bool:
+    """As far as this process can tell. The approver may have a key, or code, that it lacks."""
     fields = _cast(view, case, "approve", Vote(case.id, actor, None, None, None))
-    return not (isinstance(fields, Refusal) or why_stale(view, case.opening))
+    if isinstance(fields, Refusal) or why_stale(view, case.opening):
+        return False
+    with suppress(BadInput):
+        if streams.is_instance(case.asked.target):
+            made = _transition(view, case, _instance(view, case), fields["at"], None)
+            return not isinstance(made, Refusal)
+    return True
 
 
 def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refused:

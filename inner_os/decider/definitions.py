@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from inner_os.decider.view import Decision, Moment, New, Request, View
 from inner_os.errors import BadInput, VersionSkew
 from inner_os.events import streams
 from inner_os.machine import Context, Machine
+from inner_os.machine.approval import within_reach
 from inner_os.machine.migration import Migration
 from inner_os.machine.model import Code, Snapshot
 from inner_os.machine.redefinition import objections, renames
@@ -57,7 +59,7 @@ def define(view: View, request: Define) -> Decision[Outcome]:
     made = plan(view, old, new, request.actor, view.now)
     if made.reasons:
         return refused(made.reasons)
-    if old and (new.is_code_of(old) or new is view.stored(name)):
+    if old and (new.is_revision(old) or (is_reserved(name) and new is view.stored(name))):
         outcome = Applied(stream, _DEFINED, version, True, 0, made.warnings)
         return Decision(outcome, _adoption(view, old, new))
     # A built-in machine's rules are the release's, so nobody is asked about an upgrade.
@@ -75,9 +77,10 @@ def define(view: View, request: Define) -> Decision[Outcome]:
         version=version + 1,
     )
     why = UNSET if request.why is None else request.why
-    asked = proposals.propose(
-        view, stream, change, version, proposals.without_watch(rules), why=why
-    )
+    rules = proposals.without_watch(rules)
+    fewer = [within_reach(rule) for rule in rules] if view.strict else rules
+    era = 1 if fewer == rules else events.RULES
+    asked = proposals.propose(view, stream, change, version, fewer, why=why, rules=era)
     stale = makes_stale(view, new, made, asked.outcome.proposal)
     return Decision(changed(asked.outcome, makes_stale=stale, warnings=made.warnings), asked.events)
 
@@ -147,7 +150,7 @@ def plan(view: View, old: Machine | None, new: Machine, actor: str, at: datetime
             advice = "make it with `inner-os group create`"
             made.reasons.append(f"{unknown('group', group, view.groups())}; {advice}")
     if not made.reasons and not is_reserved(new.name):
-        made.warnings.extend(_groups_easier_to_join(view, new))
+        made.warnings.extend(dict.fromkeys(_group_warnings(view, new)))
     if old is None:
         return made
     made.reasons.extend(sorted([*objections(old, new), *_stranded(view, old, new)]))
@@ -180,19 +183,21 @@ def _migrate(view: View, old: Machine, new: Machine, made: Plan, said: dict[str,
             f"the upgrade of {new.name} is a function, so this needs the new version's code: "
             "pass --app module:name, or machines=[...] to Journal"
         )
-    lost, gained = migration.unexplained() if view.strict else ([], [])
+    made.warnings.extend(migration.warnings())
+    # An upgrade function that is not at hand may have explained them.
+    is_known = view.strict and (new.code.upgrade or not migration.runs_code)
+    lost = migration.unexplained()[0] if is_known else []
     classes = new.classes if view.is_live else None
     # Otherwise no instance is read, so the time does not grow with their number.
     if made.reasons or not (migration or lost or (classes and _may_not_fit(old, new))):
         return
-    holders, unfit = [], {}
+    holders, unfit = {}, {}
     for stream, state, _ in view.instances(new.name):
         data = (view.snapshot(stream) or new.new_instance()).data
-        holders += [stream] if data.keys() & lost else []
         context = Context(state, said["actor"], said["at"], said["at"].date())
         context._world = view
         try:
-            changes, removed = migration.apply(data, context) if migration else ({}, [])
+            changes, removed, given = migration.apply(data, context)
             if classes:
                 classes.data(
                     new.data | {k: v for k, v in data.items() if k not in removed} | changes
@@ -200,9 +205,12 @@ def _migrate(view: View, old: Machine, new: Machine, made: Plan, said: dict[str,
         except BadInput as fault:
             unfit[stream] = str(fault)
             continue
+        if data.keys() & lost and data.keys() & (mixed := migration.unexplained(given))[0]:
+            holders[stream] = mixed
         if changes or removed:
             made.events.append((stream, events.Upgraded(changes=changes, removed=removed, **said)))
     if holders:
+        lost, gained = next(iter(holders.values()))
         loss = (
             f"it loses {listed(map(show, lost))}, held by {counted(len(holders), 'instance')}, and "
             f"gains {listed(map(show, gained))}; say what is meant with "
@@ -224,16 +232,18 @@ def _may_not_fit(old: Machine, new: Machine) -> bool:
     return before is None or any(after.get(name, it) != it for name, it in before.items())
 
 
-def _groups_easier_to_join(view: View, machine: Machine) -> list[str]:
-    warnings = {}
+def _group_warnings(view: View, machine: Machine) -> Iterator[str]:
     for rule in machine.approval_rules():
-        if rule.group and (needed := _to_admit_one(view, rule.group)) < rule.count:
-            warnings[rule.group, rule.count] = (
-                f"a rule needs {rule.count} members of {rule.group}, but "
-                f"{counted(needed, 'approval')} can admit a new one; make the group with a "
-                "higher --count, or --managed-by one that has it"
+        if rule.group is None:
+            continue
+        need = f"a rule needs {counted(rule.count, 'member')} of {rule.group}"
+        if rule.still_due(view.members(rule.group) or (), "", view):
+            yield f"{need}, and it has too few who could approve"
+        if (needed := _to_admit_one(view, rule.group)) < rule.count:
+            yield (
+                f"{need}, but {counted(needed, 'approval')} can admit a new one; make the group "
+                "with a higher --count, or --managed-by one that has it"
             )
-    return list(warnings.values())
 
 
 def _to_admit_one(view: View, group: str) -> int:

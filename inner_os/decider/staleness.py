@@ -110,7 +110,8 @@ def _why_not_kept(view: View, asked: events.Proposed, terms: Terms, moment: Mome
         )
     except BadInput as error:
         return f"{machine.name} no longer takes its arguments: {error}"
-    change = decide(machine, asked.target, instance, command, view.at_time(moment.recorded))
+    then = view.at_time(moment.recorded, moment.position)
+    change = decide(machine, asked.target, instance, command, then)
     if isinstance(change, Refusal):
         return f"the command would be refused: {'; '.join(change.reasons)}"
     if not is_as_asked(asked, terms, machine, data, change, at, moment.recorded):

@@ -51,16 +51,19 @@ class Moment(NamedTuple):
     machine: Machine
     revision: int
     recorded: datetime
+    # None for a moment that is only supposed.
+    position: int | None = None
 
 
-def extend(moments: list[Moment], event: events.Event, machine: Machine | None = None) -> None:
+def extend(moments: list[Moment], record: Record, machine: Machine | None = None) -> None:
     """Take in an instance's next event, or a `Defined` with its `machine`."""
-    last = moments[-1]
+    last, event = moments[-1], record.event
+    when = event.recorded, record.position
     if machine is not None:
-        moments.append(Moment(last.snapshot, machine, last.revision + 1, event.recorded))
+        moments.append(Moment(last.snapshot, machine, last.revision + 1, *when))
     elif isinstance(event, events.Applied):
         after = evolve(last.snapshot, [event])
-        moments.append(last._replace(snapshot=after, recorded=event.recorded))
+        moments.append(Moment(after, last.machine, last.revision, *when))
     else:
         # A renaming or an upgrade is part of its redefinition.
         moments[-1] = last._replace(snapshot=evolve(last.snapshot, [event]))
@@ -72,6 +75,7 @@ class View(ABC):
     now: datetime
     is_live = True
     strict = True
+    _until: int | None = None
 
     def __init__(self, projections: Projections) -> None:
         self.projections = projections
@@ -99,7 +103,7 @@ class View(ABC):
 
     @abstractmethod
     def records(self, stream: str) -> Iterable[Record]:
-        """A stream's events. A replay keeps only those of proposals that can still matter."""
+        """A stream's events. A replay keeps only groups', and proposals' that can still matter."""
 
     @abstractmethod
     def last_change(self, stream: str) -> tuple[Snapshot | None, events.Applied] | None:
@@ -129,16 +133,19 @@ class View(ABC):
         return self.projections.state.instances(machine, state)
 
     def members(self, group: str) -> Sequence[str] | None:
-        found = self.snapshot(f"{GROUP}/{group}")
+        found = self.snapshot(stream := f"{GROUP}/{group}")
+        if (until := self._until) is not None:
+            found = evolve(None, (r.event for r in self.records(stream) if r.position < until))
         return _group(found).members if found else None
 
     def groups(self) -> dict[str, Fields]:
         found = ((stream, self.snapshot(stream)) for stream, _, _ in self.instances(GROUP))
         return {stream.partition("/")[2]: asdict(_group(its)) for stream, its in found if its}
 
-    def at_time(self, now: datetime) -> Self:
+    def at_time(self, now: datetime, position: int | None = None) -> Self:
+        """With a `position`, groups are as they were before it."""
         then = copy(self)
-        then.now = now
+        then.now, then._until = now, position
         return then
 
     def can_decide_again(self, machine: Machine) -> bool:

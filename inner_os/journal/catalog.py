@@ -78,7 +78,7 @@ class Catalog:
         known = self._versions.get(machine.name, ())
         last = self._opened.pop(machine.name, None) if keep else self._opened.get(machine.name)
         if machine not in known:
-            others = (e for e in known if not machine.is_code_of(e) and (keep or e is not last))
+            others = (e for e in known if not machine.is_revision(e) and (keep or e is not last))
             self._versions[machine.name] = *others, machine
             if not keep:
                 self._opened[machine.name] = machine
@@ -125,5 +125,6 @@ class Catalog:
         if code := built_in(stored.name):
             return code if shape(code) == shape(stored) else stored
         versions = self._versions.get(stored.name, ())
-        # If several would do, the revision is older than fingerprints, and so is its code.
-        return next((each for each in versions if each.is_code_of(stored)), stored)
+        # Of several that would do, the first: the revision is older than what tells them apart.
+        fitting = [each for each in versions if each.is_code_of(stored)]
+        return min(fitting, key=lambda each: not each.is_revision(stored), default=stored)

@@ -207,7 +207,7 @@ class Session(View):
             event = record.event
             extend(
                 moments,
-                event,
+                record,
                 machines[event.version] if isinstance(event, events.Defined) else None,
             )
         return moments

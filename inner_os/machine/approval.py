@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import timedelta
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from inner_os.errors import BadInput
 from inner_os.machine.durations import duration, duration_text
@@ -120,6 +120,12 @@ def why_impossible(rule: Approval) -> str | None:
         f"nobody could approve it: it needs {rule.count} of {listed(rule.by)}, but programs "
         "approve nothing, and one person counts once in any spelling"
     )
+
+
+def within_reach(rule: Approval) -> Approval:
+    """The first release let `by` count two spellings. Such a rule must not block its own repair."""
+    people = len(set(map(person, rule.by)))
+    return evolve(rule, count=people) if 0 < people < rule.count else rule
 
 
 def stored_rule(rule: Approval) -> Fields:

@@ -86,7 +86,8 @@ def warnings_about(machine: Machine) -> list[str]:
 def _approval_by_time(machine: Machine) -> list[str]:
     """The triggers for which a caller's time, or a field set from it, picks the approval rule."""
     times, updates = {"at", "day"}, [i for s in machine.spec.transitions for i in s.set.items()]
-    dated = {name for name, source in updates if names_in(source) & times}
+    copies = [(read, name) for name, source in updates for read in fields_in(source)]
+    dated = _reached((name for name, source in updates if names_in(source) & times), copies)
 
     def reads_time(step: Transition) -> bool:
         if any(getattr(guard, "reads", set()) & times for guard in step.guards):

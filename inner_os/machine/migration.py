@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 
 from inner_os.errors import BadInput
-from inner_os.machine.expressions.reads import fields_in
+from inner_os.machine.expressions.reads import fields_in, is_same_expression
 from inner_os.machine.model import Context, Machine, RuleFault
 from inner_os.machine.rules import compile_record
 from inner_os.machine.values import Fields, canonical, storable
@@ -22,7 +23,7 @@ class Migration:
         self._sources = {
             name: source
             for name, source in new.spec.upgrade.items()
-            if old.spec.upgrade.get(name) != source
+            if not is_same_expression(old.spec.upgrade.get(name, ""), source)
         }
         self.runs_code = new.spec.upgrade_code not in (None, old.spec.upgrade_code)
         self._expressions = compile_record(self._sources, (), None)
@@ -35,19 +36,38 @@ class Migration:
             for field in sorted(fields_in(source) - self._old.data.keys()):
                 yield f"the upgrade of {show(name)}: {unknown('old field', field, self._old.data)}"
 
-    def unexplained(self) -> tuple[list[str], list[str]]:
-        """The fields that go and those that come, if there are both and no word of either."""
-        said = {*self.dropped, *self.renamed, *self.renamed.values(), *self._sources}
-        said = said.union(*map(fields_in, self._sources.values()))
-        old, new = self._old.data, self._new.data
-        lost = [name for name in old if name not in new and name not in said]
-        gained = [name for name in new if name not in old and name not in said]
-        return (lost, gained) if lost and gained and not self.runs_code else ([], [])
+    def warnings(self) -> Iterator[str]:
+        for name in self.renamed.keys() - self._old.data.keys():
+            yield f"renamed_fields: {unknown('old field', name, self._old.data)}"
 
-    def apply(self, stored: Fields, context: Context) -> tuple[Fields, list[str]]:
-        """The fields that it sets in an instance, and those that it removes. Or BadInput."""
+    def unexplained(self, given: Iterable[str] = ()) -> tuple[list[str], list[str]]:
+        """The fields that go and those that come, if there are both and no word of either.
+
+        `given` are the fields that the upgrade function gave for an instance.
+        """
+        old, new = self._old.data, self._new.data
+        moved = {name: to for name, to in self.renamed.items() if name in old}
+        upgraded = {*self._sources, *given}
+        read = set(old) if self.runs_code else set().union(*map(fields_in, self._sources.values()))
+        gained = [name for name in new if name not in {*old, *moved.values(), *upgraded}]
+
+        def is_carried_over(name: str) -> bool:
+            """An upgrade may read a field for another purpose, while its rename is forgotten."""
+            alike = {other for other in new.keys() - old.keys() if _is_alike(old[name], new[other])}
+            return name in read and bool(alike & upgraded or not alike.intersection(gained))
+
+        lost = [n for n in old if n not in {*new, *moved, *self.dropped} and not is_carried_over(n)]
+        return (lost, gained) if lost and gained else ([], [])
+
+    def apply(self, stored: Fields, context: Context) -> tuple[Fields, list[str], list[str]]:
+        """The fields that it changes in an instance, removes, and gave a value. Or BadInput."""
         before = self._old.data | stored
-        changes = {new: before[old] for old, new in self.renamed.items() if old in before}
+        # After a step back to the old name, the value may still be under the new one.
+        changes = {
+            new: before[old]
+            for old, new in self.renamed.items()
+            if old in stored or (old in before and (new in self._old.data or new not in stored))
+        }
         gone = {*self.renamed, *self.dropped}
         try:
             changes |= self._expressions(before, {}, context)
@@ -61,4 +81,10 @@ class Migration:
         same = {
             k for k, v in changes.items() if k in stored and canonical(stored[k]) == canonical(v)
         }
-        return {name: changes[name] for name in sorted(changes.keys() - same)}, removed
+        return {name: changes[name] for name in sorted(changes.keys() - same)}, removed, [*changes]
+
+
+def _is_alike(one: object, other: object) -> bool:
+    """Whether two fields' first values suggest the same sort of content."""
+    sorts = {int if type(each) in (float, Decimal) else type(each) for each in (one, other)}
+    return len(sorts - {type(None)}) <= 1

@@ -185,6 +185,10 @@ class Machine:
         """A revision without a fingerprint takes any code that has its shape."""
         return stored.code.fingerprint in (None, self.code.fingerprint) and self.is_same(stored)
 
+    def is_revision(self, stored: Machine) -> bool:
+        """Whether its fields also accept the same values, so that defining it changes nothing."""
+        return stored.code.schema in (None, self.code.schema) and self.is_code_of(stored)
+
     def spec_of(self, step: Transition) -> TransitionSpec:
         return self.spec.transitions[step.number - 1]
 

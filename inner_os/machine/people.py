@@ -11,10 +11,10 @@ LOOP = "loop"
 MODEL_PREFIX = "model:"
 AGENT_PREFIX = "agent:"
 
-# Unicode's default-ignorable characters, and the blank Braille pattern.
+# Unicode's default-ignorable characters, and others that most fonts leave blank.
 _INVISIBLE = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
-    "\ufff0-\ufff8\U000e0000-\U000e0fff]"
+    "\ufff0-\ufff8\ufffc\U00016fe4\U0001d159\U000e0000-\U000e0fff]"
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from attrs import frozen
-from support import EXPENSE, ROOT, assert_sound, module, step
+from support import EXPENSE, ROOT, assert_sound, make, module, passed, step
 
 from inner_os import Journal, VersionSkew, audit
 from inner_os.machine import machine
@@ -171,3 +171,10 @@ def test_a_revision_without_a_fingerprint_takes_the_first_that_it_meets(first, l
         with pytest.raises(VersionSkew):
             journal.submit("shop/3", "refund", {"total": 900})
         assert journal.define(shop(5000)).outcome == "proposed"
+
+
+def test_a_rule_that_counted_two_spellings_can_still_be_replaced(first, audited):
+    twice = {"by": ["Mary Ann", "Maryann"], "count": 2}
+    first_defines(first, [step("go", "a", "b", approval=twice), step("on", "b", "c")])
+    asked = audited.define(make(GUARDED), actor="dev")
+    assert passed(audited, asked, "maryann").version == 2

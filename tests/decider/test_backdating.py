@@ -96,3 +96,13 @@ def test_check_warns_where_a_callers_time_picks_the_rule(journal, cli):
 )
 def test_durations(text, seconds):
     assert duration(text) == timedelta(seconds=seconds)
+
+
+def test_the_warning_follows_a_time_from_field_to_field(journal):
+    steps = [
+        step("pay", "a", "b", set={"paid": "at"}),
+        step("ship", "b", None, set={"due": "data.paid + days(30)"}),
+        step("refund", "b", "c", conditions=["now <= data.due"]),
+        step("refund", "b", "c", approval=True),
+    ]
+    assert len(journal.define(make(steps, data={"paid": None, "due": None})).warnings) == 1

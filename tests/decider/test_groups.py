@@ -86,7 +86,7 @@ def test_another_group_may_manage_one(audited):
         ("x", "create", {"members": ["Agent:x"]}, "program"),
         ("x", "create", {"members": []}, "has 0 members"),
         ("x", "create", {"members": ["ana"], "count": 2}, "would need 2"),
-        ("x", "create", {"members": ["ana"], "managed_by": "nobody"}, "no group"),
+        ("x", "create", {"members": ["ana"], "managed_by": "nobody"}, 'unknown group "nobody"'),
         ("x", "add", {"member": "ana"}, "does not exist"),
         ("finance", "create", {"members": ["eve"]}, "already exists"),
         ("finance", "add", {"member": "loop"}, "program"),
@@ -154,3 +154,27 @@ def test_what_if_judges_approvers_by_who_was_a_member_then(audited):
     passed(audited, audited.submit("m/2", "go", actor="sam"), "di")
     (found,) = what_if(audited, rules({"group": "finance"})).differences
     assert (found.stream, found.kind) == ("m/1", "unapproved")
+
+
+@pytest.mark.parametrize("rule", [{"count": 3}, {"by": ["eve"]}], ids=str)
+def test_define_warns_of_a_rule_that_todays_members_cannot_meet(journal, rule):
+    group(journal, "finance", "ana", "bo")
+    rules = make([step("go", "a", "b", approval=rule | {"group": "finance"})], ["a", "b"])
+    assert "too few who could approve" in journal.define(rules).warnings[0]
+
+
+def test_a_watched_proposal_is_not_revived_by_its_proposer_joining_again(audited):
+    group(audited, "finance", "ana", "cy")
+    steps = [
+        step("go", "a", "b", conditions=["member('finance')"], approval={"watch": []}),
+        step("touch", "a", None),
+    ]
+    audited.define(make(steps, ["a", "b"]))
+    first, second = (audited.submit(s, "go", actor="ana").proposal for s in ("m/1", "m/2"))
+    audited.submit("m/2", "touch")
+    change(audited, "remove", "ana")
+    assert audited.pending(approver="bo") == []
+    audited.submit("m/1", "touch")
+    change(audited, "add", "ana")
+    assert "stale" in audited.approve(first, actor="bo").reasons[0]
+    assert audited.approve(second, actor="bo").state == "b"

@@ -19,6 +19,7 @@ SPELLINGS = {
     "zero width": ("ana", "a\u200bna"),
     "soft hyphen": ("ana", "an\u00ada"),
     "filler": ("ana", "ana\u3164"),
+    "null notehead": ("ana", "ana\U0001d159"),
     "variation selector": ("ana", "ana\ufe0f"),
     "joiner before an accent": ("zo\u00eb", "zoe\u034f\u0308"),
 }
@@ -90,3 +91,9 @@ def test_a_key_signs_for_its_holder_in_any_spelling_and_counts_once(audited):
     proposal = audited.submit("m/1", "go", actor="ana").proposal
     assert audited.approve(proposal, actor="Bo", key=SigningKey("first")).outcome == "proposed"
     assert "already approved" in audited.approve(proposal, key=SigningKey("second")).reasons[0]
+
+
+def test_a_name_that_cannot_be_seen_approves_nothing(audited):
+    guarded(audited, True)
+    proposal = audited.submit("m/1", "go", actor="ana").proposal
+    assert "no visible letter" in audited.approve(proposal, actor="\u200b").reasons[0]

@@ -57,6 +57,32 @@ def test_a_rename_with_no_word_of_it_is_refused_where_there_are_approval_rules(a
     assert data_of(audited) == [{"amount": 0}, {"amount": 0}]
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"renamed_fields": {"totl": "amount"}},
+        {"upgrade": {"large": "data.total > 100"}, "data": {"large": False}},
+        {"upgrade": {"currency": "'EUR'"}, "data": {"currency": ""}},
+    ],
+    ids=["misspelt", "only read", "another field"],
+)
+def test_a_word_of_something_else_does_not_excuse_it(audited, keys):
+    assert 'loses "total"' in with_orders(audited, shop()).define(shop("amount", **keys)).reasons[0]
+
+
+def test_an_upgrade_that_carries_the_value_over_is_word_enough(audited):
+    new = shop("cents", upgrade={"cents": "data.total * 100"}, data={"discount": 0})
+    ship(with_orders(audited, shop()), new)
+    assert audited.state("m/1").data["cents"] == 90000
+
+
+def test_a_rename_that_is_rolled_back_and_shipped_again_keeps_the_value(audited):
+    old, new = shop(approval=False), shop("amount", False, renamed_fields={"total": "amount"})
+    with_orders(audited, old)
+    assert [audited.define(each).version for each in (new, old, new)] == [2, 3, 4]
+    assert data_of(audited) == [{"amount": 900}, {"amount": 20}]
+
+
 def test_it_is_only_warned_of_where_there_are_none(audited):
     outcome = with_orders(audited, shop(approval=False)).define(shop("amount", approval=False))
     assert outcome.outcome == "applied" and 'loses "total"' in outcome.warnings[0]
@@ -71,6 +97,8 @@ def test_an_upgrade_runs_once_on_every_instance(audited):
     ship(audited, shop(**cents))
     assert audited.define(shop(**cents)).repeat
     ship(audited, shop(**cents, revertible=True))
+    cents["upgrade"]["total"] = "(data.total*100)"
+    ship(audited, shop(**cents))
     assert data_of(audited) == [{"total": 90000, "unit": "cent"}, {"total": 2000, "unit": "cent"}]
 
 
@@ -154,6 +182,24 @@ def test_a_changed_enum_value_is_refused_until_an_upgrade_mends_it(journal):
     assert_sound(journal)
 
 
+def test_a_value_that_was_added_and_used_cannot_be_taken_away(journal):
+    journal.define(typed(["red"]))
+    assert journal.define(typed(["red", "blue"])).version == 2
+    assert journal.define(typed(["red", "blue"])).repeat
+    journal.submit("car/1", "paint", {"colour": "blue"})
+    assert "strand car/1:" in journal.define(typed(["red"])).reasons[0]
+    assert_sound(journal)
+
+
+def test_of_two_versions_that_differ_in_an_enum_the_one_in_force_decides(journal, location):
+    old, new = typed(["red", "gray"]), typed(["red", "grey"])
+    journal.define(old)
+    with Journal(location, machines=[old, new]) as both:
+        assert not both.submit("car/1", "paint", {"colour": "grey"})
+        both.define(new)
+        assert both.submit("car/1", "paint", {"colour": "grey"}).version == 1
+
+
 @dataclass(frozen=True)
 class Euros:
     total: int = 0
@@ -194,6 +240,11 @@ def test_an_upgrade_function_is_approved_as_written_and_replays_without_its_code
         assert bare.state("m/1").data == {"cents": 900}
         assert_sound(bare)
     assert_sound(journal)
+
+
+def test_an_upgrade_function_that_forgets_a_renamed_field_is_refused(journal):
+    passed(journal, journal.open(EUROS, "1").submit(Pay(9), actor="ana"), "bo")
+    assert 'loses "total"' in journal.define(in_cents(lambda old: {})).reasons[0]
 
 
 @pytest.mark.parametrize("upgrade", [lambda old: old["typo"], lambda old: 7, lambda old: {"x": 1}])

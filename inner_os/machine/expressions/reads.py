@@ -17,6 +17,11 @@ def _nodes(source: str) -> tuple[ast.AST, ...]:
         return ()
 
 
+def is_same_expression(one: str, other: str) -> bool:
+    """Whatever their spacing and quotes."""
+    return [*map(ast.dump, _nodes(one)[:1])] == [*map(ast.dump, _nodes(other)[:1])]
+
+
 def names_in(source: str) -> set[str]:
     return {node.id for node in _nodes(source) if isinstance(node, ast.Name)}
 
