@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
@@ -62,10 +63,21 @@ class Layout:
         self._date_unasked = bool(
             time and not columns.was_asked(TIME) and _DATE_NAME.fullmatch(simplified(time))
         )
+        places = self.activity, self.actor, self.time
+        is_simple = None not in places and not (self._clocks or self._dates)
+        self._main = itemgetter(*places) if is_simple else None
 
     def _place(self, wanted: str | None) -> int | None:
         name = wanted and column_named(wanted, self._names)
         return self._names.index(name) if name else None
+
+    def texts_in(self, cells: Sequence[Any]) -> tuple[str, str, str]:
+        """A row's activity, actor and time."""
+        if self._main:
+            activity, actor, time = self._main(cells)
+            if type(activity) is type(actor) is type(time) is str:
+                return activity.strip(), actor.strip(), time.strip()
+        return text_at(self.activity, cells), text_at(self.actor, cells), self.time_in(cells)
 
     def time_in(self, cells: Sequence[Any]) -> str:
         """Some logs give the date and the time of day a column each."""

@@ -54,7 +54,7 @@ class Writer:
         name = person.stored_name(stream) if person else stream
         rows, records, position = self._rows, [], self._db.position + len(self._rows)
         for _, event in run:
-            if (version := event.needs_format()) > 1:
+            if type(event) is not events.Applied and (version := event.needs_format()) > 1:
                 self._db.need_format(version)
             position, sequence = position + 1, sequence + 1
             kind = stored_kind = event.kind

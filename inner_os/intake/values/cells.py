@@ -77,7 +77,7 @@ class CellReader:
         self._slots: dict[tuple[Layout, str], list[_Slot] | None] = {}
 
     def row(self, line: int, layout: Layout, cells: Sequence[Any]) -> Row:
-        trigger, actor = text_at(layout.activity, cells), text_at(layout.actor, cells)
+        trigger, actor, time = layout.texts_in(cells)
         try:
             slots = self._slots[layout, trigger]
         except KeyError:
@@ -86,10 +86,10 @@ class CellReader:
             self._actors.add(checked_id(actor, "the actor"))
         at = None
         if TIME in self._columns.found:
-            if not (text := layout.time_in(cells)):
+            if not time:
                 raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
-            if (at := iso_time(text)) is None or at.tzinfo is not UTC:
-                at = self._time(text).astimezone(UTC)
+            if (at := iso_time(time)) is None or at.tzinfo is not UTC:
+                at = self._time(time).astimezone(UTC)
         args: Fields = {}
         if slots is not None:
             # Short ASCII text and whole numbers, one for each argument, need no second look.

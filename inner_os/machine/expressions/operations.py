@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from inner_os.machine.arguments import read_value
@@ -69,8 +69,10 @@ def negative(value: Any) -> Any:
 class _Person(str):
     """The actor in a comparison: equal to their name in any spelling."""
 
+    _who: str
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, str) and person(str.__str__(self)) == person(str.__str__(other))
+        return isinstance(other, str) and self._who == person(str.__str__(other))
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -78,10 +80,16 @@ class _Person(str):
     __hash__ = str.__hash__
 
 
+@lru_cache(maxsize=1024)
+def _as_person(name: str) -> _Person:
+    made = _Person(name)
+    made._who = person(name)
+    return made
+
+
 def actor(context: Context) -> str:
-    return (
-        _Person(context.actor) if context._world is None or context._world.strict else context.actor
-    )
+    is_strict = context._world is None or context._world.strict
+    return _as_person(context.actor) if is_strict else context.actor
 
 
 def listed(value: Any) -> Any:
