@@ -6,12 +6,14 @@ given("expense.yaml", ("submit", {"amount": 120})).when("accept").then_proposed(
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from enum import Enum
 from typing import Any, Self
 
 from inner_os.aggregates import GROUP
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused
+from inner_os.errors import BadInput
 from inner_os.journal.catalog import MachineSource, load_machine
 from inner_os.journal.journal import Journal
 from inner_os.machine import Aggregate
@@ -115,8 +117,12 @@ class Scenario:
         return self._machine.classes.call(command)
 
     def _is(self, name: str, wanted: Enum | str | None) -> bool:
-        classes = self._machine.classes
-        return wanted in (None, name) or (classes is not None and classes.state(name) is wanted)
+        """On a chart, it is enough to be within it."""
+        if wanted is None or wanted == name:
+            return True
+        with suppress(BadInput):
+            return self._machine.find(wanted) in self._machine.active(name)
+        return False
 
     def _skip_past_events(self) -> None:
         for event in self.journal.events(after=self._seen):

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import groupby
 from operator import attrgetter
-from typing import assert_never
+from typing import Annotated, assert_never
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from inner_os import events
 from inner_os.events import streams
@@ -40,7 +40,7 @@ class Head(Struct, frozen=True, gc=False):
 
 def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot | None:
     """A stream's snapshot after some more of its events. The same one if they change nothing."""
-    state, version, data, at, day = snapshot or _NOTHING_YET
+    state, version, data, at, day, history = snapshot or _NOTHING_YET
     changed = False
     for event in run:
         # Apart from the `match`, which costs more than all the rest of the commonest event.
@@ -49,6 +49,8 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
             if event.day_date and event.dest_named and (its := event.day):
                 # Each part alone: after a change of zone, a later event's day can be earlier.
                 day = Day(max(day.date, its.date), max(day.ends, its.ends)) if day else its
+            if event.history is not None:
+                history = event.history or None
             changed = True
             continue
         match event:
@@ -58,8 +60,9 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
             case events.Defined():
                 state, version = event.kind, event.version
                 data = {"personal": event.definition.get("personal", False)}
-            case events.Renamed():
-                state = event.dest
+            case events.Renamed() | events.Settled():
+                state, data = event.dest, data | getattr(event, "changes", {})
+                history = history if event.history is None else event.history or None
             case events.Upgraded():
                 data = {k: v for k, v in data.items() if k not in event.removed} | event.changes
             case events.Created():
@@ -76,7 +79,7 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
             case _:
                 assert_never(event)
         changed = True
-    return make(Snapshot, (state, version, data, at, day)) if changed else snapshot
+    return make(Snapshot, (state, version, data, at, day, history)) if changed else snapshot
 
 
 class State(Projection[Head]):
@@ -193,6 +196,7 @@ class _Detail(Struct):
     at: events.Time | None
     day: date | None = None
     day_ends: events.Time | None = None
+    history: list[Annotated[list[str], Meta(min_length=1)]] | None = None
 
 
 _read_detail = msgspec.json.Decoder(_Detail).decode
@@ -202,8 +206,11 @@ def _row(stream: str, head: Head) -> Values:
     snapshot, person, place = head.snapshot, head.person, (head.position, head.sequence, head.hash)
     detail = None
     if snapshot is not None:
-        state, version, data, at, day = snapshot
-        fields = {"data": data, "at": at and stamp(at)}
+        state, version, data, at, day, history = snapshot
+        fields: Fields = {"data": data, "at": at and stamp(at)}
+        if history:
+            # Not as keys, which would be escaped if they began with "$".
+            fields["history"] = [[name, *history[name]] for name in sorted(history)]
         if day:
             fields |= {"day": day.date.isoformat(), "day_ends": day.ends.isoformat()}
         if person is None:
@@ -237,5 +244,6 @@ def head_of(values: Values, stored: Stored) -> Head:
     except (ValueError, RecursionError):
         raise needs_rebuild(f"the row of {show(stream)} cannot be read") from None
     day = Day(detail.day, detail.day_ends) if detail.day and detail.day_ends else None
-    snapshot = make(Snapshot, (state, version, data, detail.at, day))
+    history = {name: rest for name, *rest in detail.history} if detail.history else None
+    snapshot = make(Snapshot, (state, version, data, detail.at, day, history))
     return Head(position, sequence, digest, snapshot, person)

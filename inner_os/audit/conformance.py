@@ -9,15 +9,13 @@ from __future__ import annotations
 from collections import deque
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from typing import Any, NamedTuple, assert_never
-
-from msgspec import ValidationError, convert
 
 from inner_os import events
 from inner_os.aggregates import is_reserved
 from inner_os.audit.mismatches import why_different, why_not_decided
 from inner_os.audit.past import Past
+from inner_os.audit.recorded import as_recorded
 from inner_os.decider import decide
 from inner_os.decider.approvals import Enact, Reject, Vote
 from inner_os.decider.commands import Call, Justification, Submit
@@ -31,10 +29,10 @@ from inner_os.events.codec import Record, encode
 from inner_os.events.signatures import fingerprint
 from inner_os.journal.catalog import Catalog, compile_stored, with_fingerprint
 from inner_os.journal.signing import is_signed_by
-from inner_os.machine import Context, Machine, Note
+from inner_os.machine import Machine
 from inner_os.machine.days import Day
 from inner_os.machine.migration import Migration
-from inner_os.machine.rules import expression_guards
+from inner_os.machine.model import AUTOMATIC
 from inner_os.machine.values import Fields
 from inner_os.projections.proposals import APPROVED, PENDING
 from inner_os.text import counted, show
@@ -44,6 +42,7 @@ _IF_THE_CODE_DIFFERS = (
     "if the code has been edited since, give it a new version= and define it. Its guards, updates "
     "and validators must give the same result at any time, in any process"
 )
+_OF_A_REVISION = events.Renamed, events.Upgraded, events.Settled, events.Note, events.Sealed
 _LONGEST_DAY = timedelta(hours=27)
 
 
@@ -79,8 +78,9 @@ class Conformance:
         self._approved: str | None = None
         self._event: events.Event | None = None
         self._has_these_rules = False
-        # The machine whose upgrade function, which is not at hand, has just run.
+        # The machine whose upgrade, or whose rules, have just run on it, and are not at hand.
         self._upgrading: str | None = None
+        self._settling: str | None = None
         self._allowed_then: list[tuple[int, str]] = []
         # By machine and message: the first event that it is about, and how many there are.
         self._warnings: dict[tuple[str, str], list[int]] = {}
@@ -89,8 +89,8 @@ class Conformance:
         """Forged, unless the rules then in force give this event."""
         event, approved, self._approved = record.event, self._approved, None
         self._event, self.past.now = event, event.recorded
-        if not isinstance(event, events.Renamed | events.Upgraded | events.Sealed):
-            self._upgrading = None
+        if not isinstance(event, _OF_A_REVISION):
+            self._upgrading = self._settling = None
         self._has_these_rules = self._has_these_rules or events.has_these_rules(event)
         try:
             # An erased person's events, among a redefinition's, cannot be expected.
@@ -164,6 +164,15 @@ class Conformance:
                 name = streams.machine_of(stream)
                 is_due = name == self._upgrading and self.past.snapshot(stream)
                 _demand(is_due, "the definition then in force has no such upgrade")
+                self._warn(record, name, _NO_CODE)
+                return None
+            case events.Settled():
+                name, instance = streams.machine_of(stream), self.past.snapshot(stream)
+                is_there = name == self._settling and instance and instance.state == event.source
+                _demand(
+                    is_there and _is_automatic(self._machine(stream), event),
+                    "no redefinition moves the instance so",
+                )
                 self._warn(record, name, _NO_CODE)
                 return None
             case events.Fingerprinted():
@@ -334,6 +343,8 @@ class Conformance:
         self.past.machines.pop(name, None)
         with suppress(StoreError):
             self._put_in_force(name, new := compile_stored(record))
+            if old and not self.past.with_code(new).has_rules:
+                self._settling = name
             if old and Migration(old, new).runs_code and not self.past.with_code(new).code.upgrade:
                 self._upgrading = name
                 self._due = deque(due for due in self._due if type(due[1]) is not events.Upgraded)
@@ -343,28 +354,16 @@ class Conformance:
         self.past.machines[name] = machine if machine.has_rules else self._as_recorded(machine)
 
     def _as_recorded(self, machine: Machine) -> Machine:
-        """In place of missing code: functions that give what the event says they gave."""
+        return as_recorded(machine, lambda: self._event)
 
-        def guard(number: int, data: object, cmd: object, context: Context) -> str | None:
-            is_named = isinstance(self._event, events.Step) and self._event.transition == number
-            return None if is_named else "the event names another transition"
 
-        def effect(data: object, cmd: object, context: Context) -> tuple[Fields, list[Note]]:
-            event = self._event
-            emits = event.emits if isinstance(event, events.Proposed) else None
-            try:
-                notes = convert((emits or {}).get("notes", []), list[tuple[str, Fields]])
-            except ValidationError as error:
-                raise BadInput(f"its notes cannot be read: {error}") from None
-            return getattr(event, "changes", {}), [Note(*note) for note in notes]
-
-        steps = []
-        for step in machine.transitions:
-            guards = expression_guards(machine, step)
-            if len(guards) < len(machine.spec_of(step).conditions):
-                guards = partial(guard, step.number), *guards
-            steps.append(step._replace(guards=guards, effect=effect))
-        return Machine(machine.definition, steps)
+def _is_automatic(machine: Machine, event: events.Settled) -> bool:
+    """Whether automatic transitions alone make its moves, and end in states that there are."""
+    ways = machine.by_trigger.get(AUTOMATIC, {}).items()
+    known = {(source, step.target(source)) for source, steps in ways for step in steps}
+    moved = {(move.source, move.dest) for move in event.moves if move.dest}
+    is_whole = machine.tree.is_configuration(event.dest)
+    return is_whole and moved <= known and bool(moved or event.dest == event.source)
 
 
 def _signer(signature: events.Signature | None) -> _Signed | None:

@@ -9,7 +9,7 @@ from typing import Any
 from attrs import frozen
 
 from inner_os.errors import BadInput
-from inner_os.events import KINDS, Applied, Proposed, Renamed, Upgraded, streams
+from inner_os.events import KINDS, Applied, Proposed, Renamed, Settled, Upgraded, streams
 from inner_os.journal import queries
 from inner_os.journal.clock import instant
 from inner_os.journal.journal import Journal, engine_of
@@ -25,7 +25,7 @@ from inner_os.text import unknown
 class Step:
     """`changes` has each changed field's `after`, and its `before` unless the field is new.
 
-    A step without a `trigger` is a redefinition's: it renames the state, or upgrades the data. A
+    A step without a `trigger` is a redefinition's: it moves the instance, or changes its data. A
     field that it removes has no `after`.
     """
 
@@ -48,13 +48,16 @@ def steps(journal: Journal, stream: str) -> list[Step]:
         queries.check_stream(session, stream)
         for record in session.records(stream) if streams.is_instance(stream) else ():
             before, snapshot = snapshot, evolve(snapshot, [event := record.event])
-            if snapshot is None or not isinstance(event, Applied | Renamed | Upgraded):
+            if snapshot is None or not isinstance(event, Applied | Renamed | Settled | Upgraded):
                 continue
             when = record.position, snapshot.version, event.at, event.actor
             if isinstance(event, Renamed):
                 found.append(Step(*when, None, {}, event.source, event.dest, {}, []))
                 continue
             changes = _changed(before.data if before else {}, event.changes)
+            if isinstance(event, Settled):
+                found.append(Step(*when, None, {}, event.source, event.dest, changes, []))
+                continue
             if isinstance(event, Upgraded):
                 changes |= {
                     name: {"before": before.data.get(name)} for name in event.removed if before

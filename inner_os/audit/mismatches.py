@@ -21,6 +21,7 @@ _BY_KEY = {
     "ballot": "it misstates who must approve, or who has",
     "status": "it misstates the approvals that it has",
     "revision": "it misstates the revision that it was made on",
+    "moves": "its transitions are not those that the chart takes",
     "definition": "it is not what was approved",
 }
 
@@ -75,6 +76,8 @@ def _no_such_step(view: View, record: Record) -> str | None:
     instance = view.snapshot(stream) or machine.new_instance()
     if step.source != instance.state:
         return f"it starts from {show(step.source)}, but the state was {instance.state}"
+    if machine.chart:
+        return None
     for each in machine.candidates(instance, step.trigger):
         leads_there = machine.states_from or each.target(step.source) == step.dest
         if each.number == step.transition and leads_there:

@@ -44,7 +44,7 @@ class Past(View):
         if stream.startswith(_GROUPS):
             self.cases.setdefault(stream, []).append(record)
         match event:
-            case events.Applied() | events.Upgraded():
+            case events.Applied() | events.Upgraded() | events.Settled():
                 if last := self._approved.pop(stream, None):
                     self.cases.pop(f"{streams.PROPOSAL}{last[1].proposal}", None)
                 if isinstance(event, events.Applied) and event.proposal is not None:

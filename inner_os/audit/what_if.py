@@ -20,9 +20,9 @@ from inner_os.audit.past import Past
 from inner_os.decider import decide
 from inner_os.decider.approvals import Approve, Vote
 from inner_os.decider.commands import Call, Justification, Submit
-from inner_os.decider.definitions import plan
 from inner_os.decider.outcomes import Applied, Refused
 from inner_os.decider.reverts import Revert
+from inner_os.decider.revisions import plan
 from inner_os.decider.staleness import rules_of
 from inner_os.decider.view import Decision, Request
 from inner_os.errors import BadInput, NotFound
@@ -33,6 +33,7 @@ from inner_os.journal.catalog import Catalog, MachineSource, compile_stored, loa
 from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine import Machine
+from inner_os.machine.charts.tree import AND
 from inner_os.machine.days import Day
 from inner_os.machine.redefinition import renames
 from inner_os.machine.values import Fields
@@ -206,7 +207,9 @@ class _Trial:
     def run(self, record: Record, event: events.Applied) -> Divergence | None:
         view, revision = self.view, max(bisect(self._since, record.position) - 1, 0)
         state = (view.snapshot(record.stream) or self._rules.new_instance()).state
-        to = self._name_now(event.dest, revision)
+        split = self._past[revision].tree.split if self._past else self._rules.tree.split
+        ends = [self._name_now(each, revision) for each in split(event.dest)]
+        to = AND.join(ends)
 
         def diverges(kind: Kind, would_be: str, reasons: list[str]) -> Divergence:
             place = record.stream, record.position, event.version, event.at
@@ -227,7 +230,8 @@ class _Trial:
             return diverges("refused", state, outcome.reasons)
         step = decision.events[0][1]
         assert isinstance(step, events.Step)
-        if step.dest != to:
+        # A region that the other rules add is no difference.
+        if not self._rules.active(step.dest).issuperset(ends):
             return diverges("elsewhere", step.dest, [f"it would lead to {step.dest}, not to {to}"])
         if not isinstance(step, events.Proposed):
             return None

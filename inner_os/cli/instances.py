@@ -78,8 +78,14 @@ def list_(settings: Settings, machine: str | None, state: str | None, count: boo
             say(f"{machine} has no instances{f' that are {state}' if state else ''}")
 
 
+def _total(journal: Journal, name: str) -> int:
+    """An instance of a chart counts in each of its regions."""
+    is_chart = journal.machine(name).chart is not None
+    return len(journal.instances(name)) if is_chart else sum(journal.counts(name).values())
+
+
 def _list_machines(settings: Settings, journal: Journal) -> None:
-    totals = [(name, sum(journal.counts(name).values())) for name in journal.machines()]
+    totals = [(name, _total(journal, name)) for name in journal.machines()]
     if settings.as_json:
         print_json({"machines": [{"name": name, "instances": total} for name, total in totals]})
     else:

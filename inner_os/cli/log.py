@@ -208,6 +208,8 @@ def _summary(event: Event) -> str:
             return f"{fields_text(details['changes'])}{removed}".strip()
         case "renamed":
             return f"{details['from']} is now called {details['to']}"
+        case "settled":
+            return f"{_arrows(details)} {fields_text(details['changes'])}".rstrip()
         case "note":
             return f"{details['type']} {fields_text(details['data'])}"
     return fields_text(details)
@@ -220,7 +222,13 @@ def _asked(details: dict[str, Any], step: str) -> str:
 
 def _step(details: dict[str, Any]) -> str:
     call = f"{details['trigger']} {details.get('reverts') or fields_text(details['args'])}".rstrip()
-    return f"{call} ({details['from']} -> {details['to']})"
+    return f"{call} ({_arrows(details)})"
+
+
+def _arrows(details: dict[str, Any]) -> str:
+    """Of a chart, only what moved."""
+    moves = [move for move in details.get("moves", ()) if move["to"] is not None]
+    return ", ".join(f"{each['from']} -> {each['to']}" for each in moves or [details])
 
 
 def _remark(text: str | None) -> str:

@@ -66,8 +66,8 @@ def check(settings: Settings, file: str | None) -> int:
 def define(settings: Settings, file: str | None, why: str | None) -> int:
     """Store a machine's definition, or a new revision of it.
 
-    FILE is YAML, TOML or JSON. If the definition in force has approval rules, the new one is a
-    proposal that must satisfy each of them.
+    FILE is YAML, TOML, JSON or SCXML. If the definition in force has approval rules, the new one
+    is a proposal that must satisfy each of them.
     """
     machine = declared(settings, file)
     journal, outcome = settings.write(
@@ -82,7 +82,7 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
 def diagram(settings: Settings, source: str, form: str) -> None:
     """Draw a machine, as Mermaid or Graphviz text or as an SVG picture."""
     path = Path(source)
-    is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json")
+    is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json", ".scxml")
     if (
         is_path
         or os.path.isfile(source)

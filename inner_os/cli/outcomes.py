@@ -91,15 +91,10 @@ def bare_reason(reason: str, trigger: str) -> str:
 
 
 def now_possible(journal: Journal, stream: str, state: str, allowed: list[str]) -> str:
-    machine = journal.machine(stream.partition("/")[0])
+    ways_out = journal.machine(stream.partition("/")[0]).ways_out(state)
     offers = []
     for trigger in allowed:
-        steps = [
-            step
-            for step in machine.transitions
-            if step.trigger == trigger and (state in step.sources or step.sources == ("*",))
-        ]
-        gated = [step.approval is not None for step in steps]
+        gated = [step.approval is not None for step in ways_out.get(trigger, ())]
         mark = " (needs approval)" if all(gated) else " (may need approval)"
         offers.append(trigger + (mark if any(gated) else ""))
     return f"now possible: {', '.join(offers)}"

@@ -93,7 +93,7 @@ def replay(settings: Settings, scope: str | None, against: str | None, rebuild: 
 
 
 def _show_step(step: audit.Step) -> None:
-    redefined = "the data was upgraded" if step.changes else "the state was renamed"
+    redefined = "the data was upgraded" if step.source == step.dest else "the machine was redefined"
     call = f"{step.trigger or redefined} {fields_text(step.args)}".rstrip()
     who = step.actor + (f", approved by {listed(step.approvers)}" if step.approvers else "")
     say(

@@ -13,6 +13,7 @@ from inner_os import events
 from inner_os.decider import commands, definitions, witnesses
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.decider.proposals import Case, cast_vote
+from inner_os.decider.revisions import plan
 from inner_os.decider.staleness import is_as_asked, rules_of, terms_of, why_stale
 from inner_os.decider.view import Decision, Request, View, too_far_back
 from inner_os.errors import BadInput
@@ -188,7 +189,7 @@ def _redefinition(view: View, case: Case, at: datetime) -> Decision[Applied] | R
     # What is stored is what was approved, whichever code is at hand.
     new = copy(view.with_code(stored))
     new.code = stored.code._replace(upgrade=new.code.upgrade)
-    made = definitions.plan(view, view.declared(new.name), new, asked.actor, at)
+    made = plan(view, view.declared(new.name), new, asked.actor, at)
     if made.reasons:
         return Refusal(made.reasons)
     return definitions.defined(view, new, made, asked.actor, at, case.id)
@@ -210,8 +211,8 @@ def _transition(
     change = decide(machine, stream, instance, command, view, day)
     if isinstance(change, Refusal):
         return change
-    terms, data = terms_of(view, case.opening), machine.data | instance.data
-    if isinstance(terms, str) or not is_as_asked(asked, terms, machine, data, change, at, view.now):
+    terms, when = terms_of(view, case.opening), (at, view.now)
+    if isinstance(terms, str) or not is_as_asked(asked, terms, machine, instance, change, *when):
         return Refusal([f"the command no longer gives the result proposed; {_WHAT_TO_DO}"])
     event = commands.applied(view, instance, command, change)
     made = [(stream, event), *commands.notes_of(view, stream, command, change)]

@@ -110,7 +110,7 @@ def submit(view: View, request: Submit) -> Decision[list[Answer]]:
             continue
 
         event = applied(view, instance, command, change, call.key, call.row)
-        if (rule := change.approval) or call.justification:
+        if change.rules or call.justification:
             if outcomes:
                 # A pending proposal is compared with the view, which lacks this batch so far.
                 break
@@ -118,13 +118,15 @@ def submit(view: View, request: Submit) -> Decision[list[Answer]]:
                 type(e) is events.Defined for _, e in setup
             )
             more = call.justification._asdict() if call.justification else {}
-            if rule and rule.watch is not None:
+            if change.rules and all(rule.watch is not None for rule in change.rules):
                 data = machine.data | instance.data
                 more |= {
-                    "watched": {n: data[n] for n in rule.watch},
+                    "watched": {n: data[n] for rule in change.rules for n in rule.watch or ()},
                     "emits": emitted(change.notes),
                 }
-            asked = proposals.propose(view, stream, event, revision, [rule or ANYONE], **more)
+            asked = proposals.propose(
+                view, stream, event, revision, change.rules or [ANYONE], **more
+            )
             outcomes.append(asked.outcome)
             new += asked.events
             break
@@ -158,7 +160,7 @@ def applied(
     row: str | None = None,
 ) -> events.Applied:
     trigger, args, actor, at = command
-    transition, dest, changes, _, day, _ = change
+    transition, dest, changes, _, day, _, moves, history = change
     event = events.Applied(
         actor=actor,
         at=at,
@@ -173,11 +175,12 @@ def applied(
         key=key,
         row=row,
     )
+    if moves:
+        event = replace(event, moves=moves, history=history)
     if day is None:
         return event
-    return replace(
-        event, day_date=day.date, day_ends=day.ends, dest_named=transition.dest is not None
-    )
+    is_named = dest != instance.state or transition.dest is not None
+    return replace(event, day_date=day.date, day_ends=day.ends, dest_named=is_named)
 
 
 def notes_of(view: View, stream: str, command: Command, change: Change) -> list[New]:

@@ -9,9 +9,21 @@ from typing import Any, ClassVar
 
 from attrs import asdict, field, frozen
 
+from inner_os.machine.charts.tree import leaves_of
+
+
+class _Standing:
+    __slots__ = ()
+    state: str
+
+    @property
+    def active(self) -> list[str]:
+        """The paths of the innermost active states, which `state` joins."""
+        return leaves_of(self.state)
+
 
 @frozen
-class Applied:
+class Applied(_Standing):
     """The change is on disk. With `repeat`, it already was, and nothing new was stored."""
 
     outcome: ClassVar[str] = "applied"
@@ -24,7 +36,7 @@ class Applied:
 
 
 @frozen
-class Proposed:
+class Proposed(_Standing):
     """Nothing has changed yet. `proposal` is the id to approve, and `needs` says who must."""
 
     outcome: ClassVar[str] = "proposed"
@@ -39,7 +51,7 @@ class Proposed:
 
 
 @frozen
-class Refused:
+class Refused(_Standing):
     """Nothing was stored. `allowed` lists the triggers that the state offers. It is falsy."""
 
     outcome: ClassVar[str] = "refused"
@@ -54,7 +66,7 @@ class Refused:
 
 
 @frozen
-class Rejected:
+class Rejected(_Standing):
     """The proposal is closed, and its change will not be made."""
 
     outcome: ClassVar[str] = "rejected"
@@ -69,4 +81,5 @@ Outcome = Applied | Proposed | Refused
 
 def flat_outcome(outcome: Outcome | Rejected) -> dict[str, Any]:
     """As front ends give it."""
-    return {"outcome": outcome.outcome} | asdict(outcome, filter=lambda _, value: value is not None)
+    fields = asdict(outcome, filter=lambda _, value: value is not None)
+    return {"outcome": outcome.outcome} | fields | {"active": outcome.active}

@@ -155,12 +155,12 @@ def rules_of_revert(
 ) -> list[Approval]:
     """Going back where no transition could needs every rule, or it would be a way round them."""
     rules, order = without_watch(original), machine.own_states(instance)
-    is_back = (
-        machine.spec.monotonic
-        and dest in order
-        and instance.state in order[order.index(dest) + 1 :]
-    )
-    if is_back or (instance.state in machine.final and dest != instance.state):
+    now, then = machine.active(instance.state), machine.active(dest)
+    if machine.chart:
+        is_back = machine.chart.step_back(now, then) is not None
+    else:
+        is_back = dest in order and instance.state in order[order.index(dest) + 1 :]
+    if (is_back and machine.spec.monotonic) or machine.final & (now - then):
         every = without_watch([*rules, *machine.approval_rules()])
         # Kept beside others, "anyone" would let anyone reject it.
         return [rule for rule in every if rule != ANYONE] or every

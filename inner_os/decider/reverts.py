@@ -11,6 +11,9 @@ from inner_os.decider.outcomes import Proposed, Refused
 from inner_os.decider.staleness import rules_of
 from inner_os.decider.view import Decision, Request, View, too_far_back
 from inner_os.events import streams
+from inner_os.machine import Machine
+from inner_os.machine.charts.tree import History
+from inner_os.machine.model import AUTOMATIC
 from inner_os.projections.proposals import APPROVED
 
 
@@ -52,9 +55,9 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         earlier[machine.states_from] = own = machine.own_states(instance)
         was = own[0] if own else was
     was = machine.spec.renamed.get(was, was)
-    if not machine.states_from and was not in machine.rank:
-        gone = f"{was}, where {target} was, is no longer a state"
-        return Decision(commands.refusal(machine, target, instance, [gone]))
+    history = before.history or {} if before else {}
+    if why := _why_no_way_back(machine, target, was, history, is_first=before is None):
+        return Decision(commands.refusal(machine, target, instance, [why]))
     undoing = events.Applied(
         actor=request.actor,
         at=at,
@@ -66,6 +69,7 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         dest=was,
         changes={name: earlier[name] for name in change.changes if name in earlier},
         version=instance.version + 1,
+        history=None if history == (instance.history or {}) else history,
     )
     rules = original = proposals.without_watch(rules_of(case.asked.ballot))
     if view.strict:
@@ -74,3 +78,18 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         {} if rules == original else {"rules": events.RULES}
     )
     return proposals.propose(view, target, undoing, view.revision(machine.name), rules, **more)
+
+
+def _why_no_way_back(
+    machine: Machine, target: str, was: str, history: History, *, is_first: bool
+) -> str | None:
+    tree = machine.tree
+    if machine.states_from:
+        return None
+    if not tree.is_configuration(was) or tree.fitting(history) != history:
+        return f"{was}, where {target} was, is no longer a state"
+    first = machine.active(was)
+    acts = first & {state for _, state in machine.spec.actions()}
+    if is_first and (acts or first & machine.by_trigger.get(AUTOMATIC, {}).keys()):
+        return f"the command that made {target} also entered its first states, so it cannot go"
+    return None

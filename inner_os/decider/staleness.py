@@ -14,23 +14,26 @@ from inner_os.errors import BadInput
 from inner_os.events import streams
 from inner_os.events.codec import Record
 from inner_os.machine import Approval, Machine, Note
+from inner_os.machine.charts.tree import AND
 from inner_os.machine.decide import Change, Refusal, decide, same_but_for_time
 from inner_os.machine.durations import duration_text
 from inner_os.machine.migration import Migration
-from inner_os.machine.model import Command
+from inner_os.machine.model import Command, Snapshot, arrows
 from inner_os.machine.redefinition import renames
 from inner_os.machine.values import Fields, canonical
 from inner_os.text import listed, show
 
 
 class Terms(NamedTuple):
-    """What a proposal showed, under the names that states and fields have now."""
+    """What a proposal showed, under the names that states and fields have now.
 
-    source: str
-    dest: str
+    `arrows` has the source and the destination of each transition, in order.
+    """
+
+    arrows: list[tuple[str, str]]
     changes: Fields
     watched: Fields
-    rule: Approval
+    rules: tuple[Approval, ...]
 
     def renamed(self, old: Machine, new: Machine) -> Terms:
         states, fields = renames(old, new), Migration(old, new).renamed
@@ -38,9 +41,12 @@ class Terms(NamedTuple):
         def moved(values: Fields) -> Fields:
             return {fields.get(name, name): value for name, value in values.items()}
 
-        source, dest = (states.get(state, state) for state in (self.source, self.dest))
-        watched = moved(self.watched)
-        return Terms(source, dest, moved(self.changes), watched, evolve(self.rule, watch=watched))
+        def name(state: str) -> str:
+            return AND.join(states.get(each, each) for each in old.tree.split(state))
+
+        arrows = [(name(source), name(dest)) for source, dest in self.arrows]
+        rules = (evolve(r, watch=moved(dict.fromkeys(r.watch or ()))) for r in self.rules)
+        return Terms(arrows, moved(self.changes), moved(self.watched), tuple(rules))
 
 
 def rules_of(ballot: Fields | events.Ballot) -> tuple[Approval, ...]:
@@ -66,7 +72,7 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
     for rule in rules:
         if rule.expires and view.now - asked.recorded >= rule.expires:
             return f"it expired after {duration_text(rule.expires)}"
-    if asked.watched is None or len(rules) != 1:
+    if asked.watched is None or not rules:
         instance = view.snapshot(asked.target)
         if then or view.revision(name) != asked.revision:
             return f"{name} has been redefined"
@@ -75,7 +81,9 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
         return None
 
     # Every moment since is looked at, so that a change which was undone still counts.
-    terms = Terms(asked.source, asked.dest, asked.changes, asked.watched, rules[0])
+    terms = Terms(
+        arrows(asked.source, asked.dest, asked.moves), asked.changes, asked.watched, rules
+    )
     last, *moments = *view.moments_since(opening), *then
     for moment in moments:
         if moment.revision != last.revision:
@@ -88,18 +96,17 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
 def _why_not_kept(view: View, asked: events.Proposed, terms: Terms, moment: Moment) -> str | None:
     machine, instance = moment.machine, moment.snapshot or moment.machine.new_instance()
     data = machine.data | instance.data
-    if instance.state != terms.source:
-        return f"{asked.target} has left {terms.source}"
+    # A new instance of a chart may move by itself first. Deciding again shows where to.
+    is_placed, source = instance.version or not machine.chart, terms.arrows[0][0]
+    if is_placed and source not in machine.active(instance.state):
+        return f"{asked.target} has left {source}"
     if changed := [
         show(name)
         for name, value in terms.watched.items()
         if name not in machine.data or canonical(data[name]) != canonical(value)
     ]:
         return f"{listed(changed)} of {asked.target} changed"
-    steps = machine.candidates(instance, asked.trigger)
-    if not machine.states_from:
-        steps = [step for step in steps if step.target(terms.source) == terms.dest]
-    if not any(step.approval == terms.rule for step in steps):
+    if not _is_still_offered(machine, instance, asked.trigger, terms):
         return f"{machine.name} no longer has this transition under this rule"
     if not view.can_decide_again(machine):
         return None
@@ -114,21 +121,36 @@ def _why_not_kept(view: View, asked: events.Proposed, terms: Terms, moment: Mome
     change = decide(machine, asked.target, instance, command, then)
     if isinstance(change, Refusal):
         return f"the command would be refused: {'; '.join(change.reasons)}"
-    if not is_as_asked(asked, terms, machine, data, change, at, moment.recorded):
+    if not is_as_asked(asked, terms, machine, instance, change, at, moment.recorded):
         return "the command no longer gives the result proposed"
     return None
+
+
+def _is_still_offered(machine: Machine, instance: Snapshot, trigger: str, terms: Terms) -> bool:
+    """As far as can be told without deciding, which may need code."""
+    if machine.chart:
+        steps = [
+            step
+            for step in machine.transitions
+            if step.trigger == trigger
+            and any((source, step.target(source)) in terms.arrows for source in step.sources)
+        ]
+    else:
+        (source, dest), steps = terms.arrows[0], machine.candidates(instance, trigger)
+        steps = [step for step in steps if machine.states_from or step.target(source) == dest]
+    return {step.approval for step in steps}.issuperset(terms.rules)
 
 
 def is_as_asked(
     asked: events.Proposed,
     terms: Terms | None,
     machine: Machine,
-    data: Fields,
+    instance: Snapshot,
     change: Change,
     at: datetime,
     now: datetime,
 ) -> bool:
-    """Whether a change, made `at` that time to that `data`, is the one that a proposal showed."""
+    """Whether a change, made `at` that time to that instance, is the one that a proposal showed."""
     day = change.day.date if change.day else at.date()
     delays = at - asked.at, now - asked.recorded
     days: tuple[timedelta, ...] = (
@@ -136,16 +158,19 @@ def is_as_asked(
         now.date() - asked.recorded.date(),
     )
     if terms is None:
-        same_step = (change.transition.number, change.dest) == (asked.transition, asked.dest)
+        step = change.transition.number, change.dest, change.moves
+        same_step = step == (asked.transition, asked.dest, asked.moves)
         return same_step and same_but_for_time(asked.changes, change.fields, delays, days)
     # Which fields an event lists depends on what earlier ones did, so the results are compared.
+    data = machine.data | instance.data
     names = (terms.changes.keys() & machine.data.keys()) | change.fields.keys()
     shown, made = (
         {n: (data | side).get(n) for n in names} for side in (terms.changes, change.fields)
     )
     has_code = machine.classes is not None or not machine.spec.typed
     return (
-        (change.dest, change.approval) == (terms.dest, terms.rule)
+        (arrows(instance.state, change.dest, change.moves), change.rules)
+        == (terms.arrows, terms.rules)
         and same_but_for_time(shown, made, delays, days)
         and (not has_code or same_but_for_time(asked.emits, emitted(change.notes), delays, days))
     )

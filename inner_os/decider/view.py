@@ -65,7 +65,7 @@ def extend(moments: list[Moment], record: Record, machine: Machine | None = None
         after = evolve(last.snapshot, [event])
         moments.append(Moment(after, last.machine, last.revision, *when))
     else:
-        # A renaming or an upgrade is part of its redefinition.
+        # A renaming, an upgrade or coming to rest is part of its redefinition.
         moments[-1] = last._replace(snapshot=evolve(last.snapshot, [event]))
 
 
@@ -107,7 +107,7 @@ class View(ABC):
 
     @abstractmethod
     def last_change(self, stream: str) -> tuple[Snapshot | None, events.Applied] | None:
-        """An instance's last applied event, after what it was before. None if upgraded since."""
+        """An instance's last applied event, after what it was before. None if changed since."""
 
     @abstractmethod
     def pending_on(self, target: str) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict, fi
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from inner_os.events.streams import DEFINITION
+from inner_os.machine.charts.tree import History
 from inner_os.machine.days import Day
 from inner_os.machine.definition import format_needed
+from inner_os.machine.model import Move
 from inner_os.machine.values import Fields
 
 # The newest journal format that this version reads and writes.
@@ -125,6 +127,8 @@ class Step(Written, frozen=True, kw_only=True):
     version: int
     key: str | None = None
     row: str | None = None
+    moves: list[Move] | None = None
+    history: History | None = None
 
     def step_fields(self, **changed: object) -> dict[str, Any]:
         """What an `Applied` and a `Proposed` share, to make one from the other."""
@@ -147,6 +151,19 @@ class Renamed(Written, frozen=True, kw_only=True):
     kind = "renamed"
     source: str = field(name="from")
     dest: str = field(name="to")
+    history: History | None = None
+
+
+class Settled(Written, frozen=True, kw_only=True):
+    """After a redefinition, the instance acted on entering new states, or moved by itself."""
+
+    kind = "settled"
+    tagged = ("changes",)
+    source: str = field(name="from")
+    dest: str = field(name="to")
+    changes: Fields
+    moves: list[Move]
+    history: History | None = None
 
 
 class Upgraded(Written, frozen=True, kw_only=True):
@@ -266,6 +283,7 @@ Known = (
     | Fingerprinted
     | Renamed
     | Upgraded
+    | Settled
     | WitnessAdded
     | WitnessRevoked
     | Erased

@@ -30,8 +30,8 @@ def load_machine(source: MachineSource) -> Machine:
     if not isinstance(source, str | os.PathLike):
         raise BadInput(f"a machine is a path or a declared machine, not {show(repr(source))}")
     path = Path(source)
-    syntax = {".toml": "toml", ".json": "json"}.get(path.suffix.lower(), "yaml")
-    return parse_machine(read_document(path), syntax)
+    syntax = {".toml": "toml", ".json": "json", ".scxml": "scxml"}.get(path.suffix.lower(), "yaml")
+    return parse_machine(read_document(path), syntax, path.stem)
 
 
 def compile_stored(record: Record) -> Machine:

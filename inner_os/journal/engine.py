@@ -171,7 +171,7 @@ class Session(View):
         for record in self.records(stream):
             if isinstance(record.event, events.Applied):
                 last = snapshot, record.event
-            elif isinstance(record.event, events.Upgraded):
+            elif isinstance(record.event, events.Upgraded | events.Settled):
                 last = None
             snapshot = evolve(snapshot, [record.event])
         return last

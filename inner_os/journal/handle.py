@@ -64,11 +64,12 @@ class Handle(Generic[State, Data, Commands]):
         self, *, as_of: datetime | str | None = None, version: int | None = None
     ) -> Instance[State, Data]:
         plain: Instance[Any, Any] = self._journal.state(self.stream, as_of=as_of, version=version)
-        state, data = (
-            self._classes.state(plain.state),
-            self._classes.data(self._as_ours(plain.data)),
-        )
-        return evolve(plain, state=state, data=data)
+        member, data = self._classes.state, self._classes.data(self._as_ours(plain.data))
+        # With regions, it is the innermost state that holds them all.
+        common, *others = plain.active
+        while not all(path.startswith(f"{common}/") for path in others):
+            common = common.rpartition("/")[0]
+        return evolve(plain, state=member(common), data=data, active=[*map(member, plain.active)])
 
     def _as_ours(self, data: Fields) -> Fields:
         """During a deploy, the version in force may be the one before ours or the one after."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -44,11 +45,10 @@ from inner_os.journal.signing import SigningKey, plain_public_key
 from inner_os.journal.views import Event, Group, Instance, Proposal, Summary, WitnessKey
 from inner_os.machine import Aggregate, Machine
 from inner_os.machine.people import person as who_is
-from inner_os.machine.typed.aggregate import state_name
 from inner_os.projections import TABLES
 from inner_os.projections.proposals import PENDING
 from inner_os.store.locations import open_store
-from inner_os.text import checked_name, show, unknown
+from inner_os.text import checked_name, show
 
 When = datetime | str | None
 
@@ -260,19 +260,18 @@ class Journal:
             return queries.past(session, stream, *moment)
 
     def instances(self, machine: str, state: str | Enum | None = None) -> list[Summary]:
-        state = state_name(state) if isinstance(state, Enum) else state
+        """With a `state`, those in it or in one within it."""
         with self._engine.read() as session:
             known = session.machine(checked_name(machine, "the machine's name"))
-            wanted = None if state is None else checked_name(state, "the state")
-            if state is not None and not known.states_from and state not in known.rank:
-                raise BadInput(f"{machine}: {unknown('state', state, known.states)}")
-            return [Summary(*found) for found in session.instances(machine, wanted)]
+            return [Summary(*found) for found in queries.instances(session, known, state)]
 
     def counts(self, machine: str) -> dict[str, int]:
-        """How many instances are in each state that has any, in the states' order."""
+        """How many instances are in each innermost state that has any, in the states' order."""
         with self._engine.read() as session:
             known = session.machine(checked_name(machine, "the machine's name"))
-            counts = session.projections.state.counts(session.db, machine)
+            counts: Counter[str] = Counter()
+            for state, count in session.projections.state.counts(session.db, machine).items():
+                counts.update(dict.fromkeys(known.tree.split(state), count))
         return {state: counts[state] for state in (*known.states, *counts) if state in counts}
 
     def pending(
@@ -344,7 +343,7 @@ class Journal:
         with self._engine.read() as session:
             known = session.machine(checked_name(name, "the machine's name"))
         steps = known.transitions if known.has_rules else None
-        return Machine(deepcopy(known.definition), steps, known.classes, known.code)
+        return Machine(deepcopy(known.definition), steps, known.classes, known.code, known.actions)
 
     def machines(self) -> list[str]:
         with self._engine.read() as session:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from copy import deepcopy
 from datetime import datetime
+from enum import Enum
 from itertools import islice
 
 from inner_os import events
 from inner_os.decider import proposals
 from inner_os.decider.approvals import could_approve
-from inner_os.decider.definitions import machine_in, makes_stale, plan
+from inner_os.decider.definitions import machine_in, makes_stale
 from inner_os.decider.notes import is_named_stream
+from inner_os.decider.revisions import plan
 from inner_os.decider.staleness import why_stale
-from inner_os.errors import NotFound, VersionSkew
+from inner_os.errors import BadInput, NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
 from inner_os.journal.catalog import compile_stored
@@ -23,7 +25,7 @@ from inner_os.machine.model import Snapshot
 from inner_os.machine.values import Fields
 from inner_os.projections.proposals import PENDING
 from inner_os.projections.state import evolve
-from inner_os.text import counted
+from inner_os.text import checked_name, counted
 
 
 def current(session: Session, stream: str) -> Instance[str, Fields]:
@@ -33,7 +35,13 @@ def current(session: Session, stream: str) -> Instance[str, Fields]:
         raise _no_instance(stream)
     # A field added by a redefinition has its first value until a command sets it.
     data = deepcopy(machine.data | snapshot.data)
-    return Instance(stream, snapshot.state, snapshot.version, data, machine.allowed(snapshot))
+    return _instance(machine, stream, snapshot._replace(data=data))
+
+
+def _instance(machine: Machine, stream: str, snapshot: Snapshot) -> Instance[str, Fields]:
+    state, version, data = snapshot[:3]
+    active = machine.chart.split(state) if machine.chart else [state]
+    return Instance(stream, state, version, data, machine.allowed(snapshot), active)
 
 
 def past(
@@ -61,7 +69,22 @@ def past(
     name = streams.machine_of(stream)
     earlier = [each for each in definitions(session, name) if each.position < position]
     machine = compile_stored(earlier[-1]) if earlier else session.machine(name)
-    return Instance(stream, then.state, then.version, then.data, machine.allowed(then))
+    return _instance(machine, stream, then)
+
+
+def instances(
+    session: Session, machine: Machine, state: str | Enum | None
+) -> list[tuple[str, str, int]]:
+    if state is None:
+        return session.instances(machine.name)
+    name = state if isinstance(state, Enum) else checked_name(state, "the state")
+    try:
+        wanted = machine.find(name)
+    except BadInput as error:
+        raise BadInput(f"{machine.name}: {error}") from None
+    if machine.chart is None:
+        return session.instances(machine.name, wanted)
+    return [each for each in session.instances(machine.name) if wanted in machine.active(each[1])]
 
 
 def definitions(session: Session, name: str) -> list[Record]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from attrs import Factory, frozen
+from attrs import Factory, field, frozen
 
 State = TypeVar("State", covariant=True)
 Data = TypeVar("Data", covariant=True)
@@ -13,11 +14,14 @@ Data = TypeVar("Data", covariant=True)
 
 @frozen
 class Instance(Generic[State, Data]):
+    """`active` has the innermost active states. As text, `state` joins their paths."""
+
     stream: str
     state: State
     version: int
     data: Data
     allowed: list[str]
+    active: Sequence[State] = field(factory=list, eq=False)
 
 
 @frozen

@@ -120,7 +120,8 @@ def _offers(machine: Machine, instance: Instance[str, Fields]) -> Iterator[str]:
         ways = []
         for step in machine.ways_out(instance.state)[trigger]:
             tests = machine.spec_of(step).tests()
-            dest = "the next state" if step.dest == NEXT_STATE else step.target(instance.state)
+            source = min(machine.active(instance.state) & {*step.sources}, default=instance.state)
+            dest = "the next state" if step.dest == NEXT_STATE else step.target(source)
             way = f"leads to {dest}" + (f" if {' and '.join(tests)}" if tests else "")
             ways.append(way + (" once approved" if step.approval else ""))
         yield f"- {_quoted(trigger)}, with {takes}, {'; else '.join(ways)}"

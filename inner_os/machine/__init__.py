@@ -8,6 +8,7 @@ from inner_os.machine.days import PerDay
 from inner_os.machine.model import Context, Machine, Note
 from inner_os.machine.people import same_person
 from inner_os.machine.typed.aggregate import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
+from inner_os.machine.typed.states import History
 
 if TYPE_CHECKING:
     from inner_os.machine.diagrams.graph import to_dot, to_mermaid
@@ -27,6 +28,7 @@ __all__ = [
     "Aggregate",
     "Approval",
     "Context",
+    "History",
     "Machine",
     "Note",
     "PerDay",

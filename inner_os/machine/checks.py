@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain
 
 from msgspec import to_builtins
 
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import why_impossible
+from inner_os.machine.charts import checks as charts
+from inner_os.machine.charts.tree import ROOT
 from inner_os.machine.definition import Definition
-from inner_os.machine.expressions.reads import fields_in, names_in
+from inner_os.machine.expressions.reads import asked_of, fields_in, names_in
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
 from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show, unknown
@@ -22,13 +25,18 @@ _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source
 _Hiders = dict[tuple[str, str], dict[tuple[bool, bool, bool], Transition]]
 
 
-def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
+def checked_definition(
+    draft: Fields, *, complete: bool = True, lines: Mapping[int | str, int] | None = None
+) -> Fields:
     """The stored form of a draft, or InvalidDefinition.
 
     A draft that is not `complete` is spared the checks that later transitions could satisfy.
+    `lines` has a file's line for each state, and for each transition's number.
     """
     if problems := list(_name_faults(draft)):
         raise InvalidDefinition(problems)
+    specs = draft.get("structure", {}).items()
+    structure = {state: kept for state, spec in specs if (kept := _without_defaults(spec, ()))}
     entries = [
         _without_defaults(entry | {"source": sources})
         for entry, sources in zip(draft["transitions"], _expanded_sources(draft), strict=True)
@@ -37,32 +45,57 @@ def checked_definition(draft: Fields, *, complete: bool = True) -> Fields:
     ends = set(draft["final"])
     final = [state for state in draft["states"] if state in ends]
     definition = draft | {"final": final, "commands": commands, "transitions": entries}
+    definition["structure"] = structure
     try:
         definition = storable(_without_defaults(definition), "the definition")
     except BadInput as error:
         raise InvalidDefinition([str(error)]) from None
 
     machine = Machine(definition)
-    hiders = _hiders(machine)
-    problems = [
-        f"transition {step.number} ({show(step.trigger)}): {fault}"
-        for step, entry in zip(machine.transitions, draft["transitions"], strict=True)
-        for fault in _transition_faults(machine, hiders, step, entry["source"] == EVERY_STATE)
-    ]
-    problems += _migration_faults(machine.spec)
-    if complete and not machine.transitions:
-        problems.append("a machine needs at least one transition")
-    elif complete and not machine.states_from:
-        problems += _unreachable(machine)
-    if problems:
-        raise InvalidDefinition(problems)
+    wildcards = {
+        n for n, each in enumerate(draft["transitions"], 1) if each["source"] == EVERY_STATE
+    }
+    found = [(t.number, why) for t in machine.transitions for why in _transition_faults(machine, t)]
+    if not machine.spec.scxml:
+        found += _hidden(machine, wildcards)
+    if machine.chart and complete and not found:
+        found += ((t.number, why) for t, why in charts.endless_loops(machine, machine.chart))
+    placed: list[tuple[int | str, str]] = [*_of_transitions(machine, sorted(found))]
+    placed += (("", why) for why in (*_migration_faults(machine.spec), *_unknown_states(machine)))
+    if complete and not machine.spec.scxml and not machine.commands:
+        placed.append(("", "a machine needs at least one transition with a trigger"))
+    elif complete and not machine.spec.scxml and not machine.states_from:
+        placed += _unreachable(machine)
+    if placed:
+        lines = lines or {}
+        raise InvalidDefinition(
+            [f"line {lines[at]}: {why}" if at in lines else why for at, why in placed]
+        )
     return definition
+
+
+def _of_transitions(
+    machine: Machine, faults: Iterable[tuple[int, str]]
+) -> Iterator[tuple[int, str]]:
+    for number, why in faults:
+        trigger = machine.transitions[number - 1].trigger
+        yield number, f"transition {number} ({show(trigger) if trigger else 'automatic'}): {why}"
+
+
+def _unknown_states(machine: Machine) -> Iterator[str]:
+    for source in machine.spec.sources():
+        for name in sorted(asked_of("in_state", source)):
+            try:
+                if machine.find(name) not in machine.rank and not machine.states_from:
+                    yield f"in {show(source)}: {show(name)} is a history state, and never active"
+            except BadInput as error:
+                yield f"in {show(source)}: {error}"
 
 
 def draft_of(spec: Definition) -> Fields:
     """A draft that would give this definition, to check it again."""
     draft: Fields = to_builtins(spec, builtin_types=(date, datetime, Decimal))
-    everywhere = tuple(state for state in spec.states if state not in spec.final)
+    everywhere = tuple(_everywhere(draft))
     for entry in draft["transitions"]:
         for test in (*entry["conditions"], *entry["unless"]):
             if not test["expression"]:
@@ -74,9 +107,18 @@ def draft_of(spec: Definition) -> Fields:
 
 def warnings_about(machine: Machine) -> list[str]:
     """What is legal in a definition, but probably not meant."""
-    finishing = _reached(machine.final, [(dest, source) for source, dest in _edges(machine)])
-    stuck = [state for state in machine.states if machine.final and state not in finishing]
-    return [f"no final state can be reached from {show(state)}" for state in stuck] + [
+    tops = [] if machine.states_from else machine.tree.children[ROOT]
+    ends = machine.final.intersection(tops)
+    finishing = _reached(ends, [(dest, source) for source, dest in _edges(machine)])
+    stuck = [state for state in tops if ends and state not in finishing]
+    found = [f"no final state can be reached from {show(state)}" for state in stuck]
+    if machine.spec.scxml:
+        hidden = _of_transitions(machine, _hidden(machine, ()))
+        found += (why for _, why in (*hidden, *_unreachable(machine)))
+    for source in machine.spec.sources() if machine.chart and machine.chart.is_nested else ():
+        if "state" in names_in(source):
+            found.append(f"in {show(source)}: `state` is every active path, joined; use in_state")
+    return found + [
         f"whether {show(trigger)} needs approval depends on `at` or `day`, which a caller can "
         'choose; use `now`, or set a limit with "backdate"'
         for trigger in (_approval_by_time(machine) if machine.backdate is None else ())
@@ -85,7 +127,9 @@ def warnings_about(machine: Machine) -> list[str]:
 
 def _approval_by_time(machine: Machine) -> list[str]:
     """The triggers for which a caller's time, or a field set from it, picks the approval rule."""
-    times, updates = {"at", "day"}, [i for s in machine.spec.transitions for i in s.set.items()]
+    effects = [each.set for each in machine.spec.actions().values()]
+    effects += (each.set for each in machine.spec.transitions)
+    times, updates = {"at", "day"}, [item for each in effects for item in each.items()]
     copies = [(read, name) for name, source in updates for read in fields_in(source)]
     dated = _reached((name for name, source in updates if names_in(source) & times), copies)
 
@@ -100,18 +144,21 @@ def _approval_by_time(machine: Machine) -> list[str]:
         )
         return any(names_in(source) & times or fields_in(source) & dated for source in tests)
 
-    found = {
-        trigger: None
-        for state in machine.states or [EVERY_STATE]
-        for trigger, steps in machine.ways_out(state).items()
-        if len({step.approval for step in steps}) > 1 and any(map(reads_time, steps))
-    }
-    return list(found)
+    def picks_by_time(steps: list[Transition]) -> bool:
+        return len({step.approval for step in steps}) > 1 and any(map(reads_time, steps))
+
+    # In a chart, a parent's transition and another region's are alternatives too.
+    return [
+        trigger
+        for trigger in machine.commands
+        for by_source in [machine.by_trigger[trigger].values()]
+        if any(map(picks_by_time, [[*chain(*by_source)]] if machine.chart else by_source))
+    ]
 
 
-def _without_defaults(entry: Fields) -> Fields:
+def _without_defaults(entry: Fields, always: Collection[str] = _ALWAYS_STORED) -> Fields:
     # So that a key added by a later version does not make an old definition look changed.
-    return {key: value for key, value in entry.items() if value or key in _ALWAYS_STORED}
+    return {key: value for key, value in entry.items() if value or key in always}
 
 
 def _name_faults(draft: Fields) -> Iterator[str]:
@@ -120,12 +167,14 @@ def _name_faults(draft: Fields) -> Iterator[str]:
             f"the machine's name {show(draft['name'])} must be at most 100 letters, digits, "
             'spaces, "_", "." and "-"'
         )
+    parents = {spec.get("parent") for spec in draft.get("structure", {}).values()}
     for state in draft["states"]:
         if state in (EVERY_STATE, SAME_STATE, NEXT_STATE):
             yield f"{show(state)} cannot name a state: it has a meaning in transitions"
-        if state in draft["renamed"]:
+        if state in draft["renamed"] and state not in parents:
             yield f"renamed: {show(state)} is still a state"
-    if not draft.get("states_from"):
+    # A chart's names are checked as its tree is built.
+    if not (draft.get("states_from") or any(parents)):
         named = [draft["initial"], *draft["final"], *draft["renamed"].values()]
         for entry in draft["transitions"]:
             named += [*entry["source"], entry["dest"]]
@@ -143,14 +192,19 @@ def _migration_faults(spec: Definition) -> Iterator[str]:
     )
 
 
+def _everywhere(draft: Fields) -> list[str]:
+    """What "*" stands for. A nested state is covered by the one at its top."""
+    ends, specs = set(draft["final"]), draft.get("structure", {})
+    return [s for s in draft["states"] if s not in ends and not specs.get(s, {}).get("parent")]
+
+
 def _expanded_sources(draft: Fields) -> list[list[str]]:
     from transitions import Machine as Table
 
     if draft.get("states_from"):
         return [[EVERY_STATE] for _ in draft["transitions"]]
     # The library's "*" is every state that it knows, so it is not told of the final ones.
-    ends = set(draft["final"])
-    open_states = [state for state in draft["states"] if state not in ends]
+    open_states = _everywhere(draft)
     wildcards = sum(entry["source"] == EVERY_STATE for entry in draft["transitions"])
     if wildcards * sum(len(state) + 1 for state in open_states) > MAX_BYTES:
         raise InvalidDefinition(
@@ -162,35 +216,43 @@ def _expanded_sources(draft: Fields) -> list[list[str]]:
     return [list(event.transitions) for event in table.events.values()]
 
 
-def _transition_faults(
-    machine: Machine, hiders: _Hiders, step: Transition, wildcard: bool
-) -> Iterator[str]:
+def _transition_faults(machine: Machine, step: Transition) -> Iterator[str]:
+    if machine.chart:
+        yield from charts.transition_faults(machine.chart, step)
     if step.approval:
         yield from filter(None, [why_impossible(step.approval)])
         watched = (name for name in step.approval.watch or () if name not in machine.data)
         yield from (f"watch: {unknown('field', name, machine.data)}" for name in watched)
     if not step.sources:
         yield "it has no source state"
-    if step.creates and not machine.states_from and machine.initial not in step.sources:
+    first = machine.active(machine.new_instance().state)
+    if step.creates and not machine.states_from and first.isdisjoint(step.sources):
         yield f"it creates, so its source must include the initial state {show(machine.initial)}"
     for source in step.sources:
         if source in machine.final and step.target(source) != source:
             yield f"{show(source)} is final, so nothing may leave it"
-    if machine.spec.monotonic and not machine.states_from and not step.back:
-        rank = machine.rank
-        if later := [source for source in step.sources if rank[step.target(source)] < rank[source]]:
-            yield (
-                f"it goes back from {listed(map(show, later))} to {show(step.dest)}; "
-                'a monotonic machine needs "back: true" for that'
-            )
-    hidden = {s: by for s in step.sources if (by := _hidden_by(hiders, step, s))}
-    # After a particular case, "*" means "everywhere else".
-    if hidden and not (wildcard and len(hidden) < len(step.sources)):
-        source, earlier = next(iter(hidden.items()))
+    is_ordered = machine.spec.monotonic and not machine.states_from and not step.back
+    if later := [
+        source for source in step.sources if is_ordered and machine.leads_back(step, source)
+    ]:
         yield (
-            f"it is never taken from {show(source)}: transition {earlier.number} comes first, "
-            "has no conditions, and hides it"
+            f"it goes back from {listed(map(show, later))} to {show(step.dest)}; "
+            'a monotonic machine needs "back: true" for that'
         )
+
+
+def _hidden(machine: Machine, wildcards: Collection[int]) -> Iterator[tuple[int, str]]:
+    hiders = _hiders(machine)
+    for step in machine.transitions:
+        hidden = {s: by for s in step.sources if (by := _hidden_by(hiders, step, s))}
+        # After a particular case, "*" means "everywhere else".
+        if hidden and not (step.number in wildcards and len(hidden) < len(step.sources)):
+            source, earlier = next(iter(hidden.items()))
+            yield (
+                step.number,
+                f"it is never taken from {show(source)}: transition {earlier.number} comes first, "
+                "has no conditions, and hides it",
+            )
 
 
 def _hiders(machine: Machine) -> _Hiders:
@@ -202,7 +264,7 @@ def _hiders(machine: Machine) -> _Hiders:
             continue
         for source in step.sources:
             # Going back is only for a new day, which is a condition too.
-            if not (by_day and machine.rank[step.target(source)] < machine.rank[source]):
+            if not (by_day and machine.leads_back(step, source)):
                 sort = step.dest == NEXT_STATE, step.creates, step.only_creates(source)
                 found.setdefault((source, step.trigger), {}).setdefault(sort, step)
     return found
@@ -221,7 +283,12 @@ def _hidden_by(hiders: _Hiders, step: Transition, source: str) -> Transition | N
 
 
 def _edges(machine: Machine) -> list[tuple[str, str]]:
-    return [(s, step.target(s)) for step in machine.transitions for s in step.sources]
+    """Between the states at the top."""
+    pairs = [(s, step.target(s)) for step in machine.transitions for s in step.sources]
+    if (chart := machine.chart) is None:
+        return pairs
+    top = {state: (state, *above)[-2] for state, above in chart.ancestors.items() if above}
+    return [(top[source], top[chart.split(dest)[0]]) for source, dest in pairs]
 
 
 def _reached(start: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]:
@@ -237,11 +304,16 @@ def _reached(start: Iterable[str], edges: Iterable[tuple[str, str]]) -> set[str]
     return reached
 
 
-def _unreachable(machine: Machine) -> list[str]:
-    start = [step.target(machine.initial) for step in machine.transitions if step.creates]
-    reached = _reached(start or [machine.initial], _edges(machine)) | {machine.initial}
+def _unreachable(machine: Machine) -> list[tuple[str, str]]:
+    first = show(machine.initial)
+    if machine.chart:
+        reached = charts.reachable(machine, machine.chart)
+    else:
+        start = [step.target(machine.initial) for step in machine.transitions if step.creates]
+        reached = _reached(start or [machine.initial], _edges(machine)) | {machine.initial}
+    reached.add(ROOT)
     return [
-        f"the state {show(state)} is unreachable from the initial state {show(machine.initial)}"
+        (state, f"the state {show(state)} is unreachable from the initial state {first}")
         for state in machine.states
-        if state not in reached
+        if state not in reached and machine.tree.specs[state].parent in reached
     ]

@@ -8,30 +8,40 @@ from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
 from inner_os.machine.approval import Approval, RuleInData
+from inner_os.machine.charts.tree import ROOT, History
 from inner_os.machine.days import Day, recorded_day
 from inner_os.machine.model import (
     NEXT_STATE,
     Command,
     Context,
     Machine,
+    Move,
     Note,
     RuleFault,
     Snapshot,
     Transition,
     make,
 )
+from inner_os.machine.rules import failed_guards, too_soon
 from inner_os.machine.values import Fields, canonical, storable
 from inner_os.machine.world import World
 from inner_os.text import checked_name, listed, show, unknown
 
 
 class Change(NamedTuple):
+    """`transition` is the first that took the trigger. `rules` are those of all that were taken.
+
+    A chart has `moves`, and `history` if that changed.
+    """
+
     transition: Transition
     dest: str
     fields: Fields
     notes: tuple[Note, ...]
     day: Day | None
-    approval: Approval | None
+    rules: tuple[Approval, ...]
+    moves: list[Move] | None = None
+    history: History | None = None
 
 
 class Refusal(NamedTuple):
@@ -48,9 +58,10 @@ def decide(
 ) -> Change | Refusal:
     """Take the first transition whose conditions all hold. `day` is for deciding the past again."""
     trigger, args, actor, at = command
-    candidates = machine.candidates(instance, trigger)
-    state, _, stored, last, _ = instance
-    if not candidates or (last is not None and at < last):
+    state, _, stored, last, _, _ = instance
+    # A chart may move before the trigger comes, if it is new.
+    candidates = [] if machine.chart else machine.candidates(instance, trigger)
+    if not (candidates or machine.chart) or (last is not None and at < last):
         return _out_of_turn(machine, stream, instance, command)
 
     if machine.per_day:
@@ -59,6 +70,8 @@ def decide(
             with recorded_day(days, at, day):
                 return decide(machine, stream, instance, command, world)
         day = days.day_of(at)
+    if machine.chart:
+        return _on_chart(machine, stream, instance, command, world, day)
     context = make(Context, (state, actor, at, day.date if day else at.date()))
     context._world = world
     data: Any = machine.data | stored
@@ -71,9 +84,9 @@ def decide(
             context._stream, context._plain = stream, (data, args)
             data, cmd = machine.classes.data(data), machine.classes.command(trigger, args)
         for step in candidates:
-            failed = _failed_guards(step, data, cmd, context) if step.guards else []
-            if day and (wait := _too_soon_to_go_back(machine, instance, step, at, day)):
-                failed.append(wait)
+            failed = failed_guards(step, data, cmd, context) if step.guards else []
+            if day and step.back and machine.leads_back(step, state):
+                failed += too_soon(instance, state, step.target(state), at, day)
             if failed:
                 reasons += failed
                 continue
@@ -90,11 +103,46 @@ def decide(
                 dest = step.target(state)
             if (rule := step.approval) and isinstance(rule, RuleInData):
                 rule = rule.of_instance(machine.data | stored)
-            return make(Change, (step, dest, fields, _checked(notes) if notes else (), day, rule))
+            made = checked_notes(notes) if notes else ()
+            return make(
+                Change, (step, dest, fields, made, day, (rule,) if rule else (), None, None)
+            )
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.
         reasons += map(str, fault.args)
     return Refusal(list(dict.fromkeys(reasons)))
+
+
+def _on_chart(
+    machine: Machine,
+    stream: str,
+    instance: Snapshot,
+    command: Command,
+    world: World | None,
+    day: Day | None,
+) -> Change | Refusal:
+    from inner_os.machine.charts.steps import Run
+
+    trigger, args, actor, at = command
+    try:
+        run = Run(machine, stream, instance, actor, at, world, day)
+        if not instance.version:
+            run.start()
+        if not (trigger in machine.commands and run.take(trigger, args)):
+            there = instance._replace(state=run.state)
+            reasons = run.reasons if trigger in machine.commands else []
+            return Refusal(
+                [*dict.fromkeys(reasons)] or [_not_offered(machine, stream, there, trigger)]
+            )
+        run.settle()
+        fields = {k: v for k, v in run.data.items() if k in run.fields or k not in instance.data}
+        if machine.per_day:
+            machine.per_day.of_instance(fields)
+        rules = tuple(dict.fromkeys(step.approval for step in run.taken if step.approval))
+        first, notes = next(step for step in run.taken if step.trigger), checked_notes(run.notes)
+        return Change(first, run.state, fields, notes, day, rules, run.moves, run.new_history())
+    except (RuleFault, BadInput) as fault:
+        return Refusal(list(dict.fromkeys(map(str, fault.args))))
 
 
 def _out_of_turn(machine: Machine, stream: str, instance: Snapshot, command: Command) -> Refusal:
@@ -107,34 +155,7 @@ def _out_of_turn(machine: Machine, stream: str, instance: Snapshot, command: Com
     return Refusal(reasons)
 
 
-def _failed_guards(step: Transition, data: Any, cmd: Any, context: Context) -> list[str]:
-    failed, broken = [], False
-    for guard in step.guards:
-        try:
-            if (reason := guard(data, cmd, context)) is not None:
-                failed.append(reason)
-        except RuleFault as fault:
-            # After a plain "no" the transition is out anyway, as with Python's `and`.
-            broken = broken or not failed
-            failed.append(str(fault))
-    if broken:
-        raise RuleFault(*failed)
-    return failed
-
-
-def _too_soon_to_go_back(
-    machine: Machine, instance: Snapshot, step: Transition, at: datetime, day: Day
-) -> str | None:
-    last, dest = instance.day, step.target(instance.state)
-    if last is None or not step.back or machine.rank[dest] >= machine.rank[instance.state]:
-        return None
-    # The recorded end counts as well as the date, so that moving east lifts nothing early.
-    if day.date > last.date and at >= last.ends:
-        return None
-    return f"going back from {instance.state} to {dest} must wait for a day after {last.date}"
-
-
-def _checked(notes: Iterable[Note]) -> tuple[Note, ...]:
+def checked_notes(notes: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(
         Note(checked_name(note.type, "a note's type"), storable(note.data, "a note"))
         for note in notes
@@ -172,8 +193,22 @@ def _not_offered(machine: Machine, stream: str, instance: Snapshot, trigger: str
     if machine.states_from:
         return f"{stream} is {instance.state}, its last state"
     sources = dict.fromkeys(s for t in steps for s in t.sources if not t.only_creates(s))
-    final = ", which is final" if instance.state in machine.final else ""
-    return f"{stream} is {instance.state}{final}, and {show(trigger)} needs {listed(sources, 'or')}"
+    state, active = _in_the_way(machine, instance.state, sources), machine.active(instance.state)
+    final = ", which is final" if state in machine.final else ""
+    needs = listed((f"{each} to be done" if each in active else each for each in sources), "or")
+    return f"{stream} is {state}{final}, and {show(trigger)} needs {needs}"
+
+
+def _in_the_way(machine: Machine, state: str, sources: Iterable[str]) -> str:
+    """Of a chart's active states, only those in the regions that the sources are in."""
+    if (chart := machine.chart) is None:
+        return state
+    active = chart.active(state) | {ROOT}
+    regions = {next(s for s in (it, *chart.ancestors[it]) if s in active) for it in sources}
+    return (
+        chart.join(each for each in active if not regions.isdisjoint(chart.ancestors[each]))
+        or state
+    )
 
 
 def same_but_for_time(

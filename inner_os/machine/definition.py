@@ -9,13 +9,14 @@ from msgspec import Struct, field
 
 from inner_os.errors import InvalidDefinition
 from inner_os.machine.arguments import ANY_TYPE, TYPES
-from inner_os.machine.expressions.reads import groups_in, names_in
+from inner_os.machine.expressions.reads import asked_of, names_in
 from inner_os.machine.values import Fields
 from inner_os.text import unknown
 
 # The first release stored a typed machine's `personal=1` or `back="yes"` as it was given.
 Flag = bool | int | str
 _KEYS_OF_FORMAT_2 = {"version", "backdate", "renamed_fields", "dropped", "upgrade", "upgrade_code"}
+_KEYS_OF_FORMAT_2 |= {"structure", "scxml"}
 
 
 class _Rules(Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,7 +52,27 @@ class DaySpec(_Rules, frozen=True):
     zone_from: str | None = None
 
 
+class Action(_Rules, frozen=True):
+    """What a state does on entry or exit. On a typed machine, `code` names its functions."""
+
+    set: dict[str, str] = field(default_factory=dict)
+    notes: tuple[NoteSpec, ...] = ()
+    code: tuple[str, ...] = ()
+
+
+class StateSpec(_Rules, frozen=True):
+    parent: str = ""
+    parallel: bool = False
+    initial: tuple[str, ...] = ()
+    history: str | None = None
+    default: tuple[str, ...] = ()
+    on_enter: Action | None = None
+    on_exit: Action | None = None
+
+
 class TransitionSpec(_Rules, frozen=True):
+    """An automatic one has an empty `trigger`. Several destinations are joined by " + "."""
+
     trigger: str
     source: tuple[str, ...]
     dest: str | None
@@ -62,10 +83,12 @@ class TransitionSpec(_Rules, frozen=True):
     approval: ApprovalSpec | None = None
     back: Flag = False
     creates: Flag = False
+    done: bool = False
 
     def tests(self) -> list[str]:
         """Each thing that must hold, as people are shown it."""
-        return [c.when for c in self.conditions] + [f"not ({c.when})" for c in self.unless]
+        tests = [c.when for c in self.conditions] + [f"not ({c.when})" for c in self.unless]
+        return ["done"] * self.done + tests
 
 
 class Definition(_Rules, frozen=True):
@@ -90,19 +113,36 @@ class Definition(_Rules, frozen=True):
     upgrade: dict[str, str] = field(default_factory=dict)
     # The digest of a typed machine's upgrade function.
     upgrade_code: str | None = None
+    structure: dict[str, StateSpec] = field(default_factory=dict)
+    # Read from SCXML, which allows unreachable states and hidden transitions.
+    scxml: bool = False
+
+    def is_chart(self) -> bool:
+        return bool(self.structure) or any(s.done or not s.trigger for s in self.transitions)
+
+    def actions(self) -> dict[tuple[str, str], Action]:
+        """By "on_enter" or "on_exit", and state."""
+        return {
+            (when, state): action
+            for state, spec in self.structure.items()
+            for when in ("on_enter", "on_exit")
+            if (action := getattr(spec, when))
+        }
 
     def sources(self) -> Iterator[str]:
-        """Every expression of its transitions."""
+        """Every expression of its transitions and states."""
         for step in self.transitions:
             tests = (*step.conditions, *step.unless)
             yield from (each.when for each in tests if each.expression or not self.typed)
-            yield from step.set.values()
-            yield from (source for note in step.notes for source in note.data.values())
+        effects: list[Action | TransitionSpec] = [*self.transitions, *self.actions().values()]
+        for effect in effects:
+            yield from effect.set.values()
+            yield from (source for note in effect.notes for source in note.data.values())
 
     def groups(self) -> list[str]:
         """The groups that it names."""
         named = {step.approval.group for step in self.transitions if step.approval}
-        named = named.union(*map(groups_in, self.sources()))
+        named = named.union(*(asked_of("member", source) for source in self.sources()))
         return sorted(name for name in named if name)
 
 
@@ -128,8 +168,9 @@ def format_needed(stored: Fields) -> int:
     rules = [step.approval for step in spec.transitions if step.approval]
     is_new = (
         stored.keys() & _KEYS_OF_FORMAT_2
+        or spec.is_chart()
         or any(rule.group or rule.expires or rule.watch is not None for rule in rules)
         or any(each.expression for step in spec.transitions for each in step.conditions)
-        or any(names_in(source) & {"now", "member"} for source in spec.sources())
+        or any(names_in(source) & {"now", "member", "in_state"} for source in spec.sources())
     )
     return 2 if is_new else 1

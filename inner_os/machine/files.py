@@ -6,18 +6,23 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+from msgspec import convert
+
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import Approval, stored_rule
 from inner_os.machine.arguments import TYPES
+from inner_os.machine.charts.files import StateReader, as_entries
+from inner_os.machine.charts.tree import AND, Chart
 from inner_os.machine.checks import checked_definition, draft_of
 from inner_os.machine.days import PerDay
-from inner_os.machine.definition import read_definition
+from inner_os.machine.definition import StateSpec
 from inner_os.machine.durations import duration, duration_text
 from inner_os.machine.expressions.compiler import compile_expression
-from inner_os.machine.model import EVERY_STATE, SAME_STATE, Machine
+from inner_os.machine.expressions.reads import asked_of
+from inner_os.machine.model import AUTOMATIC, EVERY_STATE, ON_ENTER, ON_EXIT, SAME_STATE, Machine
 from inner_os.machine.rules import compile_machine
-from inner_os.machine.shapes import ShapeReader, is_null
-from inner_os.machine.syntax import parse, plain
+from inner_os.machine.shapes import is_null
+from inner_os.machine.syntax import Scalar, parse, plain
 from inner_os.machine.values import Fields, storable
 from inner_os.text import show, unknown
 
@@ -28,7 +33,7 @@ _KEYS = (
 )
 _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
-    *("set", "notes", "approval", "back", "creates"),
+    *("set", "notes", "approval", "back", "creates", "done"),
 )
 # Each costs a search for the nearest valid name.
 _MOST_FAULTS = 100
@@ -39,24 +44,36 @@ class _TooManyFaults(Exception):
     pass
 
 
-def parse_machine(text: str, syntax: str = "yaml") -> Machine:
-    """The machine that `text` declares, or InvalidDefinition with every fault found."""
+def parse_machine(text: str, syntax: str = "yaml", name: str = "") -> Machine:
+    """The machine that `text` declares, or InvalidDefinition with every fault found.
+
+    `name` is for SCXML, which need not have one.
+    """
     try:
-        document = parse(text, syntax)
+        if syntax == "scxml":
+            from inner_os.machine.charts.scxml import read_scxml
+
+            document = read_scxml(text, name)
+        else:
+            document = parse(text, syntax)
     except BadInput as error:
         raise InvalidDefinition([str(error)]) from None
-    return _read(document, has_null=syntax != "toml")
+    return _read(document, has_null=syntax != "toml", is_scxml=syntax == "scxml")
 
 
 def checked_again(machine: Machine) -> Machine:
     """A machine that came as an object, whose `definition` anyone could have edited."""
     try:
-        spec = read_definition(storable(machine.definition, "the definition"))
+        bare = Machine(storable(machine.definition, "the definition"))
+    except InvalidDefinition:
+        raise
     except BadInput as error:
         raise InvalidDefinition([str(error)]) from None
+    spec = bare.spec
     draft = draft_of(spec)
     if not spec.typed:
-        return _read(_as_a_file(draft), has_null=True)
+        is_scxml = draft.pop("scxml")
+        return _read(_as_a_file(draft, bare), has_null=True, is_scxml=is_scxml)
     checked_definition(draft)
     if machine.classes is None:
         return compile_machine(machine.definition, machine.code)
@@ -65,11 +82,22 @@ def checked_again(machine: Machine) -> Machine:
     return machine
 
 
-def _as_a_file(draft: Fields) -> Fields:
+def _as_a_file(draft: Fields, bare: Machine) -> Fields:
     """Keys that only a typed machine may have are left in, for the reader to refuse."""
     if per_day := draft.pop("per_day"):
         draft["monotonic"] = {"per": "day"} | {key: v for key, v in per_day.items() if v}
+    if chart := bare.chart:
+        structure = draft.pop("structure")
+        for action in filter(
+            None, (s[when] for s in structure.values() for when in (ON_ENTER, ON_EXIT))
+        ):
+            if not action["code"]:
+                del action["code"]
+        draft |= {"states": as_entries(chart, structure), "initial": chart.split(bare.initial)}
     for entry in draft["transitions"]:
+        entry["trigger"] = entry["trigger"] or None
+        if chart and entry["dest"] not in (None, SAME_STATE):
+            entry["dest"] = chart.split(entry["dest"])
         if rule := entry["approval"]:
             rule["self"] = rule.pop("allow_self")
             entry["approval"] = {
@@ -78,7 +106,7 @@ def _as_a_file(draft: Fields) -> Fields:
     return {key: value for key, value in draft.items() if value or key in _KEYS}
 
 
-def _read(document: Any, *, has_null: bool) -> Machine:
+def _read(document: Any, *, has_null: bool, is_scxml: bool) -> Machine:
     reader = _DefinitionReader(has_null=has_null)
     try:
         draft = reader.definition(document)
@@ -87,14 +115,14 @@ def _read(document: Any, *, has_null: bool) -> Machine:
         raise InvalidDefinition([*reader.problems, last]) from None
     if reader.problems:
         raise InvalidDefinition(reader.problems)
-    return compile_machine(checked_definition(draft))
+    return compile_machine(checked_definition(draft | {"scxml": is_scxml}, lines=reader.lines))
 
 
-class _DefinitionReader(ShapeReader):
+class _DefinitionReader(StateReader):
     def __init__(self, *, has_null: bool) -> None:
         super().__init__()
         self.has_null = has_null
-        self.states: dict[str, None] = {}
+        self.lines: dict[int | str, int] = {}
         self.data: Fields = {}
         self.commands: dict[str, dict[str, str]] = {}
 
@@ -106,7 +134,7 @@ class _DefinitionReader(ShapeReader):
     def definition(self, document: Any) -> Fields:
         top = self.mapping(document, "a definition", _KEYS, _REQUIRED)
         self.read_states(top.get("states"))
-        if not self.states:
+        if not self.chart.rank:
             if not self.problems:
                 self.fault(None, '"states" must list at least one state')
             return {}
@@ -119,11 +147,21 @@ class _DefinitionReader(ShapeReader):
             for trigger in top["commands"] if self.commands else ():
                 self.choice(trigger, "trigger", triggers)
         renamed = self.mapping(top.get("renamed"), '"renamed"')
+        final = [self.state(name) for name in self.items(top.get("final"))]
+        for path, entry in self.entries.items():
+            final += [path] * self.flag(entry.get("final"), "final")
+            if line := _line_of(entry):
+                self.lines[path] = line
+        structure = {path: self.structure(path) for path in self.entries}
+        if not self.problems:
+            specs = convert(structure, dict[str, StateSpec])
+            for path, why in Chart(list(self.chart.rank), specs, final).faults():
+                self.fault(self.entries[path]["name"], f"the state {show(path)}: {why}")
         return {
             "name": self.name(top.get("name"), "the machine's name"),
-            "states": list(self.states),
-            "initial": self.state(top.get("initial")),
-            "final": [self.state(name) for name in self.items(top.get("final"))],
+            "states": list(self.chart.rank),
+            "initial": AND.join(self.together(top.get("initial"))),
+            "final": final,
             **self.order(top.get("monotonic")),
             "data": self.data,
             "commands": self.commands,
@@ -133,6 +171,7 @@ class _DefinitionReader(ShapeReader):
             "personal": self.flag(top.get("personal"), "personal"),
             "backdate": self.duration(top.get("backdate")),
             **self.migration(top),
+            "structure": structure,
         }
 
     def duration(self, node: Any) -> str | None:
@@ -156,19 +195,25 @@ class _DefinitionReader(ShapeReader):
             "dropped": [self.name(name, "a field") for name in self.items(top.get("dropped"))],
         }
 
-    def read_states(self, node: Any) -> None:
-        for item in self.items(node):
-            # `transitions` also spells a state {name: ...}.
-            if isinstance(item, dict):
-                item = self.mapping(item, "a state", ["name"], ["name"]).get("name")
-            name = self.name(item, "a state")
-            if name in self.states:
-                self.fault(item, f"the state {show(name)} is given twice")
-            if name:
-                self.states[name] = None
+    def structure(self, path: str) -> Fields:
+        with self.within(f"the state {show(path)}"):
+            actions = {
+                when: self.action(self.entries[path].get(when)) for when in (ON_ENTER, ON_EXIT)
+            }
+            return self.placing(path) | actions
 
-    def state(self, node: Any) -> str:
-        return self.choice(node, "state", self.states)
+    def action(self, node: Any) -> Fields | None:
+        effect = self.effect(self.mapping(node, "an action", ("set", "notes")), ())
+        return {key: value for key, value in effect.items() if value} or None
+
+    def effect(self, entry: dict[str, Any], args: Collection[str]) -> Fields:
+        return {
+            "set": {
+                self.choice(name, "field", self.data): self.expression(value, args)
+                for name, value in self.mapping(entry.get("set"), '"set"').items()
+            },
+            "notes": [self.note(note, args) for note in self.items(entry.get("notes"))],
+        }
 
     def read_data(self, node: Any) -> None:
         fields = self.mapping(node, '"data"')
@@ -208,24 +253,24 @@ class _DefinitionReader(ShapeReader):
         named = node.get("trigger") if isinstance(node, dict) else None
         with self.within(f"transition {number}" + (f" ({show(named)})" if named else "")):
             # TOML has no null, so there a missing `dest` stands for it.
-            entry = self.mapping(node, "it", _STEP_KEYS, _STEP_KEYS[: 3 if self.has_null else 2])
-            trigger = self.name(entry.get("trigger"), "a trigger")
+            entry = self.mapping(node, "it", _STEP_KEYS, _STEP_KEYS[1 : 3 if self.has_null else 2])
+            if line := _line_of(entry):
+                self.lines[number] = line
+            # In YAML, a trigger may be called null.
+            is_automatic = is_null(named) and not (named and getattr(named, "line", None))
+            trigger = AUTOMATIC if is_automatic else self.name(named, "a trigger")
             args = self.commands.get(trigger, {})
-            updates = self.mapping(entry.get("set"), '"set"')
             return {
                 "trigger": trigger,
                 "source": self.sources(entry.get("source")),
                 "dest": self.dest(entry.get("dest")),
                 "conditions": self.conditions(entry.get("conditions"), args),
                 "unless": self.conditions(entry.get("unless"), args),
-                "set": {
-                    self.choice(name, "field", self.data): self.expression(value, args)
-                    for name, value in updates.items()
-                },
-                "notes": [self.note(note, args) for note in self.items(entry.get("notes"))],
+                **self.effect(entry, args),
                 "approval": self.approval(entry.get("approval")),
                 "back": self.flag(entry.get("back"), "back"),
                 "creates": self.flag(entry.get("creates"), "creates"),
+                "done": self.flag(entry.get("done"), "done"),
             }
 
     def sources(self, node: Any) -> str | list[str]:
@@ -233,9 +278,9 @@ class _DefinitionReader(ShapeReader):
         return EVERY_STATE if names == [EVERY_STATE] else [self.state(name) for name in names]
 
     def dest(self, node: Any) -> str | None:
-        if is_null(node) and (node == "null" or node not in self.states):
+        if is_null(node) and (node == "null" or node not in self.chart.rank):
             return None
-        return SAME_STATE if node == SAME_STATE else self.state(node)
+        return SAME_STATE if node == SAME_STATE else AND.join(self.together(node))
 
     def conditions(self, node: Any, args: Collection[str]) -> list[Fields]:
         conditions = []
@@ -261,6 +306,8 @@ class _DefinitionReader(ShapeReader):
         source = _source_of(plain(node))
         with self.noting(node):
             compile_expression(source, args, None if of_old_data else self.data)
+            for name in asked_of("in_state", source):
+                self.chart.find(name)
         return source
 
     def note(self, node: Any, args: Collection[str]) -> Fields:
@@ -294,6 +341,11 @@ class _DefinitionReader(ShapeReader):
             )
             return stored_rule(rule)
         return None
+
+
+def _line_of(entry: dict[str, Any]) -> int | None:
+    parts = (*entry, entry.get("dest"), *entry.values())
+    return next((part.line for part in parts if isinstance(part, Scalar) and part.line), None)
 
 
 def _source_of(value: Any) -> str:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime
+from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import Factory, frozen
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from inner_os.errors import BadInput
+from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import Approval
 from inner_os.machine.arguments import Signature, check_arguments
+from inner_os.machine.charts.tree import ROOT, Chart, History
 from inner_os.machine.days import Day, PerDay
-from inner_os.machine.definition import TransitionSpec, read_definition
+from inner_os.machine.definition import Definition, TransitionSpec, read_definition
 from inner_os.machine.durations import duration
 from inner_os.machine.people import person
 from inner_os.machine.values import Fields, canonical
 from inner_os.machine.world import World
-from inner_os.text import show, unknown
+from inner_os.text import checked_name, show, unknown
 
 if TYPE_CHECKING:
     from inner_os.machine.typed.conversion import Classes
@@ -26,6 +30,9 @@ if TYPE_CHECKING:
 EVERY_STATE = "*"
 SAME_STATE = "="
 NEXT_STATE = ">"
+# The trigger of a transition that has none.
+AUTOMATIC = ""
+ON_ENTER, ON_EXIT = "on_enter", "on_exit"
 
 # Builds a NamedTuple from all of its fields, in half the time of calling the class.
 make = tuple.__new__
@@ -46,11 +53,20 @@ class Context(_Moment):
     _stream = ""
     # A typed machine's data and arguments as they are stored, for its guards that are expressions.
     _plain: tuple[Fields, Fields]
+    # Of a chart: the machine, and how many steps the command has made.
+    _machine: Machine | None = None
+    _step = 0
 
     @property
     def now(self) -> datetime:
         """When the journal records the command. Unlike `at`, no caller can choose it."""
         return self._world.now if self._world else self.at
+
+    def in_state(self, state: str | Enum) -> bool:
+        """Whether the instance is in that state, or in one within it."""
+        if self._machine is None:
+            return self.state == (state_name(state) if isinstance(state, Enum) else state)
+        return self._machine.find(state) in self._machine.active(self.state)
 
     def member(self, group: str) -> bool:
         """Whether the actor is a member."""
@@ -86,6 +102,26 @@ class Snapshot(NamedTuple):
     at: datetime | None = None
     # The day of the last transition that named a destination.
     day: Day | None = None
+    history: History | None = None
+
+
+class Move(Struct, frozen=True, gc=False):
+    """A transition that a chart chose in a `step`, from 0. Without `dest`, it lost a conflict."""
+
+    step: int
+    transition: int
+    source: str = field(name="from")
+    dest: str | None = field(name="to")
+
+
+def arrows(source: str, dest: str, moves: Iterable[Move] | None) -> list[tuple[str, str]]:
+    """The source and destination of each transition that a command took."""
+    return [(m.source, m.dest) for m in moves or () if m.dest is not None] or [(source, dest)]
+
+
+def state_name(member: Enum) -> str:
+    name = member.value if type(member.value) is str else member.name.lower()
+    return checked_name(name, "a state")
 
 
 class RuleFault(Exception):
@@ -106,6 +142,7 @@ class Transition(NamedTuple):
     back: bool
     creates: bool
     approval: Approval | None
+    done: bool = False
     guards: tuple[Guard, ...] = ()
     effect: Effect | None = None
 
@@ -115,6 +152,10 @@ class Transition(NamedTuple):
     def only_creates(self, source: str) -> bool:
         """If it creates and leads nowhere, it has nothing to do once the instance exists."""
         return self.creates and self.target(source) == source
+
+    def is_offered(self, source: str, version: int) -> bool:
+        """On a machine that has transitions which create."""
+        return not self.only_creates(source) if version else self.creates
 
 
 class Code(NamedTuple):
@@ -130,9 +171,26 @@ _NO_CODE = Code()
 
 def _without_rules(number: int, spec: TransitionSpec) -> Transition:
     rule = Approval(**asdict(spec.approval)) if spec.approval else None
-    return Transition(
-        number, spec.trigger, spec.source, spec.dest, bool(spec.back), bool(spec.creates), rule
+    flags = bool(spec.back), bool(spec.creates)
+    return Transition(number, spec.trigger, spec.source, spec.dest, *flags, rule, spec.done)
+
+
+def _chart(spec: Definition) -> Chart:
+    """InvalidDefinition if it could not be run: a stored one may have been forged."""
+    try:
+        chart = Chart(spec.states, spec.structure, spec.final)
+    except BadInput as error:
+        raise InvalidDefinition([str(error)]) from None
+    dests = {spec.initial, *(step.dest for step in spec.transitions)} - {SAME_STATE}
+    faults = [f"the state {show(state)}: {why}" for state, why in chart.faults()]
+    faults += filter(
+        None, (chart.why_not_within(ROOT, chart.split(d)) for d in dests if d is not None)
     )
+    named = {*spec.final, *spec.renamed.values()}.union(*(s.source for s in spec.transitions))
+    faults += (unknown("state", name, chart.rank) for name in sorted(named - chart.rank.keys()))
+    if faults:
+        raise InvalidDefinition(faults)
+    return chart
 
 
 class Machine:
@@ -147,7 +205,9 @@ class Machine:
         transitions: Iterable[Transition] | None = None,
         classes: Classes | None = None,
         code: Code = _NO_CODE,
+        actions: Mapping[tuple[str, str], Effect] | None = None,
     ) -> None:
+        self.actions = actions or {}
         self.code = code
         self.definition = definition
         self.spec = spec = read_definition(definition)
@@ -167,13 +227,21 @@ class Machine:
         self.classes = classes
         self.rank = {state: rank for rank, state in enumerate(self.states)}
         self.commands: dict[str, Signature] = {
-            step.trigger: spec.commands.get(step.trigger, {}) for step in self.transitions
+            t.trigger: spec.commands.get(t.trigger, {}) for t in self.transitions if t.trigger
         }
         self.creators = tuple(dict.fromkeys(t.trigger for t in self.transitions if t.creates))
         self._ways_out: dict[str, dict[str, list[Transition]]] = {}
+        self.by_trigger: dict[str, dict[str, list[Transition]]] = {}
         for step in self.transitions:
             for source in step.sources:
                 self._ways_out.setdefault(source, {}).setdefault(step.trigger, []).append(step)
+                self.by_trigger.setdefault(step.trigger, {}).setdefault(source, []).append(step)
+        # None if it is flat and nothing happens by itself: then a command is one transition.
+        self.chart = chart = _chart(spec) if spec.is_chart() else None
+        self._first = spec.initial
+        if chart:
+            targets = chart.targets(chart.split(spec.initial), {})
+            self._first = chart.join(chart.entered(targets, ROOT, {}))
 
     def __repr__(self) -> str:
         return f"<Machine {self.name}>"
@@ -193,7 +261,30 @@ class Machine:
         return self.spec.transitions[step.number - 1]
 
     def new_instance(self) -> Snapshot:
-        return Snapshot(self.initial, 0, {})
+        return Snapshot(self._first, 0, {})
+
+    @cached_property
+    def tree(self) -> Chart:
+        """Its states, for what is the same on a flat machine."""
+        return self.chart or Chart(list(dict.fromkeys(self.states)), {}, self.final)
+
+    def find(self, state: str | Enum) -> str:
+        """The path of a state, by any name that it has. Or BadInput."""
+        if isinstance(state, Enum):
+            members = self.classes.states.items() if self.classes else ()
+            own = [path for path, member in members if member is state]
+            if members and not own and self.chart:
+                raise BadInput(f"{state} is not a state of {self.name}")
+            state = own[0] if own else state_name(state)
+        return state if self.states_from else self.tree.find(state)
+
+    def active(self, state: str) -> frozenset[str]:
+        """All the states that an instance's `state` puts it in."""
+        return self.chart.active(state) if self.chart else frozenset([state])
+
+    def leads_back(self, step: Transition, source: str) -> bool:
+        tree = self.tree
+        return any(tree.comes_before(dest, source) for dest in tree.split(step.target(source)))
 
     def approval_rules(self) -> list[Approval]:
         return list(dict.fromkeys(step.approval for step in self.transitions if step.approval))
@@ -212,20 +303,36 @@ class Machine:
         return self.classes.call(self.classes.command(trigger, checked))[1]
 
     def ways_out(self, state: str) -> dict[str, list[Transition]]:
-        return self._ways_out.get(EVERY_STATE if self.states_from else state, {})
+        """By trigger, innermost first."""
+        if self.chart is None:
+            return self._ways_out.get(EVERY_STATE if self.states_from else state, {})
+        return {name: steps for name in self.commands if (steps := self._in_chart(state, name))}
+
+    def _in_chart(self, state: str, trigger: str, version: int | None = None) -> list[Transition]:
+        tree, active, offers = self.tree, self.active(state), self.by_trigger.get(trigger, {})
+        sources = sorted(
+            active & offers.keys(), key=lambda s: (-len(tree.ancestors[s]), tree.rank[s])
+        )
+        return [
+            step
+            for source in sources
+            for step in offers[source]
+            if (not step.done or tree.is_done(source, active))
+            and (version is None or not self.creators or step.is_offered(source, version))
+        ]
 
     def candidates(self, instance: Snapshot, trigger: str) -> list[Transition]:
         """The transitions that the instance offers for a trigger, in the order they are tried."""
+        if self.chart:
+            return self._in_chart(instance.state, trigger, instance.version)
         if not (self.creators or self.states_from):
             try:
                 return self._ways_out[instance.state][trigger]
             except KeyError:
                 return []
         steps = self.ways_out(instance.state).get(trigger, [])
-        if self.creators and not instance.version:
-            steps = [step for step in steps if step.creates]
-        elif self.creators:
-            steps = [step for step in steps if not step.only_creates(instance.state)]
+        if self.creators:
+            steps = [step for step in steps if step.is_offered(instance.state, instance.version)]
         if self.states_from and self.next_state(instance) is None:
             steps = [step for step in steps if step.dest != NEXT_STATE]
         return steps

@@ -4,15 +4,86 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 
+from inner_os.errors import BadInput
+from inner_os.machine.charts.tree import ROOT, History
 from inner_os.machine.model import Machine
 from inner_os.machine.values import Fields
-from inner_os.text import show
+from inner_os.text import listed, show
 
 
 def renames(old: Machine, new: Machine) -> dict[str, str]:
-    """The entries of `renamed` that apply. Those left over from earlier changes do not."""
-    return {a: b for a, b in new.spec.renamed.items() if a in old.rank}
+    """The new path of each state that `renamed` moves, by itself or with its parent.
+
+    Entries that are left over from earlier changes name no state, or one that has stayed.
+    """
+    if not (old.chart or new.chart):
+        return {a: b for a, b in new.spec.renamed.items() if a in old.rank}
+    moved = {}
+    for name, path in new.spec.renamed.items():
+        with suppress(BadInput):
+            state = old.find(name)
+            has_grown = old.tree.children.get(state) == [] and new.tree.children.get(state)
+            if state in old.rank and (state not in new.rank or has_grown):
+                moved[state] = path
+    for state, spec in old.tree.specs.items():
+        if state in moved or state in new.rank or (parent := moved.get(spec.parent)) is None:
+            continue
+        if (same := f"{parent}/{old.tree.name(state)}") in new.tree.specs:
+            moved[state] = same
+        elif state in old.rank and (
+            not new.tree.children[parent] or parent in old.tree.ancestors[state]
+        ):
+            # Its parent has become one state, or has been merged into one above.
+            moved[state] = parent
+    return moved
+
+
+class Relocation:
+    """Where a revision puts an instance. States that it adds are entered by their defaults."""
+
+    def __init__(self, old: Machine, new: Machine) -> None:
+        self._old, self._new, self._moved = old, new, renames(old, new)
+        self.state = cache(self._state)
+
+    def is_needed(self) -> bool:
+        """Whether some instance could be moved, or be left with nowhere to be."""
+        old, new = self._old.tree, self._new.tree
+        if not (self._old.chart or self._new.chart):
+            return bool(old.rank.keys() - new.rank.keys())
+        return any(
+            state not in new.specs
+            or (spec.parent, spec.history) != (new.specs[state].parent, new.specs[state].history)
+            or spec.parallel != new.specs[state].parallel
+            # A state's first child, or a parallel one's new region, is entered at once.
+            or (
+                (spec.parallel or old.children.get(state) == [])
+                and old.children[state] != new.children[state]
+            )
+            for state, spec in old.specs.items()
+        )
+
+    def _state(self, state: str) -> tuple[str, list[str]]:
+        """Its new `state`, and the states that it enters. BadInput if it has none."""
+        tree = self._new.tree
+        kept = [self._moved.get(each, each) for each in self._old.tree.split(state)]
+        if gone := [each for each in kept if each not in tree.rank]:
+            raise BadInput(f"the state {show(gone[0])} is gone")
+        if clash := tree.clash(kept):
+            raise BadInput(f"{listed(map(show, clash))} cannot be active together")
+        active, stays = (
+            tree.entered(kept, ROOT, {}),
+            set(kept).union(*map(tree.ancestors.__getitem__, kept)),
+        )
+        return tree.join(active), [each for each in active if each not in stays]
+
+    def history(self, history: History) -> History:
+        name = self._moved.get
+        return self._new.tree.fitting(
+            {name(key, key): [name(s, s) for s in states] for key, states in history.items()}
+        )
 
 
 def objections(old: Machine, new: Machine) -> Iterator[str]:
@@ -25,15 +96,19 @@ def objections(old: Machine, new: Machine) -> Iterator[str]:
         yield "where a machine takes its states from never changes"
     moved = renames(old, new)
     now = {state: moved.get(state, state) for state in old.states}
+    was_before, is_before = old.tree.comes_before, new.tree.comes_before
     for before, after in moved.items():
         if before in old.final and after not in new.final:
             yield f"{show(before)} is final, so {show(after)}, which it is renamed to, must be too"
-        if not (old.spec.monotonic or new.spec.monotonic):
+        if not (old.spec.monotonic or new.spec.monotonic) or before not in old.rank:
             continue
         for other in (state for state in old.states if now[state] in new.rank):
-            was, is_now = old.rank[before] - old.rank[other], new.rank[after] - new.rank[now[other]]
-            merged_down = other == after and was > 0
-            if was * is_now < 0 or merged_down:
+            merged_down = other == after and was_before(other, before)
+            if (
+                merged_down
+                or (was_before(other, before) and is_before(after, now[other]))
+                or (was_before(before, other) and is_before(now[other], after))
+            ):
                 yield (
                     f"renaming {show(before)} to {show(after)} would change its place beside "
                     f"{show(now[other])}; a monotonic machine keeps the order of its states"

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from datetime import datetime
 from decimal import DecimalException
 from typing import Any
 
-from inner_os.machine.definition import Condition
+from inner_os.machine.days import Day
+from inner_os.machine.definition import Action, Condition, TransitionSpec
 from inner_os.machine.expressions.compiler import Expression, compile_expression, copied_argument
 from inner_os.machine.model import (
     Code,
@@ -16,6 +18,7 @@ from inner_os.machine.model import (
     Machine,
     Note,
     RuleFault,
+    Snapshot,
     Transition,
 )
 from inner_os.machine.values import Fields, storable
@@ -26,11 +29,16 @@ def compile_machine(definition: Fields, code: Code | None = None) -> Machine:
     """A typed machine comes back without its code: good for reading, not for deciding."""
     bare = Machine(definition, code=code or Code())
     steps = [
-        step._replace(guards=expression_guards(bare, step), effect=_effect(bare, step))
+        step._replace(
+            guards=expression_guards(bare, step),
+            effect=_effect(bare.spec_of(step), bare.commands.get(step.trigger, ()), bare.data),
+        )
         for step in bare.transitions
     ]
+    effects = {key: _effect(each, (), bare.data) for key, each in bare.spec.actions().items()}
+    actions = {key: effect for key, effect in effects.items() if effect}
     compile_record(bare.spec.upgrade, (), None)
-    return bare if bare.spec.typed else Machine(definition, steps)
+    return bare if bare.spec.typed else Machine(definition, steps, actions=actions)
 
 
 def _fault(what: str, error: Exception) -> RuleFault:
@@ -45,7 +53,7 @@ def _fault(what: str, error: Exception) -> RuleFault:
 
 def expression_guards(machine: Machine, step: Transition) -> tuple[Guard, ...]:
     """A transition's conditions, less those that only name a typed machine's function."""
-    spec, args = machine.spec_of(step), machine.commands[step.trigger]
+    spec, args = machine.spec_of(step), machine.commands.get(step.trigger, ())
     return tuple(
         _guard(condition, compile_expression(condition.when, args, machine.data), wanted)
         for conditions, wanted in ((spec.conditions, True), (spec.unless, False))
@@ -72,8 +80,32 @@ def _guard(condition: Condition, holds: Expression, wanted: bool) -> Guard:
     return guard
 
 
-def _effect(machine: Machine, step: Transition) -> Effect | None:
-    spec, names = machine.spec_of(step), (machine.commands[step.trigger], machine.data)
+def failed_guards(step: Transition, data: Any, cmd: Any, context: Context) -> list[str]:
+    failed, broken = [], False
+    for guard in step.guards:
+        try:
+            if (reason := guard(data, cmd, context)) is not None:
+                failed.append(reason)
+        except RuleFault as fault:
+            # After a plain "no" the transition is out anyway, as with Python's `and`.
+            broken = broken or not failed
+            failed.append(str(fault))
+    if broken:
+        raise RuleFault(*failed)
+    return failed
+
+
+def too_soon(instance: Snapshot, source: str, dest: str, at: datetime, day: Day) -> list[str]:
+    """Why a per-day machine cannot go back yet."""
+    last = instance.day
+    # The recorded end counts as well as the date, so that moving east lifts nothing early.
+    if last is None or (day.date > last.date and at >= last.ends):
+        return []
+    return [f"going back from {source} to {dest} must wait for a day after {last.date}"]
+
+
+def _effect(spec: TransitionSpec | Action, *names: Collection[str]) -> Effect | None:
+    """`names` are those of the arguments, and those of the fields."""
     if not spec.set and not spec.notes:
         return None
     copies = {field: copied_argument(source) for field, source in spec.set.items()}

@@ -15,11 +15,13 @@ from inner_os.machine.arguments import without_repeated_keys
 from inner_os.machine.values import MAX_BYTES, MAX_DEPTH
 from inner_os.text import show
 
+# A nested state takes two levels, and the innermost may have notes.
+_MOST_LEVELS = 2 * MAX_DEPTH + 8
 _YAML_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _YAML_TAGS = "tag:yaml.org,2002:"
 # tomllib slows down with the square of the number of parts in a dotted key.
 _TOML_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-_DEEP_TOML_KEY = rf"(?m)(?:^|[\[{{,])(?:[ \t]*+{_TOML_KEY}[ \t]*+\.){{{2 * MAX_DEPTH}}}"
+_DEEP_TOML_KEY = rf"(?m)(?:^|[\[{{,])(?:[ \t]*+{_TOML_KEY}[ \t]*+\.){{{_MOST_LEVELS}}}"
 _STRAY_NO_BREAK_SPACE = "(?m)(?:^[ -]*+|[:=] ?)\u00a0"
 
 
@@ -80,7 +82,7 @@ def _fraction(text: str) -> Scalar:
     return Scalar(text, float(text))
 
 
-def _spelt(node: Any, levels: int = 2 * MAX_DEPTH) -> Any:
+def _spelt(node: Any, levels: int = _MOST_LEVELS) -> Any:
     if not levels:
         raise _too_deep()
     if isinstance(node, dict):
@@ -98,7 +100,7 @@ def _parse_yaml(text: str) -> Any:
 
     reader = YAML(typ="safe", pure=True)
     # Its scanner slows down with the square of the depth, so it must stop early.
-    reader.max_depth = 2 * MAX_DEPTH
+    reader.max_depth = _MOST_LEVELS
     try:
         with warnings.catch_warnings(action="ignore"):
             # Nodes, not objects: nothing is constructed, and aliases are not yet expanded.
@@ -111,7 +113,7 @@ def _parse_yaml(text: str) -> Any:
         raise BadInput(f"{line}not valid YAML: {why}{_unseen_cause(text)}") from None
     except (YAMLError, AssertionError) as error:
         raise BadInput(f"not valid YAML: {str(error).splitlines()[0]}") from None
-    return None if root is None else _YamlExpander().expand(root, 2 * MAX_DEPTH)
+    return None if root is None else _YamlExpander().expand(root, _MOST_LEVELS)
 
 
 class _YamlExpander:

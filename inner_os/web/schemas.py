@@ -47,9 +47,11 @@ class Summary(_Closed):
 class Instance(Summary):
     data: Fields
     allowed: list[str]
+    active: list[str] = Field(description="The innermost active states, which `state` joins.")
 
 
 class Outcome(Summary):
+    active: list[str]
     outcome: Literal["applied", "proposed", "refused", "rejected"]
     repeat: bool = False
     proposal: str | None = None

@@ -49,6 +49,7 @@ def test_an_expense_goes_through_a_proposal_to_a_second_persons_approval(claim):
     assert claim("state", "expense/1", "--json").json == {
         "stream": "expense/1",
         "state": "accepted",
+        "active": ["accepted"],
         "version": 2,
         "data": {"amount": "120.50", "purpose": None},
         "allowed": ["pay", "decline"],

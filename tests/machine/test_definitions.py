@@ -152,7 +152,7 @@ def test_null_is_a_name_only_where_yaml_could_mean_one():
     )
     assert machine.transitions[0][1:4] == ("2024-13-01", ("a",), "Null")
     with pytest.raises(InvalidDefinition, match="must be text"):
-        make([step(None, "a", "b")], ["a", "b"])
+        make([step("go", "a", "b")], ["a", "b", None])
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,10 @@ MAX_LENGTH = 2000
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _OF_CONTEXT = (*Context._fields, "now")
 _NAMES = ("cmd", "data", *_OF_CONTEXT)
+_ASKING = {
+    "member": "a group's name in quotes, as in member('finance')",
+    "in_state": "a state's name in quotes, as in in_state('shipping/sent')",
+}
 _SCOPE: dict[str, Any] = {
     "__builtins__": {},
     "exact": operations.exact,
@@ -33,6 +37,7 @@ _SCOPE: dict[str, Any] = {
     "actor": operations.actor,
     "listed": operations.listed,
     "member": Context.member,
+    "in_state": Context.in_state,
     **operations.ARITHMETIC,
     **{f"function_{name}": code for name, code in operations.FUNCTIONS.items()},
     **{f"method_{name}": code for name, code in operations.METHODS.items()},
@@ -145,14 +150,14 @@ class _Builder(ast.NodeVisitor):
         callee = node.func
         if node.keywords or not isinstance(callee, ast.Name | ast.Attribute):
             self.generic_visit(node)
-        if isinstance(callee, ast.Name) and callee.id == "member":
+        if isinstance(callee, ast.Name) and callee.id in _ASKING:
             match node.args:
-                case [ast.Constant(str(group))]:
-                    return _call("member", _name("context"), ast.Constant(group))
-            raise BadInput("member takes a group's name in quotes, as in member('finance')")
+                case [ast.Constant(str(name))]:
+                    return _call(callee.id, _name("context"), ast.Constant(name))
+            raise BadInput(f"{callee.id} takes {_ASKING[callee.id]}")
         if isinstance(callee, ast.Name):
             if callee.id not in operations.FUNCTIONS:
-                raise BadInput(unknown("function", callee.id, [*operations.FUNCTIONS, "member"]))
+                raise BadInput(unknown("function", callee.id, [*operations.FUNCTIONS, *_ASKING]))
             return _call(f"function_{callee.id}", *map(self.visit, node.args))
         if callee.attr not in operations.METHODS:
             raise BadInput(unknown("method", callee.attr, operations.METHODS))

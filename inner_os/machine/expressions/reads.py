@@ -37,10 +37,11 @@ def fields_in(source: str) -> set[str]:
     return found
 
 
-def groups_in(source: str) -> set[str]:
+def asked_of(function: str, source: str) -> set[str]:
+    """The groups that it gives to `member`, or the states that it gives to `in_state`."""
     found = set()
     for node in _nodes(source):
         match node:
-            case ast.Call(ast.Name("member"), [ast.Constant(str(name))]):
+            case ast.Call(ast.Name(called), [ast.Constant(str(name))]) if called == function:
                 found.add(name)
     return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
 from enum import Enum
@@ -16,6 +15,7 @@ from typing import (
     NamedTuple,
     Never,
     Self,
+    TypeAlias,
     TypeVar,
     overload,
 )
@@ -24,11 +24,25 @@ import attrs
 
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import Approval, stored_rule
+from inner_os.machine.charts.tree import AND
 from inner_os.machine.days import PerDay
 from inner_os.machine.durations import duration, duration_text
-from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Code, Context, Machine, Note
+from inner_os.machine.model import (
+    AUTOMATIC,
+    EVERY_STATE,
+    NEXT_STATE,
+    ON_ENTER,
+    ON_EXIT,
+    SAME_STATE,
+    Code,
+    Context,
+    Machine,
+    Note,
+    state_name,
+)
+from inner_os.machine.typed.states import History, States, snake_case
 from inner_os.machine.values import Fields
-from inner_os.text import checked_name, listed, show
+from inner_os.text import checked_name, show
 
 if TYPE_CHECKING:
     from inner_os.machine.typed.conversion import Classes
@@ -41,6 +55,8 @@ Cmd = TypeVar("Cmd")
 Result = TypeVar("Result")
 
 Rule = Callable[[Data, Cmd], Result] | Callable[[Data, Cmd, Context], Result]
+# For what no command asks for: an automatic transition, or entering or leaving a state.
+Unasked = Callable[[Data], Result] | Callable[[Data, Context], Result]
 # Expressions by field, or a function from an instance's old fields to its new ones.
 Upgrade = Mapping[str, str] | Callable[[dict[str, Any]], Mapping[str, Any]]
 
@@ -55,6 +71,16 @@ ANY: Final = Relative.ANY
 SAME: Final = Relative.SAME
 NEXT: Final = Relative.NEXT
 
+# A region goes by its enum.
+Source: TypeAlias = State | type[State] | Collection[State] | Literal[Relative.ANY]
+Dest: TypeAlias = (
+    State
+    | History[State]
+    | Sequence[State | History[State]]
+    | Literal[Relative.SAME, Relative.NEXT]
+    | None
+)
+
 
 class StatesFrom(NamedTuple):
     """In place of an initial state: each instance lists its ordered states in this field."""
@@ -63,7 +89,9 @@ class StatesFrom(NamedTuple):
 
 
 class Step(NamedTuple):
-    command: type
+    """An automatic one has no `command`."""
+
+    command: type | None
     # The transition as a definition holds it, less what its functions add.
     entry: Fields
     guards: tuple[Callable[..., Any] | str, ...]
@@ -72,22 +100,42 @@ class Step(NamedTuple):
     approval: Approval | None
 
 
+class Action(NamedTuple):
+    when: str
+    state: str
+    update: Callable[..., Any] | None
+    notes: tuple[Callable[..., Any], ...]
+
+
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Aggregate(Generic[State, Data, Commands]):
     """A machine declared in Python. Made by `machine`; each method gives a new one."""
 
     name: str
     _settings: Fields
-    _states: Mapping[str, Any]
+    _states: States
     _first_data: Data
     _steps: tuple[Step, ...] = ()
     _folds: tuple[tuple[type, Callable[..., Any]], ...] = ()
+    _actions: tuple[Action, ...] = ()
+
+    def children(
+        self, parent: State, initial: Member, *, final: Collection[Member] = ()
+    ) -> Aggregate[State | Member, Data, Commands]:
+        """Put the members of `initial`'s enum inside a state, which is then in one of them."""
+        return self._with(states=self._states.nest(parent, initial, final, region=False))
+
+    def region(
+        self, parent: State, initial: Member, *, final: Collection[Member] = ()
+    ) -> Aggregate[State | Member, Data, Commands]:
+        """Add a region to a state, which is in all of them at once. It is named after its enum."""
+        return self._with(states=self._states.nest(parent, initial, final, region=True))
 
     def on(
         self,
         command: type[Cmd],
-        source: State | Collection[State] | Literal[Relative.ANY],
-        dest: State | Literal[Relative.SAME, Relative.NEXT] | None,
+        source: Source[State],
+        dest: Dest[State],
         *,
         guards: Sequence[Rule[Data, Cmd, str | None] | str] = (),
         update: Rule[Data, Cmd, Data] | None = None,
@@ -95,6 +143,7 @@ class Aggregate(Generic[State, Data, Commands]):
         approval: bool | Approval = False,
         back: bool = False,
         creates: bool = False,
+        done: bool = False,
     ) -> Aggregate[State, Data, Commands | Cmd]:
         """Add a transition. A guard is an expression, or gives None or why it does not hold."""
         if not (isinstance(command, type) and is_record(command)):
@@ -106,26 +155,45 @@ class Aggregate(Generic[State, Data, Commands]):
         trigger = trigger_of(command)
         if self._commands().get(trigger, command) is not command:
             raise InvalidDefinition([f"two command classes share the trigger {show(trigger)}"])
-        rule = Approval() if approval is True else approval
-        entry = {
-            "trigger": trigger,
-            "source": self._sources(source),
-            "dest": self._dest(dest),
-            "approval": stored_rule(rule) if rule else None,
-            "back": back,
-            "creates": creates,
-        }
+        rule = Approval() if approval is True else approval or None
+        entry = {"approval": rule and stored_rule(rule), "back": back, "creates": creates}
+        step = Step(command, entry | {"done": done}, _several(guards), update, tuple(notes), rule)
+        return self._with_step(trigger, source, dest, step)
+
+    def auto(
+        self,
+        source: Source[State],
+        dest: Dest[State],
+        *,
+        done: bool = False,
+        guards: Sequence[Unasked[Data, str | None] | str] = (),
+        update: Unasked[Data, Data] | None = None,
+        notes: Sequence[Unasked[Data, Note | None]] = (),
+        back: bool = False,
+    ) -> Aggregate[State, Data, Commands]:
+        """Add a transition that is taken as soon as its guards hold, and its source is `done`."""
         step = Step(
-            command,
-            entry,
-            (guards,) if isinstance(guards, str) else tuple(guards),
-            update,
-            tuple(notes),
-            rule or None,
+            None, {"back": back, "done": done}, _several(guards), update, tuple(notes), None
         )
-        grown: Aggregate[State, Data, Any] = attrs.evolve(self, steps=(*self._steps, step))
-        grown._definition(complete=False)
-        return grown._remembered()
+        return self._with_step(AUTOMATIC, source, dest, step)
+
+    def on_enter(
+        self,
+        state: State | type[State],
+        *,
+        update: Unasked[Data, Data] | None = None,
+        notes: Sequence[Unasked[Data, Note | None]] = (),
+    ) -> Aggregate[State, Data, Commands]:
+        return self._with_action(Action(ON_ENTER, self._states.path(state), update, tuple(notes)))
+
+    def on_exit(
+        self,
+        state: State | type[State],
+        *,
+        update: Unasked[Data, Data] | None = None,
+        notes: Sequence[Unasked[Data, Note | None]] = (),
+    ) -> Aggregate[State, Data, Commands]:
+        return self._with_action(Action(ON_EXIT, self._states.path(state), update, tuple(notes)))
 
     @overload
     def fold(self, command: type[Cmd], update: Callable[[Data, Cmd], Data]) -> Self: ...
@@ -142,12 +210,35 @@ class Aggregate(Generic[State, Data, Commands]):
     def __repr__(self) -> str:
         return f"<Aggregate {self.name}>"
 
+    def _with(self, **changes: Any) -> Aggregate[Any, Data, Any]:
+        grown = attrs.evolve(self, **changes)
+        grown._definition(complete=False)
+        return grown._remembered()
+
+    def _with_step(
+        self, trigger: str, source: Any, dest: Any, step: Step
+    ) -> Aggregate[Any, Data, Any]:
+        states, path = self._dest(dest)
+        entry = {"trigger": trigger, "source": self._sources(source), "dest": path} | step.entry
+        return self._with(states=states, steps=(*self._steps, step._replace(entry=entry)))
+
+    def _with_action(self, action: Action) -> Aggregate[Any, Data, Any]:
+        from inner_os.machine.typed.functions import name_of
+
+        if any(action[:2] == each[:2] for each in self._actions):
+            raise InvalidDefinition([f"{show(action.state)} already has an {action.when}"])
+        if not (names := [name_of(each) for each in (action.update, *action.notes) if each]):
+            raise InvalidDefinition([f"{action.when} needs an update, or notes"])
+        states = self._states.having(action.state, **{action.when: {"code": names}})
+        return self._with(states=states, actions=(*self._actions, action))
+
     def _functions(self) -> list[object] | None:
         """Those that its fingerprint is of. A built-in machine has a version instead."""
         if not any(step.approval for step in self._steps) or self._is_built_in():
             return None
         rules = (rule for step in self._steps for rule in (*step.guards, step.update, *step.notes))
-        return [*rules, *(fold for _, fold in self._folds)]
+        actions = (rule for each in self._actions for rule in (each.update, *each.notes))
+        return [*rules, *(fold for _, fold in self._folds), *actions]
 
     def _is_built_in(self) -> bool:
         home = f"inner_os.aggregates.{self.name.removeprefix('inner-os.')}"
@@ -162,19 +253,29 @@ class Aggregate(Generic[State, Data, Commands]):
         return self
 
     def _commands(self) -> dict[str, type]:
-        return {step.entry["trigger"]: step.command for step in self._steps}
+        return {step.entry["trigger"]: step.command for step in self._steps if step.command}
 
     def _sources(self, source: Any) -> str | list[str]:
         if source is ANY:
             return EVERY_STATE
-        several = isinstance(source, Collection) and not isinstance(source, str | Enum)
-        given = {_name_in(self._states, state) for state in (source if several else [source])}
-        return [name for name in self._states if name in given]
+        given = set(map(self._states.path, self._each(source)))
+        return [path for path in self._states.members if path in given]
 
-    def _dest(self, dest: Any) -> str | None:
-        if dest is SAME or (dest is NEXT and not self._states):
-            return str(dest.value)
-        return None if dest is None else _name_in(self._states, dest)
+    def _each(self, states: Any) -> Collection[Any]:
+        """An enum is a region, if it is one, and otherwise all its members."""
+        is_one = isinstance(states, str | Enum) or states in [*self._states.members.values()]
+        return [states] if is_one or not isinstance(states, Collection) else states
+
+    def _dest(self, dest: Any) -> tuple[States, str | None]:
+        """With the history states that it names."""
+        states, paths = self._states, []
+        if dest is None or dest is SAME or (dest is NEXT and not states.members):
+            return states, dest and str(dest.value)
+        for each in self._each(dest):
+            is_history = isinstance(each, History)
+            states, path = states.remembering(each) if is_history else (states, states.path(each))
+            paths.append(path)
+        return states, AND.join(paths)
 
     def _definition(self, *, complete: bool) -> Fields:
         from inner_os.machine.checks import checked_definition
@@ -187,7 +288,13 @@ class Aggregate(Generic[State, Data, Commands]):
                 return {"when": guard.strip(), "expression": True}
             return {"when": name_of(guard)}
 
+        states, renamed = self._states, self._settings["renamed"]
         draft = self._settings | {
+            "states": list(states.members),
+            "final": list(states.final),
+            # A new place may be in an enum that is yet to come.
+            "renamed": {old: states.path(new) for old, new in renamed.items() if complete},
+            "structure": dict(states.structure),
             "data": to_fields(self._first_data, "the first data"),
             "commands": {name: signature_of(kind) for name, kind in self._commands().items()},
             "transitions": [
@@ -220,13 +327,22 @@ class Aggregate(Generic[State, Data, Commands]):
         for step, made in zip(self._steps, bare.transitions, strict=True):
             updates = [fold for command, fold in self._folds if command is step.command]
             texts = map(on_plain_fields, expression_guards(bare, made))
-            guards = (next(texts) if isinstance(g, str) else as_guard(g) for g in step.guards)
-            effect = as_effect([*updates, *filter(None, [step.update])], step.notes)
+            asked = step.command is not None
+            guards = (
+                next(texts) if isinstance(g, str) else as_guard(g, asked) for g in step.guards
+            )
+            effect = as_effect([*updates, *filter(None, [step.update])], step.notes, asked)
             transitions.append(
                 made._replace(guards=tuple(guards), effect=effect, approval=step.approval)
             )
-        classes = Classes(self._states, type(self._first_data), self._commands())
-        return Machine(bare.definition, transitions, classes, self._code(classes, bare.data))
+        actions = {
+            (when, state): effect
+            for when, state, update, notes in self._actions
+            if (effect := as_effect([*filter(None, [update])], notes, False))
+        }
+        classes = Classes(self._states.members, type(self._first_data), self._commands())
+        code = self._code(classes, bare.data)
+        return Machine(bare.definition, transitions, classes, code, actions)
 
     def _code(self, classes: Classes, first: Fields) -> Code:
         if self._is_built_in():
@@ -250,7 +366,7 @@ def machine(
     *,
     final: Collection[Member] = (),
     monotonic: bool | PerDay = False,
-    renamed: Mapping[str, Member] | None = None,
+    renamed: Mapping[str, Enum] | None = None,
     revertible: bool = False,
     personal: bool = False,
     version: int | None = None,
@@ -317,10 +433,10 @@ def machine(
     settings = {
         "name": checked_name(name, "the machine's name"),
         "typed": True,
-        "states": list(states),
+        "states": [],
         **start,
-        "final": [_name_in(states, state) for state in final],
-        "renamed": {old: _name_in(states, new) for old, new in (renamed or {}).items()},
+        "final": [],
+        "renamed": dict(renamed or {}),
         "revertible": revertible,
         "personal": personal,
         "version": version,
@@ -329,7 +445,12 @@ def machine(
         "upgrade": upgrade if callable(upgrade) else dict(upgrade or {}),
         "dropped": sorted([dropped] if isinstance(dropped, str) else dropped),
     }
-    return Aggregate(name, settings, states, data)
+    top = States(states)
+    return Aggregate(name, settings, attrs.evolve(top, final=tuple(map(top.path, final))), data)
+
+
+def _several(guards: Any) -> tuple[Any, ...]:
+    return (guards,) if isinstance(guards, str) else tuple(guards)
 
 
 def is_record(kind: type) -> bool:
@@ -340,21 +461,4 @@ def trigger_of(command: type) -> str:
     """`StartWork` is "start_work", unless the class sets `trigger: ClassVar[str]`."""
     if isinstance(own := vars(command).get("trigger"), str):
         return checked_name(own, "a trigger")
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", command.__name__).lower()
-
-
-def state_name(member: Enum) -> str:
-    return checked_name(
-        member.value if type(member.value) is str else member.name.lower(), "a state"
-    )
-
-
-def _name_in(states: Mapping[str, Any], state: object) -> str:
-    for name, member in states.items():
-        if member is state:
-            return name
-    if not states:
-        raise InvalidDefinition(["states taken from data are reached by ANY, SAME, NEXT or None"])
-    raise InvalidDefinition(
-        [f"unknown state {state!r}; the choices are {listed(map(str, states.values()))}"]
-    )
+    return snake_case(command.__name__)

@@ -19,18 +19,20 @@ def name_of(function: Function) -> str:
     return name if name.isidentifier() else "unnamed"
 
 
-def _uniform(function: Function, role: str) -> Callable[[Any, Any, Context], Any]:
-    """The function with or without its context, and with whatever it raises as a RuleFault."""
+def _uniform(function: Function, role: str, asked: bool) -> Callable[[Any, Any, Context], Any]:
+    """With or without its context, and a command if `asked`. What it raises is a RuleFault."""
     required = [
         parameter
         for parameter in inspect.signature(function).parameters.values()
         if parameter.default is parameter.empty
         and parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
     ]
-    takes_context = len(required) > 2
+    takes_context = len(required) > 1 + asked
 
     def call(data: Any, cmd: Any, context: Context) -> Any:
         try:
+            if not asked:
+                return function(data, context) if takes_context else function(data)
             return function(data, cmd, context) if takes_context else function(data, cmd)
         except Exception as error:
             kind = type(error).__name__
@@ -39,8 +41,8 @@ def _uniform(function: Function, role: str) -> Callable[[Any, Any, Context], Any
     return call
 
 
-def as_guard(function: Function) -> Guard:
-    call = _uniform(function, "guard")
+def as_guard(function: Function, asked: bool) -> Guard:
+    call = _uniform(function, "guard", asked)
 
     def guard(data: Any, cmd: Any, context: Context) -> str | None:
         reason = call(data, cmd, context)
@@ -61,11 +63,13 @@ def on_plain_fields(guard: Guard) -> Guard:
     return lambda data, cmd, context: guard(*context._plain, context)
 
 
-def as_effect(updates: Sequence[Function], emitters: Sequence[Function]) -> Effect | None:
+def as_effect(
+    updates: Sequence[Function], emitters: Sequence[Function], asked: bool
+) -> Effect | None:
     if not updates and not emitters:
         return None
-    folds = [(name_of(update), _uniform(update, "update")) for update in updates]
-    emits = [(name_of(emitter), _uniform(emitter, "note function")) for emitter in emitters]
+    folds = [(name_of(update), _uniform(update, "update", asked)) for update in updates]
+    emits = [(name_of(emitter), _uniform(emitter, "note function", asked)) for emitter in emitters]
 
     def effect(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Note]]:
         before, kind = to_fields(data, "the data"), type(data)

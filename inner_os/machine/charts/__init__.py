@@ -1,0 +1,1 @@
+"""Statecharts: nested and parallel states, history, and automatic transitions."""
