@@ -9,6 +9,7 @@ from inner_os.aggregates import GROUP
 from inner_os.cli.output import hint, print_json, say, styled
 from inner_os.cli.settings import Settings
 from inner_os.decider.outcomes import flat_outcome
+from inner_os.machine.charts.tree import AND, leaves_of
 from inner_os.text import counted, listed
 
 AnyOutcome = Applied | Proposed | Refused | Rejected
@@ -83,6 +84,14 @@ def _warn(outcome: Applied | Proposed) -> None:
     if outcome.makes_stale:
         does = "it made" if isinstance(outcome, Applied) else "approving it will make"
         say(label, f"{does} {counted(outcome.makes_stale, 'pending proposal')} stale")
+
+
+def what_moves(source: str, dest: str) -> tuple[str, str]:
+    """Without the regions that stay as they are."""
+    sides = leaves_of(source), leaves_of(dest)
+    same = set(sides[0]).intersection(sides[1])
+    before, after = (AND.join(each for each in side if each not in same) for side in sides)
+    return (before, after) if before and after else (source, dest)
 
 
 def bare_reason(reason: str, trigger: str) -> str:

@@ -9,7 +9,7 @@ import click
 from inner_os import Journal, Proposal
 from inner_os.cli import completions
 from inner_os.cli.keys import key_file_option, load_key
-from inner_os.cli.outcomes import report_without_offers
+from inner_os.cli.outcomes import report_without_offers, what_moves
 from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled
 from inner_os.cli.settings import Settings, command
 from inner_os.machine.redefinition import edits_asked
@@ -59,7 +59,7 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
             lines.append(("makes", f"{counted(proposal.makes_stale, 'pending proposal')} stale"))
     else:
         lines.append(("has", fields_text(proposal.data)))
-        lines.append(("moves", f"{proposal.source} -> {proposal.dest}"))
+        lines.append(("moves", " -> ".join(what_moves(proposal.source, proposal.dest))))
         lines.append(("sets", fields_text(proposal.changes, limit=None)))
     lines.append(("approved", ", ".join(witness.actor for witness in proposal.witnesses)))
     lines.append(("needs", proposal.awaits or ""))

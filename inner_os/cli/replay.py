@@ -10,7 +10,7 @@ from attrs import asdict
 
 from inner_os import audit
 from inner_os.cli import completions
-from inner_os.cli.outcomes import bare_reason
+from inner_os.cli.outcomes import bare_reason, what_moves
 from inner_os.cli.output import (
     MOST_SHOWN,
     fields_text,
@@ -96,9 +96,10 @@ def _show_step(step: audit.Step) -> None:
     redefined = "the data was upgraded" if step.source == step.dest else "the machine was redefined"
     call = f"{step.trigger or redefined} {fields_text(step.args)}".rstrip()
     who = step.actor + (f", approved by {listed(step.approvers)}" if step.approvers else "")
+    source, dest = what_moves(step.source, step.dest)
     say(
-        f"{step.version:>3}  {step.source} -> ",
-        styled(step.dest, bold=True),
+        f"{step.version:>3}  {source} -> ",
+        styled(dest, bold=True),
         f": {call}",
         styled(f"  ({who}; {local_time(step.at)}; event {step.position})", dim=True),
     )
