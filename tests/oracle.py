@@ -41,7 +41,7 @@ def random_chart(rng):
     states = list(root.walk())
     for node in (root, *states):
         if node.kind == "compound" and rng.random() < 0.4:
-            node.first = _together(rng, node, [])
+            node.first = [s for s in _together(rng, node, []) if node.parent or not s.final]
         for history in node.histories:
             history.first = _together(rng, node, [], deep=history.kind == "deep")
     sources = [each for each in states if not each.final]

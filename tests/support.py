@@ -26,6 +26,7 @@ from inner_os.machine.values import dumps
 
 ROOT = Path(__file__).parent.parent
 EXPENSE = ROOT / "examples" / "expense.yaml"
+ORDER = ROOT / "examples" / "order.yaml"
 REFUND = ROOT / "examples" / "refund.yaml"
 INNER_OS = [sys.executable, "-m", "inner_os"]
 
@@ -48,6 +49,15 @@ def make(transitions, states=("a", "b", "c"), **more):
 
 def step(trigger, source, dest, **more):
     return {"trigger": trigger, "source": source, "dest": dest, **more}
+
+
+def edited(file, *pairs):
+    """The machine in a file, with each old text replaced by the new one after it."""
+    text = file.read_text()
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return parse_machine(text)
 
 
 def group(journal, name, *members, **more):

@@ -1,11 +1,12 @@
 import pytest
-from support import ROOT, make, step
+import support
+from support import make, step
 
 from inner_os import InvalidDefinition
 from inner_os.machine.checks import warnings_about
 from inner_os.machine.files import parse_machine
 
-ORDER = (ROOT / "examples" / "order.yaml").read_text()
+ORDER = support.ORDER.read_text()
 
 
 def problems(text, syntax="yaml"):
