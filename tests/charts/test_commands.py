@@ -334,3 +334,11 @@ def test_an_agent_sees_the_active_states_and_only_proposes(shop, location):
     assert state["active"] == proposed["active"] == [PAID, WAITING]
     assert (len(found["instances"]), proposed["outcome"]) == (1, "proposed")
     assert shop.approve(proposed["proposal"], actor="bo").active == [PAID, PACKED]
+
+
+def test_history_in_one_region_leaves_the_other_as_it_is(audited):
+    on = {"name": "on", "children": ["a", "b", {"name": "h", "history": "shallow"}]}
+    steps = [step("next", "a", "b"), step("pause", "on", "off"), step("resume", "off", "h")]
+    states = regions([on, "off"], ["x", "y"])
+    audited.define(make([*steps, step("two", "x", "y")], states, initial="p"))
+    assert after(audited, "next", "pause", "two", "resume").state == "p/r1/on/b + p/r2/y"
