@@ -84,7 +84,7 @@ def test_an_enums_states_go_by_name():
         (flat([["go", "a", "b", "is_ok"]]), {"is_ok": "data.x"}, '"x"'),
         (flat([["go", "a", "bb"]]), {}, 'unknown state "bb"'),
         (flat([["go", "a", "a"]], auto_transitions=True), {}, '"b" is unreachable'),
-        (flat([], [{"name": "a", "children": ["x"]}], HierarchicalMachine), {}, "only a flat"),
+        (flat([["go", "a", "a_xx"]], ["a_x"], HierarchicalMachine), {}, 'did you mean "a_x"'),
         ("a.yaml", {}, "not a transitions.Machine"),
     ],
 )
