@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from statistics import median
 
+import chart_race
 import click
 import races
 
@@ -65,7 +66,10 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option("--folder", type=click.Path(file_okay=False), help="On the disk to measure.")
 @click.option("--postgres", metavar="URL", help="Instead: four writers on this empty database.")
 @click.option("--scale", is_flag=True, help="Instead: time and memory at ten times the size.")
-def main(streams: int, rounds: int, folder: str | None, postgres: str | None, scale: bool) -> None:
+@click.option("--deciding", is_flag=True, help="Instead: only the races in memory.")
+def main(
+    streams: int, rounds: int, folder: str | None, postgres: str | None, scale: bool, deciding: bool
+) -> None:
     # An installed package has its bytecode, and a checkout may not.
     package = Path(inner_os.__file__).parent
     for source in (races.HERE, package, package / "aggregates", package / "projections"):
@@ -77,8 +81,10 @@ def main(streams: int, rounds: int, folder: str | None, postgres: str | None, sc
         elif postgres:
             rows = side_by_side(races.on_postgres(postgres, scratch, streams), rounds)
         else:
-            deciding = [races.in_memory(streams * len(races.LIFE))]
-            rows = side_by_side(chain(races.on_sqlite(scratch, streams, rounds), deciding), rounds)
+            stored = () if deciding else races.on_sqlite(scratch, streams, rounds)
+            laps = max(streams // 100, 1)
+            in_memory = races.in_memory(streams * len(races.LIFE)), chart_race.race(laps)
+            rows = side_by_side(chain(stored, in_memory), rounds)
         for number, row in enumerate(rows):
             click.echo(f"| {' | '.join(row)} |" + ("" if number else "\n|" + "---|" * len(row)))
 

@@ -14,7 +14,7 @@ def script(name, *args):
     return ran.stdout.splitlines()
 
 
-@pytest.mark.parametrize(("flags", "rows"), [([], 7), (["--scale"], 5)])
+@pytest.mark.parametrize(("flags", "rows"), [([], 8), (["--deciding"], 2), (["--scale"], 5)])
 def test_the_benchmark_runs_every_race(flags, rows):
     assert len(script("benchmark.py", "--streams=10", "--rounds=1", *flags)) == 2 + rows
 
