@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import pytest
-from support import EXPENSE, make, step
+from support import EXPENSE, ORDER, make, step
 
 from inner_os import BadInput, load_machine
 from inner_os.machine import to_svg
 from inner_os.machine.diagrams.graphviz import run_dot
 from inner_os.machine.diagrams.layout import Link, lay_out
+from inner_os.machine.diagrams.svg import main_paths
 
 
 def groups(svg, kind):
@@ -46,6 +47,93 @@ def test_names_stay_text():
     svg = to_svg(make([step(names[2], *names[:2]), step(names[0], *names[1:])], names))
     assert [texts(group) for group in groups(svg, "state").values()] == [[n] for n in names]
     assert svg.isascii() and "<script" not in svg
+
+
+def sides(group):
+    x, y, width, height = (
+        float(group.find("{*}rect").get(k)) for k in ("x", "y", "width", "height")
+    )
+    return x, y, x + width, y + height
+
+
+def lies_in(inner, outer):
+    a, b = sides(inner), sides(outer)
+    return b[0] < a[0] and b[1] < a[1] and a[2] < b[2] and a[3] < b[3]
+
+
+def tips(group):
+    return [
+        tuple(map(float, p.get("points").split()[0].split(",")))
+        for p in group.findall(".//{*}polygon")
+    ]
+
+
+def test_a_state_lies_in_the_boxes_of_its_parents_and_all_active_ones_are_marked():
+    machine = load_machine(ORDER)
+    states = groups(to_svg(machine, current="open/payment/paid + open/shipping/sent"), "state")
+    assert {name: texts(g) for name, g in states.items()} == {
+        name: [name.split("/")[-1]] for name in machine.states
+    }
+    for name, group in states.items():
+        around = {other for other in states if lies_in(group, states[other])}
+        assert around == {other for other in states if name.startswith(f"{other}/")}
+
+    def marked(test):
+        return {name.split("/")[-1] for name, group in states.items() if test(group)}
+
+    assert marked(lambda g: g.get("aria-current")) == {
+        "open",
+        "payment",
+        "paid",
+        "shipping",
+        "sent",
+    }
+    assert marked(lambda g: g.find("{*}rect").get("stroke-dasharray")) == {"payment", "shipping"}
+    finals = {"settled", "refunded", "sent", "closed", "cancelled"}
+    assert marked(lambda g: len(g.findall("{*}rect")) == 2) == finals
+
+
+def test_arrows_end_at_parents_histories_and_each_of_several_destinations():
+    one = {"name": "x", "children": ["x1", "x2", {"name": "h", "history": "deep"}]}
+    states = ["a", {"name": "<p>", "parallel": [one, {"name": "y", "children": ["y1", "y2"]}]}]
+    steps = [step("in", "a", "<p>"), step("out", "<p>", "a"), step("both", "a", ["x2", "y2"])]
+    steps += [step("back", "a", "h"), step("again", "<p>", "<p>")]
+    svg = to_svg(make(steps, states), taken={("a", "<p>/x/x2 + <p>/y/y2"): 3})
+    boxes, arrows = groups(svg, "state"), groups(svg, "transition")
+
+    def touched(x, y):
+        def within(group, more):
+            left, top, right, bottom = sides(group)
+            return left - more < x < right + more and top - more < y < bottom + more
+
+        return [texts(g)[0] for g in boxes.values() if within(g, 3) and not within(g, -6)]
+
+    assert {title: [touched(*tip) for tip in tips(g)] for title, g in arrows.items()} == {
+        "a to <p>: in (taken: 0)": [["<p>"]],
+        "<p> to a: out (taken: 0)": [["a"]],
+        "a to <p>/x/x2 + <p>/y/y2: both (taken: 3)": [[], ["x2"], ["y2"]],
+        "a to <p>/x/h: back (taken: 0)": [["H*"]],
+        "<p> to <p>: again (taken: 0)": [[], ["<p>"]],
+    }
+
+
+def test_a_chart_of_32_levels_is_drawn():
+    states = ["x", "y"]
+    for level in range(31):
+        states = [{"name": f"l{level}", "children": states}]
+    drawn = groups(to_svg(make([step("go", "x", "y")], states, initial="l30")), "state")
+    *parents, x, y = drawn.values()
+    assert len(parents) == 31 and all(map(lies_in, [*parents[1:], x], parents))
+    assert lies_in(y, parents[-1])
+
+
+def test_the_main_paths_of_a_chart_reach_every_visited_state_in_a_parent():
+    names = [f"s{number}" for number in range(8)]
+    steps = [step("in", "a", "p"), *(step(name, names, name) for name in names)]
+    machine = make(steps, ["a", {"name": "p", "children": names}])
+    busy = {(f"p/{a}", f"p/{b}"): 10 for a in names[:5] for b in names[:4]}
+    svg, covered = main_paths(machine, busy | {("a", "p"): 1, ("p/s0", "p/s7"): 2})
+    assert covered == 203 and "p/s0 to p/s7: s7 (taken: 2)" in groups(svg, "transition")
 
 
 def test_a_machine_in_which_every_state_leads_to_every_other_is_drawn():

@@ -3,73 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from inner_os.machine.model import NEXT_STATE, Machine, Transition
+from inner_os.machine.charts.tree import ROOT
+from inner_os.machine.diagrams.drawing import Drawing
+from inner_os.machine.diagrams.rows import crossings, spans
+from inner_os.machine.model import Machine
 
-
-class _Arrow(NamedTuple):
-    source: str
-    dest: str
-    label: str
-    back: bool
-    needs_approval: bool
-
-
-class _Graph(NamedTuple):
-    # Nodes get names of our own, so that a state's name is only ever a label.
-    nodes: dict[str, str]
-    initial: str
-    final: list[str]
-    arrows: list[_Arrow]
+_DOT_SHAPES = {
+    "start": 'shape=point, width=0.15, label=""',
+    "junction": 'shape=point, width=0.08, label=""',
+}
 
 
-def _graph(machine: Machine) -> _Graph:
-    if machine.states_from:
-        nodes = {"s0": f"a state in {machine.states_from}", "s1": "the next one"}
-        arrows = [
-            _arrow(machine, step, "s0", "s1" if step.dest == NEXT_STATE else "s0", back=False)
-            for step in machine.transitions
-        ]
-        return _Graph(nodes, "s0", [], _merged(arrows))
-    rank = machine.rank
-    node = {state: f"s{number}" for state, number in rank.items()}
-    arrows = [
-        _arrow(
-            machine, step, node[source], node[dest], back=step.back and rank[dest] < rank[source]
-        )
-        for step in machine.transitions
-        for source in step.sources
-        for dest in [step.target(source)]
-    ]
-    final = [node[state] for state in machine.states if state in machine.final]
-    return _Graph({v: k for k, v in node.items()}, node[machine.initial], final, _merged(arrows))
-
-
-def _arrow(machine: Machine, step: Transition, source: str, dest: str, *, back: bool) -> _Arrow:
-    conditions = machine.spec_of(step).tests()
-    label = step.trigger + (f" [{', '.join(conditions)}]" if conditions else "")
-    marks = {
-        "creates": step.creates,
-        "needs approval": step.approval,
-        "back, on a later day" if machine.per_day else "back": back,
-    }
-    if marked := [mark for mark, applies in marks.items() if applies]:
-        label += f" ({', '.join(marked)})"
-    return _Arrow(source, dest, " ".join(label.split()), back, step.approval is not None)
-
-
-def _merged(arrows: list[_Arrow]) -> list[_Arrow]:
-    """One arrow for each pair of states. Mermaid would draw only the last of several loops."""
-    merged: dict[tuple[str, str], _Arrow] = {}
-    for arrow in arrows:
-        if earlier := merged.get(arrow[:2]):
-            needs_approval = earlier.needs_approval or arrow.needs_approval
-            label = f"{earlier.label}\n{arrow.label}"
-            arrow = arrow._replace(label=label, needs_approval=needs_approval)
-        merged[arrow[:2]] = arrow
-    return list(merged.values())
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
 
 
 def _mermaid_text(text: str) -> str:
@@ -78,18 +27,43 @@ def _mermaid_text(text: str) -> str:
     return re.sub(risky, lambda found: f"#{ord(found[0])};", text).replace("\n", "<br>")
 
 
-def _mermaid_lines(graph: _Graph) -> Iterator[str]:
-    for node, state in graph.nodes.items():
-        yield f'state "{_mermaid_text(state)}" as {node}'
-    yield f"[*] --> {graph.initial}"
-    for arrow in graph.arrows:
-        yield f"{arrow.source} --> {arrow.dest}: {_mermaid_text(arrow.label)}"
-    for node in graph.final:
-        yield f"{node} --> [*]"
+def _mermaid_states(drawing: Drawing, box: str, crossed: Counter[str]) -> Iterator[str]:
+    # Mermaid 11 can fail on an arrow to a parallel state whose first region has no way in or out.
+    inside = sorted(drawing.inside[box], key=lambda name: not crossed[name])
+    for name in inside:
+        node = drawing.nodes[name]
+        if node.region and name != inside[0]:
+            yield "--"
+        if node.kind == "box":
+            yield f'state "{_mermaid_text(node.label)}" as {name} {{'
+            # A state lies in the last box that names it, so an arrow to one further in goes first.
+            yield from _indented(_mermaid_starts(drawing, name))
+            yield from _indented(_mermaid_states(drawing, name, crossed))
+            yield "}"
+        elif node.kind == "junction":
+            yield from [name] * bool(box)
+        elif node.kind != "start":
+            yield f'state "{_mermaid_text(node.label)}" as {name}'
+        if node.final and box:
+            yield f"{name} --> [*]"
+
+
+def _mermaid_starts(drawing: Drawing, box: str) -> list[str]:
+    return [f"[*] --> {edge.head}" for edge in drawing.edges if edge.tail == f"start{box}"]
 
 
 def to_mermaid(machine: Machine) -> str:
-    return "\n    ".join(["stateDiagram-v2", *_mermaid_lines(_graph(machine))]) + "\n"
+    drawing = Drawing(machine)
+    nodes, arrows = drawing.nodes, _mermaid_starts(drawing, ROOT)
+    for tail, head, _, label in drawing.edges:
+        if nodes[tail].kind != "start":
+            arrows.append(f"{tail} --> {head}" + f": {_mermaid_text(label)}" * bool(label))
+    arrows += (f"{name} --> [*]" for name in drawing.inside[ROOT] if nodes[name].final)
+    states = list(_mermaid_states(drawing, ROOT, crossings(drawing)))
+    forks = [f"state {name} <<fork>>" for name in nodes if nodes[name].kind == "junction"]
+    # Mermaid 11 can also fail on boxes that are declared before the arrows between them.
+    lines = forks + arrows + states if drawing.tree.is_nested else states + arrows
+    return "\n".join(["stateDiagram-v2", *_indented(lines), ""])
 
 
 def _dot_text(text: str) -> str:
@@ -98,18 +72,34 @@ def _dot_text(text: str) -> str:
     return f'"{text}"'
 
 
-def _dot_lines(graph: _Graph) -> Iterator[str]:
-    yield 'node [shape=box, style=rounded, fontname="Helvetica"]'
-    yield 'edge [fontname="Helvetica", fontsize=10]'
-    yield 'start [shape=point, width=0.15, label=""]'
-    for node, state in graph.nodes.items():
-        yield f"{node} [label={_dot_text(state)}{', peripheries=2' if node in graph.final else ''}]"
-    yield f"start -> {graph.initial}"
-    for arrow in graph.arrows:
-        style = ", style=dashed" * arrow.back + ", penwidth=2" * arrow.needs_approval
-        yield f"{arrow.source} -> {arrow.dest} [label={_dot_text(arrow.label)}{style}]"
+def _dot_nodes(drawing: Drawing, box: str) -> Iterator[str]:
+    for name in drawing.inside[box]:
+        node = drawing.nodes[name]
+        label = f"label={_dot_text(node.label)}"
+        style = 'style="rounded,dashed"' if node.region else "style=rounded"
+        if node.kind == "box":
+            yield f"subgraph cluster_{name} {{"
+            yield from _indented([f"graph [{label}, {style}];", *_dot_nodes(drawing, name)])
+            yield "}"
+        else:
+            marks = ", shape=circle, margin=0, width=0.35" * (node.kind == "history")
+            marks += f", {style}" * node.region + ", peripheries=2" * node.final
+            yield f"{name} [{_DOT_SHAPES.get(node.kind, label + marks)}];"
+
+
+def _dot_lines(drawing: Drawing) -> Iterator[str]:
+    if drawing.tree.is_nested:
+        yield 'graph [compound=true, fontname="Helvetica", labeljust=l];'
+    yield 'node [shape=box, style=rounded, fontname="Helvetica"];'
+    yield 'edge [fontname="Helvetica", fontsize=10];'
+    yield from _dot_nodes(drawing, ROOT)
+    for (_, _, arrow, label), span in zip(drawing.edges, spans(drawing), strict=True):
+        marks = [f"label={_dot_text(label)}"] * bool(label) + span.settings()
+        if arrow:
+            marks += ["style=dashed"] * arrow.back + ["penwidth=2"] * arrow.needs_approval
+        yield f"{span.upper} -> {span.lower}" + f" [{', '.join(marks)}]" * bool(marks) + ";"
 
 
 def to_dot(machine: Machine) -> str:
-    body = "".join(f"    {line};\n" for line in _dot_lines(_graph(machine)))
-    return f"digraph {_dot_text(machine.name)} {{\n{body}}}\n"
+    body = _indented(_dot_lines(Drawing(machine)))
+    return "\n".join([f"digraph {_dot_text(machine.name)} {{", *body, "}\n"])

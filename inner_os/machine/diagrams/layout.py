@@ -22,6 +22,8 @@ class Link(NamedTuple):
     label: Size
     # The heavier, the shorter and straighter.
     weight: int
+    # Further attributes, in DOT.
+    settings: Sequence[str] = ()
 
 
 class Route(NamedTuple):
@@ -33,52 +35,80 @@ class Route(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """In points from the top left. Boxes and labels are given by their centres."""
+    """In points from the top left. Boxes, frames and labels are given by their centres."""
 
     size: Size
     boxes: dict[str, Point]
     routes: list[Route]
+    frames: dict[str, Size]
 
 
-def lay_out(boxes: Mapping[str, Size], links: Sequence[Link]) -> Layout:
-    """From top to bottom, the first box first. Names must be plain words, and pairs distinct."""
+def lay_out(
+    boxes: Mapping[str, Size],
+    links: Sequence[Link],
+    inside: Mapping[str, Sequence[str]] | None = None,
+) -> Layout:
+    """From top to bottom, the first box first. Names must be plain words.
+
+    `inside` has what lies in each frame, and under "" the rest. A frame's size is its title's.
+    """
     from inner_os.machine.diagrams.graphviz import run_dot
 
-    graph = json.loads(run_dot(f"digraph {{{';'.join(_statements(boxes, links))}}}"))
+    statements = _statements(boxes, links, inside or {"": list(boxes)})
+    graph = json.loads(run_dot(f"digraph {{{';'.join(statements)}}}"))
     left, bottom, right, top = map(float, graph["bb"].split(","))
 
     def point(text: str) -> Point:
         x, y = text.split(",")[-2:]
         return float(x) - left, top - float(y)
 
-    names = {node["_gvid"]: node["name"] for node in graph["objects"]}
-    edges = {(names[edge["tail"]], names[edge["head"]]): edge for edge in graph.get("edges", [])}
+    edges = {int(edge["id"]): edge for edge in graph.get("edges", [])}
     routes = []
-    for link in links:
-        placed = edges[link.source, link.dest]
+    for placed in map(edges.__getitem__, range(len(links))):
         tip, *curve = map(point, placed["pos"].split())
+        if placed["pos"].startswith("s"):
+            # The tip is at its start.
+            curve.reverse()
         label = point(placed["lp"]) if placed.get("lp") else _middle(curve)
         routes.append(Route(curve, tip, label))
-    centres = {node["name"]: point(node["pos"]) for node in graph["objects"]}
-    return Layout((right - left, top - bottom), centres, routes)
+    centres, frames = {}, {}
+    for each in graph["objects"]:
+        if (name := each["name"].removeprefix("cluster_")) == each["name"]:
+            centres[name] = point(each["pos"])
+        else:
+            x0, y0, x1, y1 = map(float, each["bb"].split(","))
+            centres[name] = (x0 + x1) / 2 - left, top - (y0 + y1) / 2
+            frames[name] = x1 - x0, y1 - y0
+    return Layout((right - left, top - bottom), centres, routes, frames)
 
 
 def _middle(curve: list[Point]) -> Point:
     return (curve[0][0] + curve[-1][0]) / 2, (curve[0][1] + curve[-1][1]) / 2
 
 
-def _statements(boxes: Mapping[str, Size], links: Sequence[Link]) -> Iterator[str]:
+def _statements(
+    boxes: Mapping[str, Size], links: Sequence[Link], inside: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    def content(frame: str) -> Iterator[str]:
+        for name in inside[frame]:
+            if name in inside:
+                title = f'fontname=Courier; fontsize=1; label="{_filler(*boxes[name])}"'
+                yield f"subgraph cluster_{name} {{margin=10; {title}; {';'.join(content(name))}}}"
+            else:
+                width, height = (side / _POINTS_PER_INCH for side in boxes[name])
+                yield f"{name} [width={width:f}, height={height:f}]"
+
     crowded = len(links) > _MOST_CURVES
-    yield "nodesep=0.22; ranksep=0.3"
+    yield "nodesep=0.22; ranksep=0.3; compound=true"
     if crowded:
         yield "splines=line; ranksep=0.8; nslimit=0.2; nslimit1=1; mclimit=0.1"
     yield 'node [shape=box, fixedsize=true, label=""]'
     yield "edge [arrowsize=0.8, fontname=Courier, fontsize=1]"
-    for name, (width, height) in boxes.items():
-        yield f"{name} [width={width / _POINTS_PER_INCH:f}, height={height / _POINTS_PER_INCH:f}]"
-    for source, dest, (width, height), weight in links:
+    yield from content("")
+    for number, (source, dest, (width, height), weight, settings) in enumerate(links):
         room = f', label="{_filler(width, height)}"' if height and not crowded else ""
-        yield f"{source} -> {dest} [weight={weight}{room}]"
+        more = "".join(f", {setting}" for setting in settings)
+        yield f"{source} -> {dest} [id={number}, weight={weight}{room}{more}]"
 
 
 def _filler(width: float, height: float) -> str:
