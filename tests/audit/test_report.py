@@ -1,11 +1,13 @@
 import re
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import make, sql, step
+from support import ORDER, make, passed, sql, step
 
+from inner_os import load_machine
 from inner_os.audit import checkpoint, report
 
 PAGE = Path("report.html")
@@ -61,6 +63,127 @@ def test_a_revert_is_not_counted_on_the_arrow_that_leads_the_same_way(journal):
     report(journal, PAGE)
     assert "b to a: down (taken: 0)" in PAGE.read_text()
     assert ["b", "(revert)", "a", "1"] in rows("times")
+
+
+def run(journal, stream, **hours):
+    """Each trigger, so many hours into a day that began a week ago."""
+    start = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(7)
+    for trigger, hour in hours.items():
+        args = {"total": 9} if trigger == "place" else {}
+        made = journal.submit(stream, trigger, args, at=start + timedelta(hours=hour))
+        assert made.outcome == "applied"
+
+
+def stays():
+    """By state: how many are there now, how many stays have ended, and the longest."""
+    return {row[0]: (row[1], row[2], row[5]) for row in rows("median stay")}
+
+
+def test_each_region_and_parent_has_its_own_counts_and_times(journal):
+    journal.define(load_machine(ORDER))
+    run(journal, "order/1", place=0, pack=1, pay=3, settle=7, ship=12)
+    run(journal, "order/2", place=0, pay=2)
+    journal.propose("order/2", "refund")
+    assert report(journal, PAGE).ok
+    assert stays() == {
+        "draft": ("0", "", ""),
+        "open": ("1", "1", "12.0 h"),
+        "payment": ("1", "1", "12.0 h"),
+        "unpaid": ("0", "2", "3.0 h"),
+        "paid": ("1", "1", "4.0 h"),
+        "settled": ("0", "1", "5.0 h"),
+        "refunded": ("0", "", ""),
+        "shipping": ("1", "1", "12.0 h"),
+        "waiting": ("1", "1", "1.0 h"),
+        "packed": ("0", "1", "11.0 h"),
+        "sent": ("0", "1", "0 s"),
+        "closed": ("1", "", ""),
+        "cancelled": ("0", "", ""),
+    }
+    assert rows("times") == [
+        ["draft", "place", "open", "2"],
+        ["open", "(automatic)", "closed", "1"],
+        ["in open/payment"],
+        ["unpaid", "pay", "paid", "2"],
+        ["paid", "settle", "settled", "1"],
+        ["in open/shipping"],
+        ["waiting", "pack", "packed", "1"],
+        ["packed", "ship", "sent", "1"],
+    ]
+    assert rows("waiting")[0][1] == "order/2: refund open/payment/paid → open/payment/refunded"
+    assert "open to closed: [done] (automatic) (taken: 1)" in PAGE.read_text()
+    assert "<b>7</b>changes" in PAGE.read_text()
+
+
+def test_a_command_passes_through_the_state_that_a_history_stands_for(journal):
+    states = [{"name": "p", "children": ["a", "b", {"name": "h", "history": "shallow"}]}, "c", "d"]
+    steps = [step("go", "a", "b"), step("out", "p", "c"), step("back", "c", "h", set={"n": "1"})]
+    steps.append({"source": "p", "dest": "d", "conditions": ["data.n == 1"]})
+    journal.define(make(steps, states, initial="p", data={"n": 0}))
+    run(journal, "m/1", go=0, out=2, back=3)
+    report(journal, PAGE)
+    assert {name: row[1] for name, row in stays().items() if row[1]} == {
+        "p": "2",
+        "b": "2",
+        "c": "1",
+    }
+
+
+REGIONS = [{"name": "x", "children": ["x1", "x2"]}, {"name": "y", "children": ["y1", "y2"]}]
+
+
+def test_a_transition_that_lost_a_conflict_is_not_counted(journal):
+    steps = [step("go", "x1", "a"), step("go", "y1", "b"), step("on", "a", ["x2", "y2"])]
+    journal.define(make(steps, [{"name": "p", "parallel": REGIONS}, "a", "b"], initial="p"))
+    run(journal, "m/1", go=0)
+    report(journal, PAGE)
+    assert rows("times") == [["in p/x"], ["x1", "go", "a", "1"]]
+
+
+def test_a_revert_ends_stays_only_in_the_region_that_it_changes(journal):
+    steps = [step("x", "x1", "x2", approval=True), step("y", "y1", "y2")]
+    journal.define(make(steps, [{"name": "p", "parallel": REGIONS}], initial="p", revertible=True))
+    run(journal, "m/1", y=0)
+    passed(journal, asked := journal.submit("m/1", "x", actor="ana"), "bo")
+    passed(journal, journal.revert(asked.proposal, actor="ana"), "bo")
+    report(journal, PAGE)
+    assert {name: row[1] for name, row in stays().items() if row[1]} == {"x1": "1", "x2": "1"}
+    assert rows("times")[:3] == [["in p/x"], ["x1", "x", "x2", "1"], ["x2", "(revert)", "x1", "1"]]
+
+
+def test_a_flat_revision_counts_toward_the_parents_that_its_states_are_later_put_in(journal):
+    steps = [step("start", "a", "b"), step("go", "b", "c"), step("end", "c", "d")]
+    journal.define(make(steps, ["a", "b", "c", "d"]))
+    run(journal, "m/1", start=0, go=1, end=5)
+    run(journal, "m/2", start=0, go=2)
+    work = {"name": "work", "children": ["b", "c"]}
+    states = ["a", {"name": "p", "parallel": [work, REGIONS[1]]}, "d"]
+    steps = [
+        step("start", "a", "p"),
+        steps[1],
+        step("end", "p", "d"),
+        {"source": "y1", "dest": "y2"},
+    ]
+    journal.define(make(steps, states, renamed={"b": "p/work/b", "c": "p/work/c"}))
+    assert report(journal, PAGE).ok
+    assert stays() == {
+        "a": ("0", "", ""),
+        "p": ("1", "1", "5.0 h"),
+        "work": ("1", "1", "5.0 h"),
+        "b": ("0", "2", "2.0 h"),
+        "c": ("1", "1", "4.0 h"),
+        "y": ("1", "", ""),
+        "y1": ("0", "1", "0 s"),
+        "y2": ("1", "", ""),
+        "d": ("1", "", ""),
+    }
+    assert [row for row in rows("times") if len(row) > 1] == [
+        ["a", "start", "p", "2"],
+        ["p", "end", "d", "1"],
+        ["b", "go", "c", "2"],
+        ["y1", "(automatic)", "y2", "1"],
+    ]
+    assert "<b>5</b>changes" in PAGE.read_text()
 
 
 def test_a_damaged_journal_gets_its_page_and_exit_1(varied_file, db, cli):

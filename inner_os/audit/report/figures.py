@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from array import array
-from collections import Counter, defaultdict, deque
-from datetime import datetime
-from statistics import median
+from collections import Counter, deque
 from typing import NamedTuple
 
 from inner_os import events
+from inner_os.audit.report.stays import Stays
 from inner_os.events.codec import Record
 from inner_os.events.streams import machine_of, proposal_id
 from inner_os.journal.catalog import compile_stored
 from inner_os.machine import Machine
+from inner_os.machine.charts.tree import AND, ROOT, leaves_of
+from inner_os.machine.model import AUTOMATIC, arrows
 from inner_os.machine.redefinition import renames
 
 # A page with every row of a large journal would not open. `log` has them all.
@@ -31,15 +30,12 @@ class Case(NamedTuple):
     votes: list[events.Approved | events.Rejected]
 
 
-class StateRow(NamedTuple):
-    """How many instances are there `now`, and how long the `stays` that have ended took."""
-
-    state: str
-    now: int
-    stays: int = 0
-    median: float = 0
-    ninetieth: float = 0
-    longest: float = 0
+def moved_by(event: events.Step | events.Settled) -> list[tuple[str, str]]:
+    """The transitions that it takes. A revert has none, and gives the regions that it changes."""
+    before, after = leaves_of(event.source), leaves_of(event.dest)
+    left = AND.join(state for state in before if state not in after)
+    entered = AND.join(state for state in after if state not in before)
+    return arrows(left or event.source, entered or event.dest, event.moves)
 
 
 class Figures:
@@ -48,10 +44,10 @@ class Figures:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.revision = 0
-        # By stream: its state, and since when.
-        self.instances: dict[str, tuple[str, datetime]] = {}
+        self.changes = 0
+        # By source, trigger and destination.
         self.taken: Counter[tuple[str, str, str]] = Counter()
-        self.stays: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self.stays = Stays()
         self.waits: dict[str, list[float]] = {"approved": [], "rejected": []}
         self.decided: deque[Case] = deque(maxlen=MOST_ROWS)
         self.pending: dict[str, Case] = {}
@@ -59,35 +55,60 @@ class Figures:
     @property
     def totals(self) -> dict[str, int]:
         decided = {status: len(times) for status, times in self.waits.items()}
-        sizes = {"instances": len(self.instances), "pending": len(self.pending)}
-        return {"changes": self.taken.total()} | sizes | decided
+        sizes = {"instances": len(self.stays.trails), "pending": len(self.pending)}
+        return {"changes": self.changes} | sizes | decided
 
-    def states(self) -> list[StateRow]:
-        now, rows = Counter(state for state, _ in self.instances.values()), []
-        left = (state for state, times in self.stays.items() if times)
-        for state in dict.fromkeys([*self.machine.states, *now, *left]):
-            if times := sorted(self.stays.get(state, ())):
-                spent = median(times), times[math.ceil(0.9 * len(times)) - 1], times[-1]
-                rows.append(StateRow(state, now[state], len(times), *spent))
-            else:
-                rows.append(StateRow(state, now[state]))
-        return rows
+    def taken_by_parent(self) -> dict[str, list[tuple[tuple[str, str, str], int]]]:
+        """Under the parent or region of each one's source, and there the commonest first."""
+        tree = self.machine.tree
+        groups: dict[str, list[tuple[tuple[str, str, str], int]]] = {s: [] for s in tree.children}
+        for step, times in self.taken.most_common():
+            groups[tree.specs[step[0]].parent if step[0] in tree.rank else ROOT].append(
+                (step, times)
+            )
+        return {parent: steps for parent, steps in groups.items() if steps}
 
-    def move(self, stream: str, event: events.Applied) -> None:
-        self.taken[event.source, REVERT if event.reverts else event.trigger, event.dest] += 1
-        known = self.instances.get(stream)
-        if known is None or known[0] != event.dest:
-            self.instances[stream] = event.dest, event.at
-            if known:
-                self.stays[known[0]].append((event.at - known[1]).total_seconds())
+    def move(self, stream: str, event: events.Applied | events.Settled) -> None:
+        self.stays.follow(self.machine, stream, event)
+        moves, trigger, asked = event.moves or (), AUTOMATIC, None
+        if isinstance(event, events.Applied):
+            self.changes += 1
+            trigger = REVERT if event.reverts else event.trigger
+            # The step that took the command. The others were automatic.
+            asked = next((move.step for move in moves if move.transition == event.transition), None)
+            if not moves:
+                self.taken.update((source, trigger, dest) for source, dest in moved_by(event))
+        for move in moves:
+            if move.dest is not None:
+                self.taken[
+                    move.source, trigger if move.step == asked else AUTOMATIC, move.dest
+                ] += 1
 
     def redefine(self, new: Machine) -> None:
-        moved, self.machine = renames(self.machine, new), new
+        old, self.machine, moved = self.machine.tree, new, renames(self.machine, new)
+        self.stays.rename(moved, new.tree)
+
+        def renamed(states: str) -> str:
+            return AND.join(dict.fromkeys(moved.get(each, each) for each in old.split(states)))
+
         taken, self.taken = self.taken, Counter()
         for (source, trigger, dest), count in taken.items():
-            self.taken[moved.get(source, source), trigger, moved.get(dest, dest)] += count
-        for old, name in moved.items():
-            self.stays[name].extend(self.stays.pop(old, ()))
+            self.taken[_as_defined(new, renamed(source), trigger, renamed(dest))] += count
+
+
+def _as_defined(machine: Machine, source: str, trigger: str, dest: str) -> tuple[str, str, str]:
+    """A revision may make the same move from or to a parent of the states that it joined."""
+    tree, offers = machine.tree, machine.by_trigger.get(trigger, {})
+    ways = [
+        (above, trigger, step.target(above))
+        for above in (source, *tree.ancestors.get(source, ()))
+        for step in offers.get(above, ())
+    ]
+    if (source, trigger, dest) not in ways:
+        for way in ways:
+            if way[2] in (dest, *tree.ancestors.get(dest, ())):
+                return way
+    return source, trigger, dest
 
 
 class Tally:
@@ -100,15 +121,15 @@ class Tally:
         stream = record.stream
         figures = self._owners.get(stream) or self.machines.get(machine_of(stream))
         match event := record.event:
-            case events.Applied() if figures:
+            case events.Applied() | events.Settled() if figures:
                 figures.move(stream, event)
             case events.Defined():
                 new = compile_stored(record)
                 figures = self.machines.setdefault(new.name, Figures(new))
                 figures.redefine(new)
                 figures.revision = event.version
-            case events.Renamed() if figures and stream in figures.instances:
-                figures.instances[stream] = event.dest, figures.instances[stream][1]
+            case events.Renamed() if figures and stream in figures.stays.trails:
+                figures.stays.follow(figures.machine, stream, event)
             case events.Proposed() if figures := self.machines.get(machine_of(event.target)):
                 self._owners[stream] = figures
                 figures.pending[stream] = Case(proposal_id(stream), record, event, [])

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from inner_os.audit.chain import Progress
 from inner_os.audit.output import saving
-from inner_os.audit.report.figures import MOST_ROWS, Figures, Tally
+from inner_os.audit.report.figures import MOST_ROWS, Figures, Tally, moved_by
 from inner_os.audit.verify import Verification, Verifier
 from inner_os.decider.staleness import why_stale
 from inner_os.journal.journal import Journal, engine_of
@@ -37,7 +37,7 @@ def report(
         asked = None if machine is None else session.machine(machine)
         verifier = Verifier(session.people, session.catalog, rooted=math.inf, observe=tally.observe)
         result = verifier.verify(session, None, progress)
-        shown = sorted(tally.machines.values(), key=lambda each: -each.taken.total())
+        shown = sorted(tally.machines.values(), key=lambda each: -each.changes)
         if asked:
             shown = [tally.machines.get(asked.name) or Figures(asked)]
         page = (
@@ -68,7 +68,7 @@ def _templates() -> Environment:
     )
     templates.globals |= {"MOST_ROWS": MOST_ROWS, "UTC": UTC, "pictures": _pictures}
     templates.filters |= {"counted": counted, "duration": _duration, "show": show}
-    templates.filters |= {"median": median, "number": "{:,}".format}
+    templates.filters |= {"median": median, "number": "{:,}".format, "moves": moved_by}
     return templates
 
 
@@ -76,7 +76,7 @@ def _pictures(figures: Figures) -> tuple[Markup, tuple[Markup, int, int] | None]
     """The whole diagram. For a crowded one also its main paths, their changes, and all changes."""
     pairs: Counter[tuple[str, str]] = Counter()
     for (source, trigger, dest), count in figures.taken.items():
-        if trigger in figures.machine.commands:
+        if trigger in figures.machine.by_trigger:
             pairs[source, dest] += count
     busiest = main_paths(figures.machine, pairs)
     main = (Markup(busiest[0]), busiest[1], pairs.total()) if busiest else None
