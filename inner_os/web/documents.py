@@ -115,12 +115,18 @@ def diagram(journal: Journal, name: str, version: int | None) -> Document:
     if "/" not in name:
         return {"svg": to_svg(drawn)}
     instance = journal.state(name, version=version)
-    taken = Counter(
-        # Where each instance lists its own states, its first command comes from none.
-        (event.details["from"] or event.details["to"], event.details["to"])
-        for event in journal.history(name)
-        if event.kind == "applied" and event.details["version"] <= instance.version
-    )
+    taken: Counter[tuple[str, str]] = Counter()
+    reached = 0
+    for event in journal.history(name):
+        if reached == version:
+            break
+        details = event.details
+        if event.kind in ("applied", "settled") and "moves" in details:
+            taken.update((move["from"], move["to"]) for move in details["moves"] if move["to"])
+        elif event.kind == "applied":
+            # Where each instance lists its own states, its first command comes from none.
+            taken[details["from"] or details["to"], details["to"]] += 1
+        reached += event.kind == "applied"
     return {"svg": to_svg(drawn, taken=taken, current=instance.state)}
 
 

@@ -3,7 +3,16 @@
 import { get } from "./api.js";
 import { commandForm } from "./form.js";
 import { proposals } from "./inbox.js";
-import { diagram, facts, fields, h, link, move, paged, quiet, tag, time, value } from "./page.js";
+import {
+  diagram, facts, fields, h, link, move, paged, quiet, states, time, value,
+} from "./page.js";
+
+// A chart's event lists its transitions. One without a destination lost a conflict.
+function moves(event) {
+  const taken = event.moves?.filter(({ to }) => to !== null) ?? [event];
+  return taken.map(({ from, to, step }, at) =>
+    [at > 0 && (step > taken[at - 1].step ? ", then " : ", "), move(from, to)]);
+}
 
 function what(event) {
   const proposal = event.stream.replace("proposal/", "");
@@ -12,7 +21,7 @@ function what(event) {
       const names = event.witnesses?.map((witness) => witness.actor).join(", ");
       return [
         link({ stream: event.stream, version: event.version }, event.trigger), " ",
-        move(event.from, event.to), names && ` approved by ${names}`, fields(event.args),
+        moves(event), names && ` approved by ${names}`, fields(event.args),
       ];
     }
     case "proposed":
@@ -22,6 +31,13 @@ function what(event) {
       return [`${event.kind} ${proposal}`, event.note && `: ${event.note}`];
     case "renamed":
       return ["renamed ", move(event.from, event.to)];
+    case "settled":
+      return ["settled by a new revision ", moves(event), fields(event.changes)];
+    case "upgraded":
+      return [
+        "upgraded by a new revision", fields(event.changes),
+        event.removed.map((name) => h("div", {}, h("del", {}, name))),
+      ];
     case "note":
       return [`note: ${event.type}`, fields(event.data)];
     default:
@@ -55,7 +71,7 @@ export async function instance(stream, version) {
   const data = Object.entries(shown?.data ?? {}).map(([field, item]) => [field, value(item)]);
   const past = version && [", as it was. ", link({ stream }, "Show now")];
   const standing = shown
-    ? [tag(shown.state, "accent"), " ", quiet(`version ${shown.version}`, past)]
+    ? [states(shown.state, "accent"), " ", quiet(`version ${shown.version}`, past)]
     : quiet("does not exist yet");
   return [
     h("h1", {}, link({ machine: name }, name), stream.slice(name.length), " ", standing),

@@ -2,13 +2,32 @@
 
 import { get } from "./api.js";
 import { commandForm } from "./form.js";
-import { diagram, h, link, paged, quiet, tag } from "./page.js";
+import { diagram, h, link, paged, quiet, states, tag } from "./page.js";
 
-function byState({ name, counts }, chosen) {
-  const most = Math.max(...Object.values(counts));
-  const rows = Object.entries(counts).map(([state, count]) =>
+// Each state that has instances, after its parent. Only innermost ones come counted.
+function tree({ counts, states: all = [], definition }) {
+  const structure = new Map(Object.entries(definition?.structure ?? {}));
+  const counted = new Map(Object.entries(counts));
+  const children = Map.groupBy(new Set([...all, ...counted.keys()]),
+    (state) => structure.get(state)?.parent ?? "");
+  const under = (parent, depth) => (children.get(parent) ?? []).flatMap((state) => {
+    const inner = under(state, depth + 1);
+    const parts = inner.filter((row) => row.depth === depth + 1).map((row) => row.count);
+    // An instance is in every region at once.
+    const within = structure.get(state)?.parallel ? parts[0] : parts.reduce((a, b) => a + b, 0);
+    const count = counted.get(state) ?? within;
+    const label = parent ? state.slice(parent.length + 1) : state;
+    return count ? [{ state, label, depth, count }, ...inner] : [];
+  });
+  return under("", 0);
+}
+
+function byState(machine, chosen) {
+  const found = tree(machine);
+  const most = Math.max(...found.map(({ count }) => count));
+  const rows = found.map(({ state, label, depth, count }) =>
     h("tr", { className: state === chosen ? "chosen" : "" },
-      h("td", {}, link({ machine: name, state }, state)),
+      h("td", {}, "\u2003".repeat(depth), link({ machine: machine.name, state }, label)),
       h("td", { className: "number" }, count.toLocaleString()),
       h("td", {}, h("progress", { max: most, value: count, ariaHidden: "true" })),
     ));
@@ -28,7 +47,7 @@ export async function machines() {
 function row({ stream, state, version }) {
   return h("tr", {},
     h("td", {}, link({ stream }, stream)),
-    h("td", {}, tag(state)),
+    h("td", {}, states(state)),
     h("td", { className: "number" }, version),
   );
 }

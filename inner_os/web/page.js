@@ -24,7 +24,22 @@ export const link = (fields, ...text) => h("a", { href: `#${query(fields)}` }, t
 export const tag = (text, tone = "") => h("span", { className: `tag ${tone}` }, text);
 export const quiet = (...text) => h("span", { className: "quiet" }, text);
 export const value = (given) => h("code", {}, JSON.stringify(given));
-export const move = (from, to) => [tag(from), " → ", tag(to, "accent")];
+
+// The paths in a chart's state. They share their top state, unlike the parts of a flat name.
+function leaves(state) {
+  const parts = state.split(" + ");
+  return parts.every((part) => part.startsWith(`${parts[0].split("/")[0]}/`)) ? parts : [state];
+}
+
+export function states(state, tone, except = []) {
+  const rest = leaves(state).filter((leaf) => !except.includes(leaf));
+  const shown = rest.length > 0 ? rest : leaves(state);
+  return shown.map((leaf, at) => [at > 0 && " ", tag(leaf, tone)]);
+}
+
+// Regions that stay as they are go unsaid.
+export const move = (from, to) =>
+  [states(from, "", leaves(to)), " → ", states(to, "accent", leaves(from))];
 
 export function time(at) {
   const shown = new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

@@ -3,13 +3,16 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 from serving import secret_for
 from ssh import keygen
-from support import make, step
+from support import ORDER, make, step
 
+from inner_os import load_machine
 from inner_os.web import tokens
 
 
@@ -62,6 +65,70 @@ def test_a_reader_goes_from_a_state_to_a_timeline_and_back_in_time(console, url,
     page.get_by_role("link", name="submit", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("submitted version 1")
     assert picture.get_attribute("src") != now
+
+
+@pytest.fixture
+def orders(journal):
+    journal.define(load_machine(ORDER))
+    for number, triggers in enumerate(["pay pack", "pack", "pay settle pack ship"], 1):
+        journal.submit(f"order/{number}", "place", {"total": 900})
+        for trigger in triggers.split():
+            journal.submit(f"order/{number}", trigger)
+
+
+def marked(page):
+    """In the diagram: the active states, and the arrows that were taken."""
+    svg = ElementTree.fromstring(
+        unquote(page.get_by_role("img").get_attribute("src").split(",")[1])
+    )
+    titles = {group: group.find("{*}title").text for group in svg.findall("{*}g")}
+    taken = [title.split(":")[0] for title in titles.values() if "(taken: 1)" in title]
+    return [title for group, title in titles.items() if group.get("aria-current")], taken
+
+
+def test_a_chart_is_counted_by_region_and_a_parent_finds_the_instances_in_it(console, url, orders):
+    page = console(url, view="machine=order")
+    counts = ["open 2", "payment 2", "unpaid 1", "paid 1", "shipping 2", "packed 2", "closed 1"]
+    rows = page.get_by_role("table").first.get_by_role("row")
+    expect(rows).to_have_text(counts, use_inner_text=True)
+    for state, found in [("payment", ["order/1", "order/2"]), ("unpaid", ["order/2"])]:
+        page.get_by_role("link", name=state, exact=True).click()
+        expect(page.get_by_role("link", name="order/")).to_have_text(found)
+
+
+def test_an_instance_of_a_chart_shows_what_is_active_and_what_moves(console, url, journal, orders):
+    journal.submit("order/1", "refund", actor="ana")
+    page = console(url, view="stream=order/1")
+    leaves = ["open/payment/paid", "open/shipping/packed"]
+    expect(page.locator("h1 .tag")).to_have_text(leaves)
+    expect(page.locator("article .tag")).to_have_text([leaves[0], "open/payment/refunded"])
+    assert marked(page) == (
+        ["open", "open/payment", "open/shipping", *leaves],
+        [
+            "draft to open",
+            f"open/payment/unpaid to {leaves[0]}",
+            f"open/shipping/waiting to {leaves[1]}",
+        ],
+    )
+    page.goto(f"{url}/#stream=order/3")
+    expect(page.get_by_role("listitem").last).to_contain_text(
+        "ship open/shipping/packed → open/shipping/sent, then open → closed"
+    )
+
+
+def test_the_timeline_says_what_a_new_revision_did(console, url, journal):
+    journal.define(make([step("go", "a", "b"), step("on", "b", "c")], data={"old": 1}))
+    journal.submit("m/1", "go")
+    steps = [step("go", "a", "b"), {"source": "b", "dest": "c"}]
+    journal.define(make(steps, data={"new": 0}, upgrade={"new": "data.old + 1"}, dropped=["old"]))
+    page = console(url, view="stream=m/1")
+    expect(page.get_by_role("listitem")).to_contain_text(
+        ["go a → b", "upgraded by a new revisionnew 2", "settled by a new revision b → c"]
+    )
+    assert marked(page) == (["c"], ["a to b", "b to c"])
+    page.get_by_role("link", name="go", exact=True).click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("as it was")
+    assert marked(page) == (["b"], ["a to b"])
 
 
 def test_the_form_is_made_from_the_declared_arguments(console, url, journal):
