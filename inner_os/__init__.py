@@ -20,6 +20,7 @@ from inner_os.lazy import loader
 
 if TYPE_CHECKING:
     from inner_os.decider.outcomes import Applied, Proposed, Refused, Rejected
+    from inner_os.decider.verdicts import Verdict
     from inner_os.journal.asynchronous import AsyncHandle, AsyncJournal
     from inner_os.journal.catalog import load_machine
     from inner_os.journal.folds import Projection
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
         Instance,
         Proposal,
         Summary,
+        Timer,
+        Why,
         Witness,
         WitnessKey,
     )
@@ -44,6 +47,7 @@ else:
         "journal.handle": ["Handle"],
         "journal.journal": ["Journal"],
         "decider.outcomes": ["Applied", "Proposed", "Refused", "Rejected"],
+        "decider.verdicts": ["Verdict"],
         "journal.folds": ["Projection"],
         "journal.signing": ["SigningKey"],
         "journal.views": [
@@ -52,6 +56,8 @@ else:
             "Instance",
             "Proposal",
             "Summary",
+            "Timer",
+            "Why",
             "Witness",
             "WitnessKey",
         ],
@@ -85,7 +91,10 @@ __all__ = [
     "SigningKey",
     "StoreError",
     "Summary",
+    "Timer",
+    "Verdict",
     "VersionSkew",
+    "Why",
     "Witness",
     "WitnessKey",
     "adopt",

@@ -9,6 +9,7 @@ from inner_os.projections.keys import Keys
 from inner_os.projections.projection import Stored
 from inner_os.projections.proposals import Proposals
 from inner_os.projections.state import State
+from inner_os.projections.timers import Timers
 from inner_os.store.tables import Table, Values
 
 
@@ -19,7 +20,8 @@ class Projections:
         self.state = State(stored)
         self.proposals = Proposals(stored)
         self.keys = Keys(stored)
-        self.all = (self.state, self.proposals, self.keys)
+        self.timers = Timers(stored)
+        self.all = (self.state, self.proposals, self.keys, self.timers)
 
     def fold(self, records: Sequence[Record]) -> None:
         for each in self.all:

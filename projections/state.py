@@ -17,7 +17,7 @@ from inner_os.events import streams
 from inner_os.events.codec import Record, damaged, needs_rebuild
 from inner_os.events.sealing import Person
 from inner_os.machine.days import Day
-from inner_os.machine.model import Snapshot, make
+from inner_os.machine.model import Snapshot, Timer, make
 from inner_os.machine.values import DOLLAR, Fields, dumps, stamp, untagged_fields
 from inner_os.projections.projection import Projection, Stored
 from inner_os.store.tables import Index, Table, Values
@@ -40,7 +40,7 @@ class Head(Struct, frozen=True, gc=False):
 
 def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot | None:
     """A stream's snapshot after some more of its events. The same one if they change nothing."""
-    state, version, data, at, day, history = snapshot or _NOTHING_YET
+    state, version, data, at, day, history, timers = snapshot or _NOTHING_YET
     changed = False
     for event in run:
         # Apart from the `match`, which costs more than all the rest of the commonest event.
@@ -51,6 +51,8 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
                 day = Day(max(day.date, its.date), max(day.ends, its.ends)) if day else its
             if event.history is not None:
                 history = event.history or None
+            if event.timers is not None:
+                timers = event.timers or None
             changed = True
             continue
         match event:
@@ -72,14 +74,18 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
             case events.WitnessRevoked():
                 state, version = "signed", version + 1
                 data = {key: name for key, name in data.items() if key != event.public_key}
-            case events.Note() | events.Reproposed() | events.Erased() | events.Release():
+            case events.Scheduled() | events.Note() if event.timers is not None:
+                timers = event.timers or None
+            case events.Scheduled() | events.Note():
+                continue
+            case events.Reproposed() | events.Erased() | events.Release():
                 continue
             case events.Fingerprinted() | events.Sealed() | events.Unknown():
                 continue
             case _:
                 assert_never(event)
         changed = True
-    return make(Snapshot, (state, version, data, at, day, history)) if changed else snapshot
+    return make(Snapshot, (state, version, data, at, day, history, timers)) if changed else snapshot
 
 
 class State(Projection[Head]):
@@ -197,6 +203,7 @@ class _Detail(Struct):
     day: date | None = None
     day_ends: events.Time | None = None
     history: list[Annotated[list[str], Meta(min_length=1)]] | None = None
+    timers: tuple[Timer, ...] | None = None
 
 
 _read_detail = msgspec.json.Decoder(_Detail).decode
@@ -206,11 +213,13 @@ def _row(stream: str, head: Head) -> Values:
     snapshot, person, place = head.snapshot, head.person, (head.position, head.sequence, head.hash)
     detail = None
     if snapshot is not None:
-        state, version, data, at, day, history = snapshot
+        state, version, data, at, day, history, timers = snapshot
         fields: Fields = {"data": data, "at": at and stamp(at)}
         if history:
             # Not as keys, which would be escaped if they began with "$".
             fields["history"] = [[name, *history[name]] for name in sorted(history)]
+        if timers:
+            fields["timers"] = msgspec.json.decode(msgspec.json.encode(timers))
         if day:
             fields |= {"day": day.date.isoformat(), "day_ends": day.ends.isoformat()}
         if person is None:
@@ -245,5 +254,5 @@ def head_of(values: Values, stored: Stored) -> Head:
         raise needs_rebuild(f"the row of {show(stream)} cannot be read") from None
     day = Day(detail.day, detail.day_ends) if detail.day and detail.day_ends else None
     history = {name: rest for name, *rest in detail.history} if detail.history else None
-    snapshot = make(Snapshot, (state, version, data, detail.at, day, history))
+    snapshot = make(Snapshot, (state, version, data, detail.at, day, history, detail.timers))
     return Head(position, sequence, digest, snapshot, person)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from postgres import Cluster
-from support import EXPENSE, REFUND, Ran, assert_sound, group
+from support import BOOKING, EXPENSE, REFUND, SHOW, Clock, Ran, assert_sound, group
 
 from inner_os import Journal
 from inner_os.cli.main import run
@@ -99,6 +99,29 @@ def orders(audited):
     audited.define(REFUND)
     audited.submit("order/1", "pay", {"total": 900}, actor="sam")
     return audited
+
+
+@pytest.fixture
+def time_now():
+    return Clock()
+
+
+@pytest.fixture
+def timed(location, time_now):
+    """A journal on the clock `time_now`, that must still be sound when the test ends."""
+    with Journal(location, clock=time_now) as opened:
+        yield opened
+        assert_sound(opened)
+
+
+@pytest.fixture
+def box_office(timed):
+    """examples/booking.yaml and show.yaml. booking/1 holds 2 of show/opera's 10 seats."""
+    timed.define(SHOW)
+    timed.define(BOOKING)
+    timed.submit("show/opera", "release", {"seats": 10})
+    timed.submit("booking/1", "hold", {"show": "opera", "seats": 2}, actor="ana")
+    return timed
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import textwrap
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +27,10 @@ from inner_os.machine.values import dumps
 ROOT = Path(__file__).parent.parent
 EXPENSE = ROOT / "examples" / "expense.yaml"
 ORDER = ROOT / "examples" / "order.yaml"
+BOOKING = ROOT / "examples" / "booking.yaml"
+SHOW = ROOT / "examples" / "show.yaml"
 REFUND = ROOT / "examples" / "refund.yaml"
+START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 INNER_OS = [sys.executable, "-m", "inner_os"]
 
 
@@ -39,6 +42,20 @@ class Ran(NamedTuple):
     @property
     def json(self):
         return json.loads(self.out)
+
+
+class Clock:
+    """For `Journal(clock=)`. It stands still until it is moved."""
+
+    def __init__(self):
+        self.now = START
+
+    def __call__(self):
+        return self.now
+
+    def wait(self, **span):
+        self.now += timedelta(**span)
+        return self.now
 
 
 def make(transitions, states=("a", "b", "c"), **more):

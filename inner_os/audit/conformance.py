@@ -14,14 +14,16 @@ from typing import Any, NamedTuple, assert_never
 from inner_os import events
 from inner_os.aggregates import is_reserved
 from inner_os.audit.mismatches import why_different, why_not_decided
-from inner_os.audit.past import Past
 from inner_os.audit.recorded import as_recorded
+from inner_os.audit.stepwise import Deliveries, Stepwise
 from inner_os.decider import decide
 from inner_os.decider.approvals import Enact, Reject, Vote
-from inner_os.decider.commands import Call, Justification, Submit
+from inner_os.decider.commands import Submit
 from inner_os.decider.definitions import Define, machine_in
 from inner_os.decider.reverts import Revert
-from inner_os.decider.view import New, Request
+from inner_os.decider.steps import Call, Justification
+from inner_os.decider.timers import Fire
+from inner_os.decider.view import New, Overdue, Request
 from inner_os.decider.witnesses import AddKey, RevokeKey
 from inner_os.errors import BadInput, Conflict, StoreError
 from inner_os.events import streams
@@ -33,6 +35,7 @@ from inner_os.machine import Machine
 from inner_os.machine.days import Day
 from inner_os.machine.migration import Migration
 from inner_os.machine.model import AUTOMATIC
+from inner_os.machine.timers import waiting
 from inner_os.machine.values import Fields
 from inner_os.projections.proposals import APPROVED, PENDING
 from inner_os.text import counted, show
@@ -42,7 +45,7 @@ _IF_THE_CODE_DIFFERS = (
     "if the code has been edited since, give it a new version= and define it. Its guards, updates "
     "and validators must give the same result at any time, in any process"
 )
-_OF_A_REVISION = events.Renamed, events.Upgraded, events.Settled, events.Note, events.Sealed
+_OF_A_REVISION = events.Renamed | events.Upgraded | events.Settled | events.Scheduled
 _LONGEST_DAY = timedelta(hours=27)
 
 
@@ -71,12 +74,12 @@ class Conformance:
     """`check` sees each event just before `past` folds it."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self.past = Past(catalog)
+        self.past = Stepwise(catalog)
         self._catalog = catalog
         # The rest of the last decision's events, and the proposal whose change must come next.
         self._due: deque[New] = deque()
         self._approved: str | None = None
-        self._event: events.Event | None = None
+        self._deliveries: Deliveries | None = None
         self._has_these_rules = False
         # The machine whose upgrade, or whose rules, have just run on it, and are not at hand.
         self._upgrading: str | None = None
@@ -88,16 +91,29 @@ class Conformance:
     def check(self, record: Record) -> None:
         """Forged, unless the rules then in force give this event."""
         event, approved, self._approved = record.event, self._approved, None
-        self._event, self.past.now = event, event.recorded
-        if not isinstance(event, _OF_A_REVISION):
+        self.past.event, self.past.now = event, event.recorded
+        # Neither ends a redefinition or a chain.
+        is_aside = isinstance(event, events.Sealed | events.Note) and not getattr(
+            event, "timers", 0
+        )
+        if not (is_aside or isinstance(event, _OF_A_REVISION)):
             self._upgrading = self._settling = None
         self._has_these_rules = self._has_these_rules or events.has_these_rules(event)
         try:
             # An erased person's events, among a redefinition's, cannot be expected.
             if self._due and not isinstance(event, events.Sealed):
                 self._compare_due(record)
-            elif request := self._request_behind(record, approved):
-                self._decide_again(request, record)
+            elif isinstance(event, events.Applied) and event.caused_by is not None:
+                self._expect_sent(record, approved)
+            else:
+                if self._deliveries and not is_aside:
+                    missing, self._deliveries = self._deliveries.missing(), None
+                    _demand(not missing, f"the event before it is incomplete: {missing}")
+                if request := self._request_behind(record, approved):
+                    self._decide_again(request, record)
+        except Overdue as overdue:
+            timer = f"the timer {show(overdue.trigger)} of {overdue.stream}"
+            raise Forged(f"{timer} was due before it, and had not fired") from None
         except (Forged, BadInput, Conflict) as fault:
             self._due.clear()
             raise Forged(str(fault)) from None
@@ -114,6 +130,8 @@ class Conformance:
     def unfinished(self) -> list[str]:
         if self._approved:
             return ["the approval was not followed by its change"]
+        if missing := self._deliveries and self._deliveries.missing():
+            return [missing]
         return [
             f"it was not followed by its {event.kind} event" for _, event in list(self._due)[:1]
         ]
@@ -137,6 +155,16 @@ class Conformance:
                     streams.PROPOSAL + claimed in self.past.cases, "its proposal is not pending"
                 )
                 return Enact(claimed, self._day(stream, event))
+            case events.Applied() if event.due and event.row is None:
+                return self._firing(stream, event)
+            case events.Note() if event.timers is not None:
+                return self._refused_firing(stream, event)
+            case events.Scheduled():
+                name = streams.machine_of(stream)
+                is_due = name == self._settling and self.past.snapshot(stream)
+                _demand(is_due, "no redefinition sets these timers")
+                self._warn(record, name, _NO_CODE)
+                return None
             case events.Applied():
                 _demand(not event.reverts, "it lacks the approval that a revert demands")
                 return self._submission(stream, event, None)
@@ -208,7 +236,9 @@ class Conformance:
 
     def _decide_again(self, request: Request[Any], record: Record) -> None:
         name = streams.machine_of(getattr(record.event, "target", record.stream))
-        machine = self.past.machines.get(name) if isinstance(request, Submit | Enact) else None
+        machine = (
+            self.past.machines.get(name) if isinstance(request, Submit | Enact | Fire) else None
+        )
         if not (machine and machine.spec.typed and isinstance(record.event, events.Step)):
             self._expect(request, record)
         elif machine.classes is None:
@@ -259,11 +289,50 @@ class Conformance:
             self._allowed_then.append((record.position, why))
 
     def _expect_now(self, request: Request[Any], record: Record) -> None:
+        self.past.begun = None
         decision = decide(self.past, request)
         if not decision.events:
             raise Forged(why_not_decided(self.past, record, decision.outcome))
         self._compare(decision.events[0], record)
         self._due.extend(decision.events[1:])
+        if self.past.begun:
+            self._deliveries = Deliveries(self.past.begun, record)
+
+    def _expect_sent(self, record: Record, approved: str | None) -> None:
+        event = record.event
+        assert isinstance(event, events.Applied)
+        _demand(not approved, "the approval before it was not followed by its change")
+        if self._deliveries is None:
+            raise Forged(f"event {event.caused_by} did not send it")
+        machine = self._machine(record.stream)
+        self._day(record.stream, event)
+        sent, *notes = self._deliveries.expected(record)
+        self._due.extend([sent, *notes])
+        self._compare_due(record)
+        if machine.spec.typed and machine.classes is None:
+            self._warn(record, machine.name, _NO_CODE)
+
+    def _firing(self, stream: str, event: events.Step | events.Note) -> Fire:
+        instance = self.past.snapshot(stream)
+        due = next((each.due for each in waiting(instance and instance.timers)), None)
+        if due is None or due > event.recorded:
+            set_for = f"is due at {due.isoformat()}" if due else "is not set"
+            raise Forged(f"it fired early: the next timer of {stream} {set_for}")
+        if isinstance(event, events.Step):
+            self._day(stream, event)
+        return Fire(stream, due)
+
+    def _refused_firing(self, stream: str, note: events.Note) -> Fire:
+        """Its reasons are taken as they are, since a later release may word them otherwise."""
+        request, machine = self._firing(stream, note), self._machine(stream)
+        # What another instance, missing code or the writer's own zone made of it is unknown.
+        if not (machine.per_day or (machine.spec.typed and machine.classes is None)):
+            first = decide(self.past, request).events[0][1]
+            is_refused = isinstance(first, events.Note) or bool(getattr(first, "sent", 0))
+            _demand(is_refused, "it says that a timer was refused, which the rules take")
+        reasons = note.data.get("reasons")
+        _demand(reasons, "it gives no reason")
+        return Fire(stream, request.by, reasons)
 
     def _compare_due(self, record: Record) -> None:
         due = self._due.popleft()
@@ -308,6 +377,8 @@ class Conformance:
         self.past.next_proposal = stream
         if event.target.startswith(streams.DEFINITION):
             return self._definition(event.args, event, event.why)
+        if event.due and event.row is None:
+            return self._firing(event.target, event)
         if event.reverts is None:
             return self._submission(event.target, event, Justification(event.why, event.evidence))
         undone = streams.PROPOSAL + event.reverts
@@ -354,7 +425,7 @@ class Conformance:
         self.past.machines[name] = machine if machine.has_rules else self._as_recorded(machine)
 
     def _as_recorded(self, machine: Machine) -> Machine:
-        return as_recorded(machine, lambda: self._event)
+        return as_recorded(machine, lambda: self.past.event, self.past.snapshot)
 
 
 def _is_automatic(machine: Machine, event: events.Settled) -> bool:

@@ -13,8 +13,8 @@ from inner_os.audit.chain import Progress, sound_rows
 from inner_os.audit.checkpoints import MerkleTree
 from inner_os.audit.output import saving
 from inner_os.events.codec import Unreadable, damaged
-from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 
 MARK = "inner_os_export"
 

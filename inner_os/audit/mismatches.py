@@ -22,6 +22,8 @@ _BY_KEY = {
     "status": "it misstates the approvals that it has",
     "revision": "it misstates the revision that it was made on",
     "moves": "its transitions are not those that the chart takes",
+    "timers": "its timers are not those that the rules set",
+    "sent": "it misstates how many commands it sends",
     "definition": "it is not what was approved",
 }
 
@@ -46,6 +48,12 @@ def why_different(view: View, due: New, record: Record) -> str | None:
     (stream, expected), event = due, record.event
     if isinstance(expected, events.Proposed) and not isinstance(event, events.Proposed):
         return _UNAPPROVED
+    if (
+        isinstance(expected, events.Note)
+        and expected.timers is not None
+        and record.kind != expected.kind
+    ):
+        return f"the rules refuse it: {'; '.join(expected.data['reasons'])}"
     if type(event) is not type(expected) or stream != record.stream:
         return f"the decision behind it gives a {expected.kind} event on {stream} here"
     assert isinstance(event, type(expected))

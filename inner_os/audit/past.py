@@ -7,26 +7,52 @@ from datetime import UTC, datetime
 
 from inner_os import events
 from inner_os.aggregates import GROUP
+from inner_os.decider.schedules import Stays, stays_after
 from inner_os.decider.view import Moment, View, extend
 from inner_os.errors import Conflict, NotFound
 from inner_os.events import streams
 from inner_os.events.codec import Record
+from inner_os.events.sealing import Person
 from inner_os.journal.catalog import Catalog
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
+from inner_os.machine.redefinition import renames
 from inner_os.projections import Projections
 
 _GROUPS = f"{GROUP}/"
+
+
+class _People:
+    """Those whose events have been read so far."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, Person] = {}
+        self._by_pseudonym: dict[str, Person] = {}
+
+    def add(self, person: Person) -> None:
+        self._by_id[person.id] = self._by_pseudonym[person.pseudonym] = person
+
+    def with_id(self, identity: str) -> Person | None:
+        return self._by_id.get(identity)
+
+    def with_pseudonym(self, pseudonym: str) -> Person | None:
+        return self._by_pseudonym.get(pseudonym)
 
 
 class Past(View):
     """Set `machines`, `now` and `next_proposal` before each decision, and `fold` its events."""
 
     is_live = False
+    people: _People
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(Projections())
         self._catalog = catalog
+        self.people = _People()
+        # Only of instances that did not enter all their states with their last command.
+        self._stays: dict[str, Stays] = {}
+        # By machine: the revision in force, the one before it, and the states that were renamed.
+        self._revisions: dict[str, tuple[Machine, Machine, dict[str, str]]] = {}
         # By instance and proposal, for each pending one that has `watch`.
         self._watching: dict[str, dict[str, list[Moment]]] = {}
         self.now = datetime.min.replace(tzinfo=UTC)
@@ -41,6 +67,9 @@ class Past(View):
         event, stream = record.event, record.stream
         if self._watching:
             self._watch(record)
+        if record.person:
+            self.people.add(record.person)
+        self._keep_stays(stream, event)
         if stream.startswith(_GROUPS):
             self.cases.setdefault(stream, []).append(record)
         match event:
@@ -62,6 +91,28 @@ class Past(View):
             case events.Rejected() if case := self.cases.pop(stream, None):
                 self._unwatch(getattr(case[0].event, "target", ""), stream)
         self.projections.fold((record,))
+
+    def _keep_stays(self, stream: str, event: events.Event) -> None:
+        if (machine := self.machines.get(name := streams.machine_of(stream))) is None:
+            return
+        if isinstance(event, events.Applied) and not machine.chart and event.source != event.dest:
+            self._stays.pop(stream, None)
+        elif isinstance(event, events.Applied | events.Renamed | events.Settled):
+            _, old, moved = self._revisions.get(name, (machine, machine, {}))
+            before = self.snapshot(stream) or machine.new_instance()
+            stays = self._stays_under(old if isinstance(event, events.Renamed) else machine, stream)
+            self._stays[stream] = stays_after(machine, moved, stays, before, event)
+        elif isinstance(event, events.Defined):
+            old = self._revisions.get(name, (machine,))[0]
+            self._revisions[name] = machine, old, renames(old, machine)
+
+    def stays(self, stream: str) -> Stays:
+        return self._stays_under(self.machine(streams.machine_of(stream)), stream)
+
+    def _stays_under(self, machine: Machine, stream: str) -> Stays:
+        if stream in self._stays or not ((instance := self.snapshot(stream)) and instance.at):
+            return self._stays.get(stream, {})
+        return dict.fromkeys(machine.active(instance.state), instance.at)
 
     def _watch(self, record: Record) -> None:
         event, stream = record.event, record.stream

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 
 from msgspec import ValidationError, convert
 
 from inner_os import events
+from inner_os.decider.sends import MAX_COMMANDS
 from inner_os.errors import BadInput
-from inner_os.machine import Context, Machine, Note
-from inner_os.machine.model import Guard
-from inner_os.machine.rules import expression_guards
+from inner_os.machine import Context, Machine, Note, Send
+from inner_os.machine.model import Guard, Snapshot, Transition
+from inner_os.machine.rules import due_expression, expression_guards
 from inner_os.machine.values import Fields
 
+# Only the event that it leads to says what it was.
+UNKNOWN_SEND = Send("", "?")
 
-def as_recorded(machine: Machine, current: Callable[[], events.Event | None]) -> Machine:
+
+def as_recorded(
+    machine: Machine,
+    current: Callable[[], events.Event | None],
+    snapshot: Callable[[str], Snapshot | None],
+) -> Machine:
     """`current` gives the event that is being decided again."""
 
     def steps_of(number: int) -> list[int]:
@@ -39,22 +48,37 @@ def as_recorded(machine: Machine, current: Callable[[], events.Event | None]) ->
 
     def effect(
         number: int, data: object, cmd: object, context: Context
-    ) -> tuple[Fields, list[Note]]:
+    ) -> tuple[Fields, list[Note | Send]]:
         """The first transition to take the trigger does it all."""
         if not isinstance(event := current(), events.Step) or event.transition != number:
             return {}, []
         emits = event.emits if isinstance(event, events.Proposed) else None
         try:
             notes = convert((emits or {}).get("notes", []), list[tuple[str, Fields]])
+            sends = convert((emits or {}).get("sends", []), list[tuple[str, str, Fields]])
         except ValidationError as error:
-            raise BadInput(f"its notes cannot be read: {error}") from None
-        return event.changes, [Note(*note) for note in notes]
+            raise BadInput(f"what it notes and sends cannot be read: {error}") from None
+        moved = [move.transition for move in event.moves or ()] or [number]
+        may_send = any(spec.sends() for n, spec in enumerate(specs, 1) if n in moved)
+        unknown = [UNKNOWN_SEND] * min(event.sent * may_send, MAX_COMMANDS)
+        return event.changes, [*starmap(Note, notes), *([*starmap(Send, sends)] or unknown)]
 
-    steps = []
+    def due(step: Transition, data: Fields, context: Context) -> object:
+        timers = getattr(current(), "timers", None)
+        if timers is None and (instance := snapshot(context._stream)):
+            timers = instance.timers
+        key = step.trigger, machine.timed[step.number]
+        return next((each.due for each in timers or () if (each.trigger, each.rank) == key), None)
+
+    steps, specs = [], machine.spec.transitions
     for step in machine.transitions:
         tests = expression_guards(machine, step)
         guards: list[Guard] = [partial(while_known, each, step.number) for each in tests]
         if len(guards) < len(machine.spec_of(step).conditions):
             guards.insert(0, partial(is_named, step.number))
-        steps.append(step._replace(guards=tuple(guards), effect=partial(effect, step.number)))
+        when = (
+            partial(due, step) if specs[step.number - 1].due_code else due_expression(machine, step)
+        )
+        done = partial(effect, step.number)
+        steps.append(step._replace(guards=tuple(guards), effect=done, due=when))
     return Machine(machine.definition, steps)

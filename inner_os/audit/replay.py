@@ -10,8 +10,8 @@ from attrs import frozen
 from inner_os.audit.chain import Progress, linked_rows, pages
 from inner_os.errors import BadInput, NotFound, StoreError
 from inner_os.events.streams import DEFINITION, is_instance
-from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 from inner_os.projections import TABLES, Projections
 from inner_os.projections.keys import Keys
 from inner_os.projections.projection import Stored
@@ -93,7 +93,8 @@ def differences(session: Session, replayed: Projections) -> Iterator[Difference]
     db, rows = session.db, replayed.rows()
     for table in TABLES:
         if not db.exists(table):
-            yield Difference("", 0, f"the table {table.name} is missing or altered", None, None)
+            if table.format <= db.format():
+                yield Difference("", 0, f"the table {table.name} is missing or altered", None, None)
             continue
         matched: set[str] = set()
         for page in pages_of(rows.get(table, ())):

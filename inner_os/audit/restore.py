@@ -17,8 +17,8 @@ from inner_os.errors import BadInput
 from inner_os.events import Written
 from inner_os.events.codec import Record, Row
 from inner_os.events.sealing import Person
-from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 from inner_os.store.tables import PERSON_KEYS
 from inner_os.store.transaction import Transaction, pages_of
 from inner_os.text import counted
@@ -115,8 +115,9 @@ class _Reading:
             raise BadInput("the export changed while it was read; nothing was stored") from None
         db.need_format(max(self._format, file.format))
         db.save(PERSON_KEYS, self._people)
-        for table, values in self.verifier.past.projections.rows().items():
-            db.save(table, values)
+        for each in self.verifier.past.projections.all:
+            db.ensure(each.table)
+            db.save(each.table, each.rows())
 
 
 def _whole(row: Row) -> bytes:

@@ -16,8 +16,8 @@ from inner_os.events import streams
 from inner_os.events.codec import Record, Row, Unreadable, decode
 from inner_os.events.signatures import fingerprint
 from inner_os.journal.catalog import Catalog
-from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 from inner_os.journal.signing import plain_public_key
 from inner_os.projections.state import Head, State
 from inner_os.store.people import People

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from heapq import merge
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, Literal
 
 from attrs import Factory, frozen
@@ -17,25 +18,30 @@ from inner_os import events
 from inner_os.aggregates import GROUP
 from inner_os.audit.chain import Progress, pages
 from inner_os.audit.past import Past
-from inner_os.decider import decide
+from inner_os.decider import decisions
 from inner_os.decider.approvals import Approve, Vote
-from inner_os.decider.commands import Call, Justification, Submit
+from inner_os.decider.commands import Submit
 from inner_os.decider.outcomes import Applied, Refused
 from inner_os.decider.reverts import Revert
 from inner_os.decider.revisions import plan
+from inner_os.decider.sends import Chain
 from inner_os.decider.staleness import rules_of
-from inner_os.decider.view import Decision, Request
+from inner_os.decider.steps import Call, Justification
+from inner_os.decider.timers import Fire
+from inner_os.decider.view import Decision, New, Request
 from inner_os.errors import BadInput, NotFound
 from inner_os.events import streams
 from inner_os.events.codec import NO_HASH, Record
 from inner_os.journal import queries
 from inner_os.journal.catalog import Catalog, MachineSource, compile_stored, load_machine
-from inner_os.journal.engine import Session
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 from inner_os.machine import Machine
 from inner_os.machine.charts.tree import AND
 from inner_os.machine.days import Day
+from inner_os.machine.decide import Refusal
 from inner_os.machine.redefinition import renames
+from inner_os.machine.timers import waiting
 from inner_os.machine.values import Fields
 from inner_os.text import listed, show, unknown
 
@@ -92,6 +98,8 @@ class WhatIf:
     differences: list[Divergence]
     causes: list[Cause]
     upgrades: list[Upgrade] = Factory(list)
+    # How many timers defining it now would make due at once.
+    makes_due: int = 0
 
 
 def what_if(
@@ -109,7 +117,7 @@ def what_if(
     if name == "proposal" or not rules.has_rules:
         raise BadInput(f"{name} cannot be decided again without its code")
     found: dict[str, Divergence | None] = {}
-    count, keyless = 0, set()
+    commands, keyless = 0, set()
     with engine_of(journal).read() as session:
         if stream:
             queries.current(session, stream)
@@ -118,17 +126,18 @@ def what_if(
             known = session.projections.state.machines(session.db)
             raise NotFound(unknown("machine", name, known))
         past = {r.position: compile_stored(r) for r in queries.definitions(session, name)}
-        trial, last = _Trial(rules, past, session.groups()), {}
-        for record in _records(session, name, stream, progress):
+        trial, last = _Trial(rules, past, session), {}
+        for record in _records(session, rules, stream, progress):
             event = record.event
-            if not streams.belongs_to(record.stream, name):
-                trial.view.fold(record)
+            is_other = streams.is_instance(record.stream) and stream not in (None, record.stream)
+            if is_other or not streams.belongs_to(record.stream, name):
+                trial.observe(record)
             elif isinstance(event, events.Sealed):
                 keyless.add(record.stream)
             elif isinstance(event, events.Upgraded):
                 trial.upgrade(record, event)
             elif isinstance(event, events.Applied):
-                count, last[record.stream] = count + 1, (record.position, event)
+                commands, last[record.stream] = commands + 1, (record.position, event)
                 found[record.stream] = found.get(record.stream) or trial.run(record, event)
         made = plan(session, session.declared(name), rules, events.SYSTEM, session.now)
         upgrades = [
@@ -148,7 +157,14 @@ def what_if(
         found[each] = found[each] or harm
     differences = sorted(filter(None, found.values()), key=lambda each: each.position)
     return WhatIf(
-        name, count, len(found), len(keyless), differences, _causes(differences), upgrades
+        name,
+        commands,
+        len(found),
+        len(keyless),
+        differences,
+        _causes(differences),
+        upgrades,
+        len(made.due),
     )
 
 
@@ -159,15 +175,18 @@ def _upgrade(session: Session, stream: str, event: events.Upgraded) -> Upgrade:
 
 
 def _records(
-    session: Session, name: str, only: str | None, progress: Progress | None
+    session: Session, rules: Machine, only: str | None, progress: Progress | None
 ) -> Iterator[Record]:
-    """A machine's instances' events, or one's, in order with those of the groups."""
-    if only:
+    """A machine's instances' events, or one's, in order with all that they could depend on."""
+    name, sends = rules.name, any(step.sends() for step in rules.spec.transitions)
+    if only and not sends:
         names = {only, *(stream for stream, _, _ in session.instances(GROUP))}
         yield from merge(*map(session.records, names), key=lambda record: record.position)
         return
 
     def is_wanted(stream: str) -> bool:
+        if sends:
+            return not stream.startswith(streams.PROPOSAL)
         return streams.belongs_to(stream, name) or stream.startswith(f"{GROUP}/")
 
     for page in pages(session.db, progress):
@@ -179,24 +198,42 @@ class _Supposed(Past):
 
     def __init__(self, today: Mapping[str, Fields]) -> None:
         super().__init__(Catalog())
-        self._today = today
+        self._today, self._numbers = today, count()
+
+    def new_proposal(self) -> str:
+        """The real one's name if that is free, so that a revert finds it."""
+        is_free = self.next_proposal and self.head(self.next_proposal) is None
+        return self.next_proposal if is_free else f"{streams.PROPOSAL}{next(self._numbers)}"
 
     def members(self, group: str) -> Sequence[str] | None:
         return super().members(group) or self._today.get(group, {}).get("members")
+
+    def follow(self, chain: Chain) -> Refusal | None:
+        """The rest of a chain is taken to apply, from where a machine's code is missing."""
+        with suppress(BadInput):
+            return chain.run()
+        return None
 
 
 class _Trial:
     """A history of its own, under other `rules`. `past` has the real ones, by their position."""
 
-    def __init__(
-        self, rules: Machine, past: Mapping[int, Machine], groups: Mapping[str, Fields]
-    ) -> None:
-        self._rules = rules
+    def __init__(self, rules: Machine, past: Mapping[int, Machine], session: Session) -> None:
+        self._rules, self._session = rules, session
+        # By instance, the last proposal that a timer made.
+        self._by_timer: dict[str, New] = {}
         self._since, self._past = list(past), list(past.values())
         # What each revision renamed in turn, ending with the other rules.
         self._renames = [renames(old, new) for old, new in pairwise([*self._past, rules])]
-        self.view = _Supposed(groups)
+        self.view = _Supposed(session.groups())
         self.view.machines[rules.name] = rules
+
+    def observe(self, record: Record) -> None:
+        """Other machines do as they really did."""
+        if isinstance(record.event, events.Defined):
+            machine = self._session.with_code(compile_stored(record))
+            self.view.machines[machine.name] = machine
+        self.view.fold(record)
 
     def upgrade(self, record: Record, event: events.Upgraded) -> None:
         """An upgrade that has run is a fact, as far as the other rules have its fields."""
@@ -217,18 +254,25 @@ class _Trial:
             return Divergence(*place, *command, kind, state, to, would_be, reasons)
 
         view.now = event.recorded
-        view.next_proposal = proposal = f"{streams.PROPOSAL}{event.proposal}"
         # The day may have followed the writer's own zone, which only the event remembers.
         same_days = bool(self._past) and self._rules.per_day == self._past[revision].per_day
         day = event.day if same_days else None
         try:
-            decision = self._decide(self._request(record.stream, event, day), record)
+            asked = self._timers(record, event) if not (event.due and event.row) else None
+            if not event.due or event.row:
+                view.next_proposal = f"{streams.PROPOSAL}{event.proposal}"
+                decision = self._decide(self._request(record.stream, event, day), record)
+                outcome = decision.outcome if event.reverts else decision.outcome[0]
+                if isinstance(outcome, Refused):
+                    return diverges("refused", outcome.state, outcome.reasons)
+                asked = next(each for each in decision.events if isinstance(each[1], events.Step))
         except BadInput as fault:
             return diverges("refused", state, [str(fault)])
-        outcome = decision.outcome if event.reverts else decision.outcome[0]
-        if isinstance(outcome, Refused):
-            return diverges("refused", state, outcome.reasons)
-        step = decision.events[0][1]
+        if asked is None:
+            now = (view.snapshot(record.stream) or self._rules.new_instance()).state
+            is_there = self._rules.active(now).issuperset(ends)
+            return None if is_there else diverges("refused", now, [self._later(record)])
+        proposal, step = asked
         assert isinstance(step, events.Step)
         # A region that the other rules add is no difference.
         if not self._rules.active(step.dest).issuperset(ends):
@@ -251,15 +295,38 @@ class _Trial:
         args = {name: v for name, v in event.args.items() if v is not None or name in declared}
         # What was a proposal is one again, so that it can be reverted again.
         why = Justification(None, None) if event.proposal else None
-        call = Call(
-            event.trigger, args, event.actor, event.at, row=event.row, justification=why, day=day
-        )
+        # As with an imported row, its actor and time were not a caller's choice.
+        row = "sent" if event.caused_by else event.row
+        call = Call(event.trigger, args, event.actor, event.at, row=row, justification=why, day=day)
         return Submit(stream, [call])
 
+    def _timers(self, record: Record, event: events.Applied) -> New | None:
+        """Fire those due by a real event's time. If that was a timer's, it gives its proposal."""
+        self.view.next_proposal = ""
+        while self._rules.timed and self._decide(Fire(record.stream, event.at), record).outcome:
+            pass
+        asked = self._by_timer.pop(record.stream, None) if event.due else None
+        return asked if asked and getattr(asked[1], "trigger", None) == event.trigger else None
+
+    def _later(self, record: Record) -> str:
+        instance = self.view.snapshot(record.stream)
+        trigger = getattr(record.event, "trigger", "")
+        due = [t.due for t in waiting(instance and instance.timers) if t.trigger == trigger]
+        when = f"not due until {due[0].isoformat()}" if due and due[0] else "not taken"
+        return f"its timer {show(trigger)} would be {when}"
+
     def _decide(self, request: Request[Any], real: Record) -> Decision[Any]:
-        decision = decide(self.view, request)
-        for stream, event in decision.events:
-            self.view.fold(Record(real.position, stream, event.kind, event, b"", NO_HASH))
+        """What is sent is left out, since the real events of its instances come by themselves."""
+        view = self.view
+        for decision in decisions(view, request):
+            for stream, event in decision.events:
+                if getattr(event, "caused_by", None):
+                    break
+                view.fold(
+                    Record(real.position, stream, event.kind, event, b"", NO_HASH, real.person)
+                )
+                if isinstance(event, events.Proposed) and event.due:
+                    self._by_timer[event.target] = stream, event
         return decision
 
     def _name_now(self, state: str, revision: int) -> str:

@@ -14,17 +14,39 @@ from inner_os.decider import commands, definitions, witnesses
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.decider.proposals import Case, cast_vote
 from inner_os.decider.revisions import plan
-from inner_os.decider.staleness import is_as_asked, rules_of, terms_of, why_stale
-from inner_os.decider.view import Decision, Request, View, too_far_back
+from inner_os.decider.schedules import with_timers
+from inner_os.decider.sends import Chain, last_on
+from inner_os.decider.staleness import (
+    chain_of,
+    delays_since,
+    is_as_asked,
+    rules_of,
+    terms_of,
+    why_stale,
+)
+from inner_os.decider.steps import Call, Made, attempt
+from inner_os.decider.view import (
+    Decision,
+    New,
+    Overdue,
+    Request,
+    View,
+    let_timers_go_first,
+    too_far_back,
+)
 from inner_os.errors import BadInput
 from inner_os.events import streams
+from inner_os.machine import Machine
 from inner_os.machine.days import Day
-from inner_os.machine.decide import Refusal, decide
-from inner_os.machine.model import Command, Snapshot
+from inner_os.machine.decide import Refusal, same_but_for_time
+from inner_os.machine.model import Command, RuleFault, Snapshot
 from inner_os.machine.people import same_person
+from inner_os.machine.timers import follows_data
+from inner_os.machine.values import Fields
 from inner_os.projections.proposals import APPROVED, PENDING
 
 _WHAT_TO_DO = "reject it and propose again"
+_OTHER_RESULT = f"the command no longer gives the result proposed; {_WHAT_TO_DO}"
 
 
 class Vote(Request[Proposed | Refused], frozen=True):
@@ -68,10 +90,9 @@ def approve(view: View, request: Approve) -> Decision[Outcome]:
     voted = _voted(case, approval)
     if approval.status == PENDING:
         return voted
-    setup = []
-    if "/" in case.asked.target and not case.asked.reverts:
-        setup = definitions.install(view, view.rules(streams.machine_of(case.asked.target)))
-    return Decision(change.outcome, [*setup, *voted.events, *change.events])
+    # Whatever had to be stored first goes before the approval, which its change follows at once.
+    first = next(n for n, (_, event) in enumerate(change.events) if getattr(event, "proposal", 0))
+    return Decision(change.outcome, [*change.events[:first], *voted.events, *change.events[first:]])
 
 
 def vote(view: View, request: Vote) -> Decision[Proposed | Refused]:
@@ -136,7 +157,7 @@ def could_approve(view: View, case: Case, actor: str) -> bool:
     fields = _cast(view, case, "approve", Vote(case.id, actor, None, None, None))
     if isinstance(fields, Refusal) or why_stale(view, case.opening):
         return False
-    with suppress(BadInput):
+    with suppress(BadInput, Overdue):
         if streams.is_instance(case.asked.target):
             made = _transition(view, case, _instance(view, case), fields["at"], None)
             return not isinstance(made, Refusal)
@@ -145,6 +166,8 @@ def could_approve(view: View, case: Case, actor: str) -> bool:
 
 def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refused:
     fields = _cast(view, case, "approve", request)
+    if not isinstance(fields, Refusal):
+        let_timers_go_first(view, case.asked.target, fields["at"])
     reasons = _staleness(view, case) if case.status == PENDING else []
     reasons += fields.reasons if isinstance(fields, Refusal) else []
     reasons += witnesses.why_not_signed(view, request.actor, request.signer)
@@ -178,9 +201,10 @@ def _change(
         made = _transition(view, case, _instance(view, case), at, day)
     if isinstance(made, Refusal):
         return Decision(_refused(view, case, made.reasons))
-    (stream, change), *rest = made.events
-    change = replace(change, proposal=case.id, witnesses=[each.witness() for each in approvals])
-    return Decision(made.outcome, [(stream, change), *rest])
+    marks = {"proposal": case.id, "witnesses": [each.witness() for each in approvals]}
+    kind = events.Applied if streams.is_instance(asked.target) else events.Defined
+    marked = [(s, replace(e, **marks) if type(e) is kind else e) for s, e in made.events]
+    return Decision(made.outcome, marked)
 
 
 def _redefinition(view: View, case: Case, at: datetime) -> Decision[Applied] | Refusal:
@@ -199,24 +223,61 @@ def _transition(
     view: View, case: Case, instance: Snapshot, at: datetime, day: Day | None
 ) -> Decision[Applied] | Refusal:
     asked, stream = case.asked, case.asked.target
+    name = streams.machine_of(stream)
     if asked.reverts is not None:
-        # There is nothing to decide again: the proposal is not stale, so it still fits.
-        undoing = asked.step_fields(at=at, recorded=view.now, version=instance.version + 1)
-        outcome = Applied(stream, asked.dest, instance.version + 1)
-        return Decision(outcome, [(stream, events.Applied(**undoing))])
-    machine = view.rules(streams.machine_of(stream))
-    if not view.machine(machine.name).has_rules:
-        return Refusal([f"Inner OS has a new version of {machine.name}; {_WHAT_TO_DO}"])
-    command = Command(asked.trigger, asked.args, asked.actor, at)
-    change = decide(machine, stream, instance, command, view, day)
-    if isinstance(change, Refusal):
-        return change
-    terms, when = terms_of(view, case.opening), (at, view.now)
-    if isinstance(terms, str) or not is_as_asked(asked, terms, machine, instance, change, *when):
-        return Refusal([f"the command no longer gives the result proposed; {_WHAT_TO_DO}"])
-    event = commands.applied(view, instance, command, change)
-    made = [(stream, event), *commands.notes_of(view, stream, command, change)]
-    return Decision(Applied(stream, event.dest, event.version), made)
+        return _undoing(view, case, instance, at)
+    machine = view.rules(name)
+    if not view.machine(name).has_rules:
+        return Refusal([f"Inner OS has a new version of {name}; {_WHAT_TO_DO}"])
+    call = Call(asked.trigger, asked.args, asked.actor, day=day, due=asked.due)
+    made = attempt(view, machine, stream, instance, call, at)
+    if isinstance(made, Refusal):
+        return made
+    terms = terms_of(view, case.opening)
+    if isinstance(terms, str) or not is_as_asked(
+        view, asked, terms, machine, instance, made.change, at
+    ):
+        return Refusal([_OTHER_RESULT])
+    new = _sent_on(view, asked, machine, instance, call, made) if made.change.sends else made.events
+    if isinstance(new, Refusal):
+        return new
+    last = last_on(stream, new)
+    outcome = Applied(stream, last.dest, last.version)
+    return Decision(outcome, [*definitions.install(view, machine), *new])
+
+
+def _sent_on(
+    view: View, asked: events.Proposed, machine: Machine, instance: Snapshot, call: Call, made: Made
+) -> list[New] | Refusal:
+    """The chain, if it is the one proposed. A replay lacks the commands of people since erased."""
+    delays = delays_since(asked, made.event.at, view.now, made.change.day)
+    shown = [each for each in chain_of(asked) if view.is_live or view.plain_name(each["to"])]
+
+    def is_approved(terms: Fields) -> bool:
+        return bool(shown) and same_but_for_time(shown.pop(0), terms, *delays)
+
+    chain = Chain(view, machine, instance, call, made, [], is_approved)
+    if refused := view.follow(chain):
+        return refused
+    return (
+        Refusal([_OTHER_RESULT]) if shown and not chain.waiting else [*chain.setup, *chain.events]
+    )
+
+
+def _undoing(
+    view: View, case: Case, instance: Snapshot, at: datetime
+) -> Decision[Applied] | Refusal:
+    """There is nothing to decide again: the proposal is not stale, so it still fits."""
+    asked, stream = case.asked, case.asked.target
+    fields = asked.step_fields(at=at, recorded=view.now, version=instance.version + 1)
+    event, machine = events.Applied(**fields), view.machine(streams.machine_of(stream))
+    if machine.timed:
+        rules = view.rules(machine.name) if follows_data(machine) else machine
+        try:
+            event = with_timers(rules, stream, instance, event)
+        except RuleFault as fault:
+            return Refusal(list(map(str, fault.args)))
+    return Decision(Applied(stream, event.dest, event.version), [(stream, event)])
 
 
 def _instance(view: View, case: Case) -> Snapshot:

@@ -5,63 +5,39 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Struct, UnsetType
 from msgspec.structs import replace
 
 from inner_os import events
 from inner_os.decider import definitions, proposals
-from inner_os.decider.notes import is_reserved_note
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused
-from inner_os.decider.staleness import emitted
-from inner_os.decider.view import Decision, New, Request, View, too_far_back
+from inner_os.decider.sends import Chain, last_on
+from inner_os.decider.staleness import chain_rules, emitted
+from inner_os.decider.steps import Call, Made, attempt
+from inner_os.decider.view import Decision, New, Overdue, Request, View, too_far_back
 from inner_os.errors import BadInput, Conflict
+from inner_os.events import streams
 from inner_os.events.codec import needs_rebuild
 from inner_os.machine import Machine
 from inner_os.machine.approval import ANYONE
-from inner_os.machine.days import Day
-from inner_os.machine.decide import Change, Refusal, decide
-from inner_os.machine.model import Command, Snapshot, make
+from inner_os.machine.decide import Refusal
+from inner_os.machine.model import Snapshot
+from inner_os.machine.people import TIMER
+from inner_os.machine.timers import first_due, spent
 from inner_os.machine.values import Fields, storable
 from inner_os.projections.state import evolve
 from inner_os.text import show
-
-_POSES = "its note would pass for one of Inner OS's own records; give it another type"
-
-
-class Justification(NamedTuple):
-    why: str | UnsetType | None
-    evidence: Fields | None
-
 
 # A command that is applied now is answered by its event.
 Answer = events.Applied | Outcome
 
 
-class Call(Struct, frozen=True, gc=False):
-    """A command. With a `justification` it is only proposed. `day` is for deciding the past again.
-
-    `checked` says that `args` are as they will be stored. `row` is an imported row's fingerprint.
-    """
-
-    trigger: str
-    args: Fields
-    actor: str
-    at: datetime | None = None
-    checked: bool = False
-    row: str | None = None
-    key: str | None = None
-    expect_version: int | None = None
-    justification: Justification | None = None
-    day: Day | None = None
-
-
 class Submit(Request[list[Answer]], frozen=True):
     """Commands on one instance, each decided on the result of the last.
 
-    The outcomes may end early, at a proposal or a key, which are looked up in the view. Submit the
-    rest once those so far are written.
+    The outcomes may end early, at a proposal, a key, a timer or a send, which all go by the view.
+    Submit the rest once those so far are written.
     """
 
     stream: str
@@ -88,55 +64,75 @@ def submit(view: View, request: Submit) -> Decision[list[Answer]]:
         if call.key is not None and (first := _first(view, stream, call)):
             outcomes.append(first)
             break
+        at, reasons = view.time_of(call.at, instance.at)
+        if (
+            instance.timers
+            and not call.due
+            and (due := first_due(instance.timers, min(at, view.now)))
+        ):
+            if call.row and call.trigger == due[0].trigger:
+                # The log has the timer's own row.
+                call = replace(call, due=due[1])
+            elif outcomes:
+                break
+            else:
+                raise Overdue(stream, *due)
         if call.expect_version is not None and call.expect_version != instance.version:
             raise Conflict(f"{stream} is at version {instance.version}, not {call.expect_version}")
+        if call.row is None and call.due is None:
+            reasons += _why_not_from_a_caller(view, machine, call, at)
 
-        at, reasons = view.time_of(call.at, instance.at)
-        if machine.backdate is not None and call.row is None:
-            reasons += too_far_back(machine, at, view.now)
-        command = make(Command, (call.trigger, call.args, call.actor, at))
-        change = decide(machine, stream, instance, command, view, call.day)
-        if type(change) is not Change or reasons:
-            reasons = (change.reasons if isinstance(change, Refusal) else []) + reasons
+        made = attempt(view, machine, stream, instance, call, at)
+        if type(made) is not Made or reasons:
+            reasons = (made.reasons if isinstance(made, Refusal) else []) + reasons
             outcomes.append(refusal(machine, stream, instance, reasons))
             continue
-
-        if (
-            change.notes
-            and view.strict
-            and any(is_reserved_note(stream, n.type, n.data) for n in change.notes)
-        ):
-            outcomes.append(refusal(machine, stream, instance, [_POSES]))
-            continue
-
-        event = applied(view, instance, command, change, call.key, call.row)
-        if change.rules or call.justification:
-            if outcomes:
-                # A pending proposal is compared with the view, which lacks this batch so far.
-                break
-            revision = view.revision(machine.name) + any(
-                type(e) is events.Defined for _, e in setup
-            )
-            more = call.justification._asdict() if call.justification else {}
-            if change.rules and all(rule.watch is not None for rule in change.rules):
-                data = machine.data | instance.data
-                more |= {
-                    "watched": {n: data[n] for rule in change.rules for n in rule.watch or ()},
-                    "emits": emitted(change.notes),
-                }
-            asked = proposals.propose(
-                view, stream, event, revision, change.rules or [ANYONE], **more
-            )
-            outcomes.append(asked.outcome)
-            new += asked.events
+        if made.change.rules or made.change.sends or call.justification:
+            if not outcomes:
+                return _with_others(view, machine, instance, call, made, setup)
             break
-        outcomes.append(event)
-        new.append((stream, event))
-        if change.notes:
-            new += notes_of(view, stream, command, change)
+        outcomes.append(event := made.event)
+        new += made.events
         if call.key is not None:
             break
     return Decision(outcomes, [*setup, *new] if new else ())
+
+
+def _why_not_from_a_caller(view: View, machine: Machine, call: Call, at: datetime) -> list[str]:
+    if call.actor == TIMER and view.strict:
+        return [f"only a timer that is due acts as {TIMER}"]
+    return too_far_back(machine, at, view.now) if machine.backdate is not None else []
+
+
+def _with_others(
+    view: View, machine: Machine, instance: Snapshot, call: Call, made: Made, setup: list[New]
+) -> Decision[list[Answer]]:
+    """A command that is sent on, or proposed, or both."""
+    stream, new, terms = made.events[0][0], made.events, list[Fields]()
+    if made.change.sends:
+        chain = Chain(view, machine, instance, call, made, setup)
+        if refused := view.follow(chain):
+            return Decision([refusal(machine, stream, instance, refused.reasons)])
+        setup, new, terms = chain.setup, chain.events, chain.terms
+    own = made.change.rules
+    if not (rules := [*dict.fromkeys([*own, *chain_rules(terms)])]) and not call.justification:
+        return Decision([last_on(stream, new)], [*setup, *new])
+
+    more: dict[str, Any] = call.justification._asdict() if call.justification else {}
+    if own and all(rule.watch is not None for rule in own):
+        data = machine.data | instance.data
+        more["watched"] = {name: data[name] for rule in own for name in rule.watch or ()}
+        more["emits"] = emitted(view, made.change)
+    if terms:
+        more["emits"] = more.get("emits", {}) | {"chain": terms}
+    revision = definitions.revision_after(view, setup, streams.DEFINITION + machine.name)
+    asked = proposals.propose(view, stream, made.event, revision, rules or [ANYONE], **more)
+    new = list(asked.events)
+    if call.due:
+        timers, at = spent(instance.timers, call.trigger, call.due), made.event.at
+        fired = events.Scheduled(actor=events.SYSTEM, at=at, recorded=view.now, timers=timers)
+        new.append((stream, fired))
+    return Decision([asked.outcome], [*setup, *new] if new else ())
 
 
 def _checked(view: View, machine: Machine, stream: str, call: Call) -> Call:
@@ -149,43 +145,6 @@ def _checked(view: View, machine: Machine, stream: str, call: Call) -> Call:
                 return call
         raise
     return replace(call, trigger=str.__str__(call.trigger), args=args)
-
-
-def applied(
-    view: View,
-    instance: Snapshot,
-    command: Command,
-    change: Change,
-    key: str | None = None,
-    row: str | None = None,
-) -> events.Applied:
-    trigger, args, actor, at = command
-    transition, dest, changes, _, day, _, moves, history = change
-    event = events.Applied(
-        actor=actor,
-        at=at,
-        recorded=view.now,
-        trigger=trigger,
-        args=args,
-        transition=transition.number,
-        source=instance.state,
-        dest=dest,
-        changes=changes,
-        version=instance.version + 1,
-        key=key,
-        row=row,
-    )
-    if moves:
-        event = replace(event, moves=moves, history=history)
-    if day is None:
-        return event
-    is_named = dest != instance.state or transition.dest is not None
-    return replace(event, day_date=day.date, day_ends=day.ends, dest_named=is_named)
-
-
-def notes_of(view: View, stream: str, command: Command, change: Change) -> list[New]:
-    said: dict[str, Any] = {"actor": command.actor, "at": command.at, "recorded": view.now}
-    return [(stream, events.Note(type=n.type, data=dict(n.data), **said)) for n in change.notes]
 
 
 def refusal(machine: Machine, stream: str, instance: Snapshot, reasons: list[str]) -> Refused:

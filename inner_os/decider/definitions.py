@@ -49,7 +49,7 @@ def define(view: View, request: Define) -> Decision[Outcome]:
     if made.reasons:
         return refused(made.reasons)
     if old and (new.is_revision(old) or (is_reserved(name) and new is view.stored(name))):
-        outcome = Applied(stream, _DEFINED, version, True, 0, made.warnings)
+        outcome = Applied(stream, _DEFINED, version, True, 0, made.warnings, 0)
         return Decision(outcome, _adoption(view, old, new))
     # A built-in machine's rules are the release's, so nobody is asked about an upgrade.
     if old is None or is_reserved(name) or not (rules := old.approval_rules()):
@@ -71,7 +71,12 @@ def define(view: View, request: Define) -> Decision[Outcome]:
     era = 1 if fewer == rules else events.RULES
     asked = proposals.propose(view, stream, change, version, fewer, why=why, rules=era)
     stale = makes_stale(view, new, made, asked.outcome.proposal)
-    return Decision(changed(asked.outcome, makes_stale=stale, warnings=made.warnings), asked.events)
+    said: dict[str, Any] = {
+        "makes_stale": stale,
+        "warnings": made.warnings,
+        "makes_due": len(made.due),
+    }
+    return Decision(changed(asked.outcome, **said), asked.events)
 
 
 def _is_built_in(old: Machine | None, new: Machine) -> bool:
@@ -98,9 +103,15 @@ def install(view: View, machine: Machine) -> list[New]:
     return list(decision.events)
 
 
+def revision_after(view: View, setup: list[New], stream: str) -> int:
+    """Of the machine with that definition's stream, once `setup` is stored."""
+    is_new = any(name == stream and type(event) is events.Defined for name, event in setup)
+    return view.revision(streams.machine_of(stream)) + is_new
+
+
 def _adoption(view: View, stored: Machine | None, code: Machine) -> list[New]:
     """A revision of the first release has no fingerprint, and takes the first that it meets."""
-    if not (stored and stored.code.fingerprint is None and code.code.fingerprint):
+    if not (view.is_live and stored and stored.code.fingerprint is None and code.code.fingerprint):
         return []
     said: dict[str, Any] = {"actor": events.SYSTEM, "at": view.now, "recorded": view.now}
     revision, fingerprint = view.revision(code.name), code.code.fingerprint
@@ -128,7 +139,7 @@ def defined(
         **_digests(new),
     )
     stale = makes_stale(view, new, made, proposal)
-    outcome = Applied(stream, _DEFINED, version, False, stale, made.warnings)
+    outcome = Applied(stream, _DEFINED, version, False, stale, made.warnings, len(made.due))
     return Decision(outcome, [(stream, event), *made.events])
 
 

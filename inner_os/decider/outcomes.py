@@ -1,6 +1,6 @@
 """What became of a request. `state` and `version` are the instance's, afterwards.
 
-`makes_stale` and `warnings` are None, except for a definition.
+`makes_stale`, `warnings` and `makes_due` are None, except for a definition.
 """
 
 from __future__ import annotations
@@ -33,6 +33,7 @@ class Applied(_Standing):
     repeat: bool = False
     makes_stale: int | None = field(default=None, eq=False, repr=False)
     warnings: list[str] | None = field(default=None, eq=False, repr=False)
+    makes_due: int | None = field(default=None, eq=False, repr=False)
 
 
 @frozen
@@ -48,6 +49,7 @@ class Proposed(_Standing):
     repeat: bool = False
     makes_stale: int | None = field(default=None, eq=False, repr=False)
     warnings: list[str] | None = field(default=None, eq=False, repr=False)
+    makes_due: int | None = field(default=None, eq=False, repr=False)
 
 
 @frozen

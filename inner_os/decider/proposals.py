@@ -10,7 +10,7 @@ from attrs import evolve as changed
 from inner_os import events
 from inner_os.aggregates import built_in
 from inner_os.decider.outcomes import Proposed
-from inner_os.decider.staleness import rules_of, why_stale
+from inner_os.decider.staleness import chain_of, rules_of, why_stale
 from inner_os.decider.view import Decision, View
 from inner_os.errors import NotFound
 from inner_os.events import streams
@@ -109,9 +109,11 @@ def propose(
     """Ask for a change, unless the same person has the same one pending."""
     said: dict[str, Any] = {"actor": change.actor, "at": change.at, "recorded": view.now}
     name = streams.machine_of(target)
-    for stream in view.pending_on(target):
+    chain = canonical(more.get("emits", {}).get("chain", []))
+    for stream in view.pending_on(target) if change.due is None else ():
         case = Case(view, stream)
         is_same = identity_of(case.asked) == identity_of(change)
+        is_same = is_same and canonical(chain_of(case.asked)) == chain
         if is_same and revision == view.revision(name) and not why_stale(view, case.opening):
             # A retry must be known by this key or row too.
             again = events.Reproposed(key=change.key, row=change.row, **said)

@@ -9,7 +9,7 @@ from inner_os import events
 from inner_os.decider import commands, proposals
 from inner_os.decider.outcomes import Proposed, Refused
 from inner_os.decider.staleness import rules_of
-from inner_os.decider.view import Decision, Request, View, too_far_back
+from inner_os.decider.view import Decision, Request, View, let_timers_go_first, too_far_back
 from inner_os.events import streams
 from inner_os.machine import Machine
 from inner_os.machine.charts.tree import History
@@ -30,6 +30,7 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
     machine = view.machine(streams.machine_of(target))
     instance = view.snapshot(target) or machine.new_instance()
     at, reasons = view.time_of(request.at, instance.at)
+    let_timers_go_first(view, target, at)
 
     reasons += too_far_back(machine, at, view.now)
     last = None
@@ -37,6 +38,8 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         reasons.append("only a transition can be reverted; propose the change that you want")
     elif not machine.spec.revertible:
         reasons.append(f"{machine.name} is not revertible")
+    elif case.asked.sent:
+        reasons.append(f"proposal {case.id} sends other commands, so it cannot be reverted")
     elif case.status != APPROVED:
         reasons.append(f"proposal {case.id} is {case.status}, so there is nothing to undo")
     elif not (last := view.last_change(target)) or last[1].proposal != case.id:

@@ -9,14 +9,17 @@ from typing import Any, NamedTuple
 from inner_os import events
 from inner_os.aggregates import is_reserved
 from inner_os.decider.notes import is_reserved_note
+from inner_os.decider.schedules import Rescheduling, timers_changed
 from inner_os.decider.view import New, View
 from inner_os.errors import BadInput, VersionSkew
 from inner_os.events import Known
 from inner_os.machine import Context, Machine
-from inner_os.machine.decide import checked_notes
+from inner_os.machine.decide import checked_emissions
 from inner_os.machine.migration import Migration
 from inner_os.machine.model import AUTOMATIC, ON_ENTER, RuleFault, Snapshot
-from inner_os.machine.redefinition import Relocation, objections
+from inner_os.machine.redefinition import Relocation, objections, renames
+from inner_os.machine.sends import known_targets, send_faults
+from inner_os.machine.timers import follows_data, waiting
 from inner_os.projections.state import evolve
 from inner_os.text import counted, listed, show, unknown
 
@@ -24,12 +27,16 @@ _GIVE_THE_CODE = "pass --app module:name, or machines=[...] to Journal"
 
 
 class Plan(NamedTuple):
-    """What a revision would do. `harmed` has the instances whose data stands in its way."""
+    """What a revision would do. `harmed` has the instances whose data stands in its way.
+
+    `due` has a stream for each timer that becomes due at once.
+    """
 
     reasons: list[str]
     warnings: list[str]
     events: list[New]
     harmed: dict[str, str]
+    due: list[str]
 
     def by_stream(self) -> dict[str, list[Known]]:
         found: dict[str, list[Known]] = {}
@@ -39,13 +46,16 @@ class Plan(NamedTuple):
 
 
 def plan(view: View, old: Machine | None, new: Machine, actor: str, at: datetime) -> Plan:
-    made = Plan([], [], [], {})
+    made = Plan([], [], [], {}, [])
     for group in new.spec.groups() if not is_reserved(new.name) else ():
         if view.members(group) is None:
             advice = "make it with `inner-os group create`"
             made.reasons.append(f"{unknown('group', group, view.groups())}; {advice}")
     if not made.reasons and not is_reserved(new.name):
         made.warnings.extend(dict.fromkeys(_group_warnings(view, new)))
+    faults, doubts = why_not_sendable(view, new)
+    made.reasons.extend(faults)
+    made.warnings.extend(doubts)
     if old is None:
         return made
     said: dict[str, Any] = {"actor": actor, "at": at, "recorded": view.now}
@@ -55,7 +65,52 @@ def plan(view: View, old: Machine | None, new: Machine, actor: str, at: datetime
     _migrate(view, old, new, made, said)
     if new.chart and not made.reasons:
         _settle(view, old, new, made, entered, said)
+    if (old.timed or new.timed) and not made.reasons:
+        _reschedule(view, old, new, made, said)
     return made
+
+
+def why_not_sendable(view: View, new: Machine) -> tuple[list[str], list[str]]:
+    """The faults of its sends, by the machines that there are now. And what only warns."""
+    faults, warnings = list[str](), list[str]()
+    for name in sorted({name for _, _, name in known_targets(new)} - {new.name}):
+        if target := view.stored(name) or view.code(name):
+            faults += (f"{new.label(number)}: {why}" for number, why in send_faults(new, target))
+        else:
+            warnings.append(f"it sends to {show(name)}, which is not defined yet")
+    return faults, warnings
+
+
+def _reschedule(view: View, old: Machine, new: Machine, made: Plan, said: dict[str, Any]) -> None:
+    rules = new if new.has_rules else view.with_code(new)
+    if not (rules.has_rules or view.is_live):
+        return
+    earlier, stuck = made.by_stream(), {}
+    changed = timers_changed(old, new)
+    streams = [each for each, _, _ in view.instances(new.name)] if changed else sorted(earlier)
+    if streams and not rules.has_rules and follows_data(rules):
+        raise VersionSkew(f"the timers of {new.name} take its new code: {_GIVE_THE_CODE}")
+    rescheduling = Rescheduling(old, rules, renames(old, new), said["at"])
+    for stream in streams:
+        instance, own = view.snapshot(stream) or new.new_instance(), earlier.get(stream, [])
+        stays = view.stays(stream) if rescheduling.needs_stays(instance, own) else {}
+        try:
+            timers = rescheduling.timers(stream, instance, own, stays)
+        except RuleFault as fault:
+            stuck[stream] = str(fault.args[0])
+            continue
+        if timers != (instance.timers or ()):
+            made.events.append((stream, events.Scheduled(timers=timers, **said)))
+            were = {(each.trigger, each.due) for each in waiting(instance.timers)}
+            new_ones = {(each.trigger, each.due) for each in waiting(timers)} - were
+            made.due.extend(stream for _, due in new_ones if due and due <= view.now)
+    _strand(made, stuck)
+
+
+def _strand(made: Plan, stuck: dict[str, str]) -> None:
+    if stuck:
+        made.reasons.append(f"it would strand {listed(stuck)}: {next(iter(stuck.values()))}")
+        made.harmed.update(stuck)
 
 
 def _relocate(
@@ -134,9 +189,7 @@ def _migrate(view: View, old: Machine, new: Machine, made: Plan, said: dict[str,
         is_guarded = old.approval_rules() or new.approval_rules()
         (made.reasons if is_guarded else made.warnings).append(loss)
         made.harmed.update(dict.fromkeys(holders, loss))
-    if unfit:
-        made.reasons.append(f"it would strand {listed(unfit)}: {next(iter(unfit.values()))}")
-        made.harmed.update(unfit)
+    _strand(made, unfit)
 
 
 def _may_not_fit(old: Machine, new: Machine) -> bool:
@@ -179,9 +232,7 @@ def _settle(
             )
         except (RuleFault, BadInput) as fault:
             stuck[stream] = str(fault.args[0])
-    if stuck:
-        made.reasons.append(f"it would strand {listed(stuck)}: {next(iter(stuck.values()))}")
-        made.harmed.update(stuck)
+    _strand(made, stuck)
 
 
 def _automatic_rules(machine: Machine) -> object:
@@ -202,7 +253,10 @@ def _at_rest(
 
     run = Run(machine, stream, instance, said["actor"], said["at"], view)
     run.enter(entered)
-    if run.moves or run.fields or run.notes:
+    notes, sends = checked_emissions(run.emitted)
+    if sends:
+        raise BadInput("an automatic transition would send a command, which a revision cannot")
+    if run.moves or run.fields or notes:
         yield events.Settled(
             source=instance.state,
             dest=run.state,
@@ -211,7 +265,7 @@ def _at_rest(
             history=run.new_history(),
             **said,
         )
-    for note in checked_notes(run.notes):
+    for note in notes:
         if is_reserved_note(stream, note.type, note.data):
             raise BadInput("its note would pass for one of Inner OS's own records")
         yield events.Note(type=note.type, data=dict(note.data), **said)

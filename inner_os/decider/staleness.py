@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from attrs import evolve
+from msgspec import ValidationError, convert
 
 from inner_os import events
 from inner_os.decider.view import Moment, View
 from inner_os.errors import BadInput
 from inner_os.events import streams
 from inner_os.events.codec import Record
-from inner_os.machine import Approval, Machine, Note
+from inner_os.machine import Approval, Machine
 from inner_os.machine.charts.tree import AND
+from inner_os.machine.days import Day
 from inner_os.machine.decide import Change, Refusal, decide, same_but_for_time
 from inner_os.machine.durations import duration_text
 from inner_os.machine.migration import Migration
@@ -53,9 +55,52 @@ def rules_of(ballot: Fields | events.Ballot) -> tuple[Approval, ...]:
     return tuple(Approval(**rule) for rule in ballot.get("rules", ()))
 
 
-def emitted(notes: Iterable[Note]) -> Fields:
-    """What a change stores beside its own event."""
-    return {"notes": [[note.type, note.data] for note in notes]}
+def emitted(view: View, change: Change) -> Fields:
+    """What a change notes and sends. A person goes unnamed, as they may be erased."""
+    found: Fields = {"notes": [[note.type, note.data] for note in change.notes]}
+    for send in change.sends:
+        is_personal = view.projections.state.is_personal(send.to)
+        to = f"{streams.machine_of(send.to)}/" if is_personal else send.to
+        found.setdefault("sends", []).append([to, send.command, send.args])
+    return found
+
+
+class _Sent(TypedDict):
+    to: str
+    trigger: str
+    args: Fields
+    rules: NotRequired[list[events.Rule]]
+    version: NotRequired[int]
+    revision: NotRequired[int]
+
+
+def chain_of(asked: events.Proposed) -> list[Fields]:
+    """The terms of each command that it would send. BadInput if they are forged."""
+    chain: list[Fields] = (asked.emits or {}).get("chain", [])
+    try:
+        convert(chain, list[_Sent])
+    except ValidationError as error:
+        raise BadInput(f"its sent commands cannot be read: {error}") from None
+    return chain
+
+
+def chain_rules(chain: Iterable[Fields]) -> list[Approval]:
+    return [rule for terms in chain for rule in rules_of(terms)]
+
+
+def _why_chain_moved(view: View, asked: events.Proposed) -> str | None:
+    for terms in chain_of(asked):
+        if "rules" not in terms:
+            continue
+        if (stream := view.plain_name(terms["to"])) is None:
+            # In a replay, that may have happened since.
+            if view.is_live:
+                return "a person that it would change has been erased"
+        elif view.revision(name := streams.machine_of(stream)) != terms.get("revision"):
+            return f"{name} has been redefined"
+        elif (view.snapshot(stream) or Snapshot("", 0, {})).version != terms.get("version"):
+            return f"{stream} has moved on from version {terms.get('version')}"
+    return None
 
 
 def why_stale(view: View, opening: Record, *then: Moment) -> str | None:
@@ -72,6 +117,8 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
     for rule in rules:
         if rule.expires and view.now - asked.recorded >= rule.expires:
             return f"it expired after {duration_text(rule.expires)}"
+    if asked.sent and (why := _why_chain_moved(view, asked)):
+        return why
     if asked.watched is None or not rules:
         instance = view.snapshot(asked.target)
         if then or view.revision(name) != asked.revision:
@@ -81,9 +128,8 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
         return None
 
     # Every moment since is looked at, so that a change which was undone still counts.
-    terms = Terms(
-        arrows(asked.source, asked.dest, asked.moves), asked.changes, asked.watched, rules
-    )
+    own = tuple(rule for rule in rules if rule.watch is not None)
+    terms = Terms(arrows(asked.source, asked.dest, asked.moves), asked.changes, asked.watched, own)
     last, *moments = *view.moments_since(opening), *then
     for moment in moments:
         if moment.revision != last.revision:
@@ -118,10 +164,10 @@ def _why_not_kept(view: View, asked: events.Proposed, terms: Terms, moment: Mome
     except BadInput as error:
         return f"{machine.name} no longer takes its arguments: {error}"
     then = view.at_time(moment.recorded, moment.position)
-    change = decide(machine, asked.target, instance, command, then)
+    change = decide(machine, asked.target, instance, command, then, None, asked.due)
     if isinstance(change, Refusal):
         return f"the command would be refused: {'; '.join(change.reasons)}"
-    if not is_as_asked(asked, terms, machine, instance, change, at, moment.recorded):
+    if not is_as_asked(then, asked, terms, machine, instance, change, at):
         return "the command no longer gives the result proposed"
     return None
 
@@ -141,22 +187,25 @@ def _is_still_offered(machine: Machine, instance: Snapshot, trigger: str, terms:
     return {step.approval for step in steps}.issuperset(terms.rules)
 
 
+def delays_since(
+    asked: events.Proposed, at: datetime, now: datetime, day: Day | None
+) -> tuple[tuple[timedelta, ...], tuple[timedelta, ...]]:
+    """How far a time, and a date, may have moved along with the command."""
+    days = (day.date if day else at.date()) - (asked.day_date or asked.at.date())
+    return (at - asked.at, now - asked.recorded), (days, now.date() - asked.recorded.date())
+
+
 def is_as_asked(
+    view: View,
     asked: events.Proposed,
     terms: Terms | None,
     machine: Machine,
     instance: Snapshot,
     change: Change,
     at: datetime,
-    now: datetime,
 ) -> bool:
     """Whether a change, made `at` that time to that instance, is the one that a proposal showed."""
-    day = change.day.date if change.day else at.date()
-    delays = at - asked.at, now - asked.recorded
-    days: tuple[timedelta, ...] = (
-        day - (asked.day_date or asked.at.date()),
-        now.date() - asked.recorded.date(),
-    )
+    delays, days = delays_since(asked, at, view.now, change.day)
     if terms is None:
         step = change.transition.number, change.dest, change.moves
         same_step = step == (asked.transition, asked.dest, asked.moves)
@@ -168,9 +217,10 @@ def is_as_asked(
         {n: (data | side).get(n) for n in names} for side in (terms.changes, change.fields)
     )
     has_code = machine.classes is not None or not machine.spec.typed
+    emits = {key: value for key, value in (asked.emits or {}).items() if key != "chain"}
     return (
         (arrows(instance.state, change.dest, change.moves), change.rules)
         == (terms.arrows, terms.rules)
         and same_but_for_time(shown, made, delays, days)
-        and (not has_code or same_but_for_time(asked.emits, emitted(change.notes), delays, days))
+        and (not has_code or same_but_for_time(emits, emitted(view, change), delays, days))
     )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from datetime import datetime, timedelta
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from msgspec import Struct, ValidationError, convert
 from msgspec.structs import asdict
@@ -16,13 +16,20 @@ from inner_os.aggregates import GROUP, built_in, built_in_version
 from inner_os.errors import BadInput, NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
+from inner_os.events.sealing import Person
 from inner_os.machine import Machine
+from inner_os.machine.days import Day
+from inner_os.machine.decide import Refusal
 from inner_os.machine.durations import duration_text
-from inner_os.machine.model import Snapshot
+from inner_os.machine.model import Snapshot, Timer
+from inner_os.machine.timers import first_due
 from inner_os.machine.values import Fields
 from inner_os.projections import Projections
 from inner_os.projections.state import evolve
 from inner_os.text import unknown
+
+if TYPE_CHECKING:
+    from inner_os.decider.sends import Chain
 
 MAX_AHEAD = timedelta(minutes=5)
 
@@ -42,6 +49,21 @@ class Request(Struct, Generic[Result], frozen=True, gc=False):
 class Decision(Struct, Generic[Result], frozen=True, gc=False):
     outcome: Result
     events: Sequence[New] = ()
+
+
+class Overdue(Exception):
+    """A timer must fire before the request can be decided."""
+
+    def __init__(self, stream: str, timer: Timer, due: datetime) -> None:
+        self.stream, self.trigger, self.due = stream, timer.trigger, due
+
+
+class People(Protocol):
+    """Those who have a key."""
+
+    def with_id(self, identity: str) -> Person | None: ...
+
+    def with_pseudonym(self, pseudonym: str) -> Person | None: ...
 
 
 class Moment(NamedTuple):
@@ -73,6 +95,7 @@ class View(ABC):
     """A journal at one moment, `now`: live, or as far as a replay has come."""
 
     now: datetime
+    people: People
     is_live = True
     strict = True
     _until: int | None = None
@@ -128,6 +151,30 @@ class View(ABC):
     @abstractmethod
     def new_proposal(self) -> str:
         """The name of a stream that has no event."""
+
+    @abstractmethod
+    def stays(self, stream: str) -> dict[str, datetime]:
+        """When an instance last entered each of its active states."""
+
+    # `verify` takes a decision an event at a time, and answers these three from that event.
+
+    def follow(self, chain: Chain) -> Refusal | None:
+        return chain.run()
+
+    def arguments(self, machine: Machine, trigger: str, args: Mapping[str, Any]) -> Fields:
+        """Of a command that is sent, or a timer's."""
+        return machine.arguments(trigger, args)
+
+    def day_of(self, stream: str) -> Day | None:
+        """The day that such a command was recorded in."""
+        return None
+
+    def plain_name(self, stored: str) -> str | None:
+        """None for the stream of a person who has been erased."""
+        if not stored.startswith(streams.PERSON):
+            return stored
+        person = self.people.with_pseudonym(stored.split(":")[1])
+        return person and person.plain_name(stored)
 
     def instances(self, machine: str, state: str | None = None) -> list[tuple[str, str, int]]:
         return self.projections.state.instances(machine, state)
@@ -204,6 +251,13 @@ def _group(snapshot: Snapshot) -> _Group:
         return convert(snapshot.data, _Group)
     except ValidationError as error:
         raise BadInput(f"a group's data cannot be read: {error}") from None
+
+
+def let_timers_go_first(view: View, stream: str, at: datetime) -> None:
+    """Overdue, if one of the instance's is due by then and by the clock."""
+    instance = view.snapshot(stream)
+    if instance and (found := first_due(instance.timers, min(at, view.now))):
+        raise Overdue(stream, *found)
 
 
 def too_far_back(machine: Machine, at: datetime, now: datetime) -> list[str]:

@@ -1,6 +1,6 @@
 """One frozen class for each kind of event. docs/format.md, "Kinds of event", explains the keys."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict, final, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
@@ -9,7 +9,8 @@ from inner_os.events.streams import DEFINITION
 from inner_os.machine.charts.tree import History
 from inner_os.machine.days import Day
 from inner_os.machine.definition import format_needed
-from inner_os.machine.model import Move
+from inner_os.machine.model import Move, Timer
+from inner_os.machine.model import Time as Time
 from inner_os.machine.values import Fields
 
 # The newest journal format that this version reads and writes.
@@ -19,7 +20,6 @@ RULES = 2
 # The actor of what the journal records by itself. The caller might be a person to erase one day.
 SYSTEM = "inner-os"
 
-Time = Annotated[datetime, Meta(tz=True)]
 _BASE64 = "([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 PublicKey = Annotated[
     str, Meta(pattern=rf"\A(ssh-ed25519|sk-ssh-ed25519@openssh\.com) {_BASE64}\Z")
@@ -129,6 +129,8 @@ class Step(Written, frozen=True, kw_only=True):
     row: str | None = None
     moves: list[Move] | None = None
     history: History | None = None
+    due: Time | None = None
+    sent: int = 0
 
     def step_fields(self, **changed: object) -> dict[str, Any]:
         """What an `Applied` and a `Proposed` share, to make one from the other."""
@@ -143,8 +145,18 @@ class Step(Written, frozen=True, kw_only=True):
 class Applied(Step, frozen=True, kw_only=True):
     kind = "applied"
     tagged = ("args", "changes")
+    timers: tuple[Timer, ...] | None = None
+    # Until it is written, this is negative, and counts back from the event's own position.
+    caused_by: int | None = None
     proposal: str | None = None
     witnesses: list[Witness] | None = None
+
+
+class Scheduled(Written, frozen=True, kw_only=True):
+    """The instance's timers changed, and nothing else did."""
+
+    kind = "scheduled"
+    timers: tuple[Timer, ...]
 
 
 class Renamed(Written, frozen=True, kw_only=True):
@@ -176,10 +188,13 @@ class Upgraded(Written, frozen=True, kw_only=True):
 
 
 class Note(Written, frozen=True, kw_only=True):
+    """Only the note of a timer that was refused has `timers`."""
+
     kind = "note"
     tagged = ("data",)
     type: str
     data: Fields
+    timers: tuple[Timer, ...] | None = None
 
 
 class Proposed(Step, frozen=True, kw_only=True):
@@ -284,6 +299,7 @@ Known = (
     | Renamed
     | Upgraded
     | Settled
+    | Scheduled
     | WitnessAdded
     | WitnessRevoked
     | Erased

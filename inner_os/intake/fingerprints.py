@@ -10,7 +10,7 @@ from inner_os.events import Reproposed, Step
 from inner_os.intake.values.cells import Row
 from inner_os.journal import queries
 from inner_os.journal.catalog import compile_stored
-from inner_os.journal.engine import Session
+from inner_os.journal.session import Session
 from inner_os.machine import Machine
 from inner_os.machine.values import canonical, is_plain
 

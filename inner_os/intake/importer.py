@@ -9,8 +9,9 @@ from functools import partial
 
 from attrs import Factory, define, frozen
 
-from inner_os.decider.commands import Answer, Call, Submit, refusal
+from inner_os.decider.commands import Answer, Submit, refusal
 from inner_os.decider.outcomes import Refused
+from inner_os.decider.steps import Call
 from inner_os.decider.view import too_far_back
 from inner_os.errors import Conflict
 from inner_os.events import Applied
@@ -18,9 +19,9 @@ from inner_os.intake.fingerprints import already_stored, earlier_signatures, fin
 from inner_os.intake.options import LogOptions
 from inner_os.intake.rows import read_log
 from inner_os.intake.values.cells import Row
-from inner_os.journal.engine import Session
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 from inner_os.machine import Machine
 from inner_os.text import checked_name, counted
 

@@ -6,13 +6,16 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from contextlib import asynccontextmanager
+from datetime import datetime
 from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from inner_os.decider.outcomes import Outcome
 from inner_os.errors import StoreError
 from inner_os.journal import subscriptions as feeds
+from inner_os.journal import worker
 from inner_os.journal.async_threads import Threads
+from inner_os.journal.clock import instant
 from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import start_position, subscriber_name
@@ -43,8 +46,9 @@ class AsyncJournal:
         *,
         machines: Iterable[Aggregate[Any, Any, Any]] = (),
         create: bool = True,
+        clock: Callable[[], datetime] | None = None,
     ) -> None:
-        self._journal = Journal(location, machines=machines, create=create)
+        self._journal = Journal(location, machines=machines, create=create, clock=clock)
         self._engine = engine_of(self._journal)
         self._threads = Threads()
 
@@ -83,6 +87,26 @@ class AsyncJournal:
     groups = _awaited(Journal.groups)
     people = _awaited(Journal.people)
     subscriptions = _awaited(Journal.subscriptions)
+    timers = _awaited(Journal.timers)
+    why = _awaited(Journal.why)
+
+    async def tick(self, *, at: When = None) -> int:
+        # A batch at a time, so that other tasks' writes get in.
+        batches, done = worker.batches(self._engine, instant(at)), []
+        while batch := await self._run(lambda: next(batches, None), writes=True):
+            done.append(batch)
+        return worker.count_fired(done)
+
+    async def work(self, stop: asyncio.Event | None = None) -> None:
+        """Fire timers as they fall due, until stopped or cancelled, or the journal is closed."""
+        rounds, closed = worker.rounds(self._engine), self._engine.closed
+        try:
+            while not (stop and stop.is_set()):
+                if not await self._run(lambda: next(rounds, None), writes=True):
+                    await asyncio.sleep(worker.POLL_SECONDS)
+        except StoreError:
+            if not closed.is_set():
+                raise
 
     def open(
         self, machine: Aggregate[State, Data, Commands], id: str
@@ -145,8 +169,9 @@ class AsyncHandle(Generic[State, Data, Commands]):
         at: When = None,
         key: str | None = None,
         expect_version: int | None = None,
+        dry_run: bool = False,
     ) -> Outcome:
-        call = partial(self._handle.submit, actor=actor, at=at, key=key)
+        call = partial(self._handle.submit, actor=actor, at=at, key=key, dry_run=dry_run)
         return await self._run(lambda: call(command, expect_version=expect_version), writes=True)
 
     async def propose(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 
 from inner_os.errors import BadInput
@@ -10,6 +11,15 @@ from inner_os.text import show
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def read(given: Callable[[], datetime] | None) -> datetime:
+    """A journal's own clock, if it was given one."""
+    if given is None:
+        return now()
+    if not isinstance(value := given(), datetime) or (found := instant(value)) is None:
+        raise BadInput(f"the clock must give a datetime, not {show(value)}")
+    return found
 
 
 def instant(given: datetime | str | None) -> datetime | None:

@@ -10,9 +10,10 @@ from attrs import field, frozen
 
 from inner_os.errors import BadInput
 from inner_os.events import Erased
-from inner_os.journal.engine import Engine, Session
+from inner_os.journal.engine import Engine
 from inner_os.journal.inputs import optional_count
 from inner_os.journal.queries import event_of
+from inner_os.journal.session import Session
 from inner_os.journal.views import Event
 from inner_os.machine.values import dumps, loads
 from inner_os.store.protocol import ReadOnly

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from attrs import evolve
@@ -39,11 +40,11 @@ class Handle(Generic[State, Data, Commands]):
         at: datetime | str | None = None,
         key: str | None = None,
         expect_version: int | None = None,
+        dry_run: bool = False,
     ) -> Outcome:
         trigger, args = self._classes.call(command)
-        return self._journal.submit(
-            self.stream, trigger, args, actor=actor, at=at, key=key, expect_version=expect_version
-        )
+        submit = partial(self._journal.submit, actor=actor, at=at, key=key, dry_run=dry_run)
+        return submit(self.stream, trigger, args, expect_version=expect_version)
 
     def propose(
         self,

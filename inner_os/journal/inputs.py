@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 
 from inner_os.errors import BadInput
+from inner_os.machine.people import TIMER, same_person
 from inner_os.machine.values import Fields, storable
 from inner_os.text import checked_name, show
 
@@ -16,7 +17,10 @@ def actor_or_default(actor: str | None, key_holder: str | None = None) -> str:
     if actor is None:
         actor = os.environ.get("INNER_OS_ACTOR") or key_holder or _login_name()
     # Trimmed, or "ana " would count as a second person.
-    return checked_name(actor, "the actor").strip()
+    actor = checked_name(actor, "the actor").strip()
+    if same_person(actor, TIMER):
+        raise BadInput(f"only a timer that is due acts as {TIMER}")
+    return actor
 
 
 def _login_name() -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
@@ -15,18 +16,19 @@ from attrs import evolve
 
 from inner_os import events
 from inner_os.decider.approvals import Approve, Reject, Vote
-from inner_os.decider.commands import Call, Justification, Submit
+from inner_os.decider.commands import Submit
 from inner_os.decider.definitions import Define
 from inner_os.decider.notes import AddNote
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.decider.proposals import Case
 from inner_os.decider.reverts import Revert
+from inner_os.decider.steps import Call, Justification
 from inner_os.decider.view import not_ahead
 from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput, RolledBack
 from inner_os.events import signatures
 from inner_os.events.streams import checked_machine_of
-from inner_os.journal import folds, queries
+from inner_os.journal import folds, outlook, queries, worker
 from inner_os.journal import subscriptions as feeds
 from inner_os.journal.catalog import Catalog, MachineSource, load_machine
 from inner_os.journal.clock import instant
@@ -42,7 +44,7 @@ from inner_os.journal.inputs import (
     subscriber_name,
 )
 from inner_os.journal.signing import SigningKey, plain_public_key
-from inner_os.journal.views import Event, Group, Instance, Proposal, Summary, WitnessKey
+from inner_os.journal.views import Event, Group, Instance, Proposal, Summary, Timer, Why, WitnessKey
 from inner_os.machine import Aggregate, Machine
 from inner_os.machine.people import person as who_is
 from inner_os.projections import TABLES
@@ -57,7 +59,8 @@ class Journal:
     """An append-only record of machines and of all that happened to their instances.
 
     `location` is a file's path, ":memory:" or a postgresql:// URL. `machines` are typed machines
-    whose code this process has. With `create=False`, a missing journal is an error.
+    whose code this process has. With `create=False`, a missing journal is an error. `clock`
+    gives the time, in place of the system's.
     """
 
     def __init__(
@@ -66,11 +69,14 @@ class Journal:
         *,
         machines: Iterable[Aggregate[Any, Any, Any]] = (),
         create: bool = True,
+        clock: Callable[[], datetime] | None = None,
     ) -> None:
+        if not (clock is None or callable(clock)):
+            raise BadInput(f"the clock is a function that gives a datetime, not {show(clock)}")
         catalog = Catalog()
         for machine in machines:
             catalog.register_declared(machine)
-        self._engine = Engine(open_store(location, TABLES, create=create), catalog)
+        self._engine = Engine(open_store(location, TABLES, create=create), catalog, clock)
 
     def close(self) -> None:
         self._engine.close()
@@ -114,10 +120,11 @@ class Journal:
         at: When = None,
         key: str | None = None,
         expect_version: int | None = None,
+        dry_run: bool = False,
     ) -> Outcome:
-        """Apply a command, or propose it if its transition needs approval."""
+        """Apply a command, or propose it if it needs approval. A `dry_run` stores nothing."""
         expected = optional_count(expect_version, "the expected version")
-        return self._submit(stream, trigger, args, actor, at, key, expected, None)
+        return self._submit(stream, trigger, args, actor, at, key, expected, None, dry_run)
 
     def propose(
         self,
@@ -161,6 +168,25 @@ class Journal:
         """Propose to undo an approved change that is still its instance's last."""
         given = actor_or_default(actor), optional_text(why, "why"), instant(at)
         return self._engine.execute(Revert(proposal, *given))
+
+    def tick(self, *, at: When = None) -> int:
+        """Fire each timer that is due, by default by now. It gives how many."""
+        return worker.count_fired(list(worker.batches(self._engine, instant(at))))
+
+    def work(self, stop: threading.Event | None = None) -> None:
+        """Fire timers as they fall due, until `stop` is set or the journal is closed."""
+        for _ in worker.work(self._engine, stop):
+            pass
+
+    def timers(self, stream: str | None = None, *, limit: int | None = None) -> list[Timer]:
+        """Those that have yet to fire, soonest first."""
+        with self._engine.read() as session:
+            return outlook.timers(session, stream, optional_count(limit, "the limit"))
+
+    def why(self, stream: str, *, actor: str | None = None) -> Why:
+        """What each trigger would do if that actor submitted it now, and what is waited for."""
+        with self._engine.trial() as trial:
+            return outlook.why(trial, stream, actor_or_default(actor))
 
     def add_witness(
         self,
@@ -359,6 +385,7 @@ class Journal:
         key: str | None,
         expect_version: int | None,
         justification: Justification | None,
+        dry_run: bool = False,
     ) -> Outcome:
         checked_machine_of(stream)
         call = Call(
@@ -367,7 +394,13 @@ class Journal:
             expect_version=expect_version,
             justification=justification,
         )
-        (answer,) = self._engine.execute(Submit(stream, (call,)))
+        if dry_run:
+            with self._engine.trial() as trial:
+                (answer,), _ = trial.execute(Submit(stream, (call,)))
+            if isinstance(answer, Proposed) and not answer.repeat:
+                answer = evolve(answer, proposal="")
+        else:
+            (answer,) = self._engine.execute(Submit(stream, (call,)))
         if isinstance(answer, events.Applied):
             return Applied(stream, answer.dest, answer.version)
         return answer

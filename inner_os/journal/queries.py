@@ -13,12 +13,12 @@ from inner_os.decider.approvals import could_approve
 from inner_os.decider.definitions import machine_in, makes_stale
 from inner_os.decider.notes import is_named_stream
 from inner_os.decider.revisions import plan
-from inner_os.decider.staleness import why_stale
+from inner_os.decider.staleness import chain_of, why_stale
 from inner_os.errors import BadInput, NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
 from inner_os.journal.catalog import compile_stored
-from inner_os.journal.engine import Session
+from inner_os.journal.session import Session
 from inner_os.journal.views import Event, Instance, Proposal, Witness
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
@@ -134,12 +134,13 @@ def list_proposals(
 def proposal(session: Session, case: proposals.Case) -> Proposal:
     asked, is_pending = case.asked, case.status == PENDING
     stale_because, needs = why_stale(session, case.opening) if is_pending else None, case.needs()
-    machine, data, stale = session.machine(streams.machine_of(asked.target)), {}, None
+    machine, data = session.machine(streams.machine_of(asked.target)), {}
+    stale = due = None
     if "/" in asked.target:
         instance = session.snapshot(asked.target) or machine.new_instance()
         data = deepcopy(machine.data | instance.data)
     elif is_pending and not stale_because:
-        stale = _makes_stale(session, case)
+        stale, due = _consequences(session, case)
     return Proposal(
         id=case.id,
         stream=asked.target,
@@ -161,17 +162,23 @@ def proposal(session: Session, case: proposals.Case) -> Proposal:
         stale_because=stale_because,
         data=data,
         makes_stale=stale,
+        makes_due=due,
+        sends=[
+            {key: terms[key] for key in ("to", "trigger", "args", "changes") if key in terms}
+            | {"to": session.plain_name(terms["to"])}
+            for terms in chain_of(asked)
+        ],
     )
 
 
-def _makes_stale(session: Session, case: proposals.Case) -> int | None:
-    """None if that takes an upgrade function which is not at hand."""
+def _consequences(session: Session, case: proposals.Case) -> tuple[int | None, int | None]:
+    """How many proposals it makes stale, and timers due. None without the code that it takes."""
     new = session.with_code(machine_in(case.asked.args))
     try:
         made = plan(session, session.declared(new.name), new, case.asked.actor, session.now)
     except VersionSkew:
-        return None
-    return makes_stale(session, new, made, case.id)
+        return None, None
+    return makes_stale(session, new, made, case.id), len(made.due)
 
 
 def event_of(record: Record) -> Event:

@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from attrs import Factory, field, frozen
 
+from inner_os.decider.verdicts import Verdict
+
 State = TypeVar("State", covariant=True)
 Data = TypeVar("Data", covariant=True)
 
@@ -76,6 +78,29 @@ class Proposal:
     data: dict[str, Any] = Factory(dict)
     # Of a pending redefinition: how many other proposals approving it would make stale.
     makes_stale: int | None = None
+    # And how many timers would then be due at once.
+    makes_due: int | None = None
+    # Each command that it would send: `to`, `trigger`, `args`; if that needs approval, `changes`.
+    sends: list[dict[str, Any]] = Factory(list)
+
+
+@frozen
+class Timer:
+    stream: str
+    trigger: str
+    due: datetime
+
+
+@frozen
+class Why:
+    """What can happen to an instance next. `since` is when it last entered a state."""
+
+    stream: str
+    state: str
+    since: datetime | None
+    triggers: list[Verdict]
+    pending: list[Proposal]
+    timers: list[Timer]
 
 
 @frozen

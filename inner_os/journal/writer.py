@@ -9,6 +9,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from inner_os import events
 from inner_os.decider.view import New
 from inner_os.events import streams
@@ -54,9 +56,12 @@ class Writer:
         name = person.stored_name(stream) if person else stream
         rows, records, position = self._rows, [], self._db.position + len(self._rows)
         for _, event in run:
-            if type(event) is not events.Applied and (version := event.needs_format()) > 1:
-                self._db.need_format(version)
             position, sequence = position + 1, sequence + 1
+            if type(event) is not events.Applied:
+                if (version := event.needs_format()) > 1:
+                    self._need_format(version)
+            elif event.caused_by:
+                event = replace(event, caused_by=position + event.caused_by)
             kind = stored_kind = event.kind
             body = stored = encode(event)
             if person:
@@ -66,6 +71,12 @@ class Writer:
             records.append(Record(position, stream, kind, event, body, digest, person))
         self._projections.fold(records)
         return records
+
+    def _need_format(self, version: int) -> None:
+        self._db.need_format(version)
+        for each in self._projections.all:
+            if 1 < each.table.format <= version:
+                self._db.ensure(each.table)
 
     def flush(self) -> None:
         if self._rows:

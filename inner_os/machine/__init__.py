@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from inner_os.lazy import loader
 from inner_os.machine.approval import Approval
 from inner_os.machine.days import PerDay
-from inner_os.machine.model import Context, Machine, Note
+from inner_os.machine.model import Context, Machine, Note, Send
 from inner_os.machine.people import same_person
 from inner_os.machine.typed.aggregate import ANY, NEXT, SAME, Aggregate, StatesFrom, machine
 from inner_os.machine.typed.states import History
@@ -32,6 +32,7 @@ __all__ = [
     "Machine",
     "Note",
     "PerDay",
+    "Send",
     "StatesFrom",
     "machine",
     "same_person",

@@ -17,12 +17,13 @@ from inner_os.machine.charts.tree import ROOT
 from inner_os.machine.definition import Definition
 from inner_os.machine.expressions.reads import asked_of, fields_in, names_in
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
+from inner_os.machine.sends import send_faults
 from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show, unknown
 
 _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
-# By source and trigger, the transitions that may hide a later one.
-_Hiders = dict[tuple[str, str], dict[tuple[bool, bool, bool], Transition]]
+# By source, trigger and timer, the transitions that may hide a later one.
+_Hiders = dict[tuple[str, str, str | None], dict[tuple[bool, bool, bool], Transition]]
 
 
 def checked_definition(
@@ -56,6 +57,7 @@ def checked_definition(
         n for n, each in enumerate(draft["transitions"], 1) if each["source"] == EVERY_STATE
     }
     found = [(t.number, why) for t in machine.transitions for why in _transition_faults(machine, t)]
+    found += send_faults(machine, machine) if complete else ()
     if not machine.spec.scxml:
         found += _hidden(machine, wildcards)
     if machine.chart and complete and not found:
@@ -77,9 +79,7 @@ def checked_definition(
 def _of_transitions(
     machine: Machine, faults: Iterable[tuple[int, str]]
 ) -> Iterator[tuple[int, str]]:
-    for number, why in faults:
-        trigger = machine.transitions[number - 1].trigger
-        yield number, f"transition {number} ({show(trigger) if trigger else 'automatic'}): {why}"
+    return ((number, f"{machine.label(number)}: {why}") for number, why in faults)
 
 
 def _unknown_states(machine: Machine) -> Iterator[str]:
@@ -118,6 +118,11 @@ def warnings_about(machine: Machine) -> list[str]:
     for source in machine.spec.sources() if machine.chart and machine.chart.is_nested else ():
         if "state" in names_in(source):
             found.append(f"in {show(source)}: `state` is every active path, joined; use in_state")
+    if machine.timed and machine.backdate is None:
+        found.append(
+            "it has timers, and a caller who chooses `at` can start one early or get in ahead of "
+            'one that is overdue; set a limit with "backdate"'
+        )
     return found + [
         f"whether {show(trigger)} needs approval depends on `at` or `day`, which a caller can "
         'choose; use `now`, or set a limit with "backdate"'
@@ -223,6 +228,7 @@ def _transition_faults(machine: Machine, step: Transition) -> Iterator[str]:
         yield from filter(None, [why_impossible(step.approval)])
         watched = (name for name in step.approval.watch or () if name not in machine.data)
         yield from (f"watch: {unknown('field', name, machine.data)}" for name in watched)
+    yield from _timer_faults(machine, step) if step.number in machine.timed else ()
     if not step.sources:
         yield "it has no source state"
     first = machine.active(machine.new_instance().state)
@@ -241,10 +247,29 @@ def _transition_faults(machine: Machine, step: Transition) -> Iterator[str]:
         )
 
 
+def _timer_faults(machine: Machine, step: Transition) -> Iterator[str]:
+    spec = machine.spec_of(step)
+    if spec.after and (spec.due or spec.due_code):
+        yield 'it has both "after" and "due"; give each a transition of its own'
+    if not step.trigger:
+        yield "a timer needs a trigger, under which it is recorded"
+    if step.creates:
+        yield "a timer cannot create: there is no instance for it to wait on"
+    signature = machine.commands.get(step.trigger, {}).items()
+    if needed := [show(name) for name, declared in signature if not declared.endswith("?")]:
+        yield f"a timer gives no arguments, and its trigger needs {listed(needed)}"
+    if read := sorted(names_in(spec.due or "") & {"at", "now", "day", "actor", "member", "cmd"}):
+        yield (
+            f'"due" follows the data, so it cannot read `{read[0]}`; use "after", or keep the time '
+            "in a field"
+        )
+
+
 def _hidden(machine: Machine, wildcards: Collection[int]) -> Iterator[tuple[int, str]]:
     hiders = _hiders(machine)
     for step in machine.transitions:
-        hidden = {s: by for s in step.sources if (by := _hidden_by(hiders, step, s))}
+        timer = machine.spec_of(step).timer()
+        hidden = {s: by for s in step.sources if (by := _hidden_by(hiders, step, s, timer))}
         # After a particular case, "*" means "everywhere else".
         if hidden and not (step.number in wildcards and len(hidden) < len(step.sources)):
             source, earlier = next(iter(hidden.items()))
@@ -260,18 +285,21 @@ def _hiders(machine: Machine) -> _Hiders:
     found: _Hiders = {}
     by_day = machine.per_day and not machine.states_from
     for step in machine.transitions:
-        if machine.spec_of(step).tests():
+        # Two functions may share a name.
+        if (spec := machine.spec_of(step)).tests() or spec.due_code:
             continue
         for source in step.sources:
             # Going back is only for a new day, which is a condition too.
             if not (by_day and machine.leads_back(step, source)):
                 sort = step.dest == NEXT_STATE, step.creates, step.only_creates(source)
-                found.setdefault((source, step.trigger), {}).setdefault(sort, step)
+                found.setdefault((source, step.trigger, spec.timer()), {}).setdefault(sort, step)
     return found
 
 
-def _hidden_by(hiders: _Hiders, step: Transition, source: str) -> Transition | None:
-    for earlier in hiders.get((source, step.trigger), {}).values():
+def _hidden_by(
+    hiders: _Hiders, step: Transition, source: str, timer: str | None
+) -> Transition | None:
+    for earlier in hiders.get((source, step.trigger, timer), {}).values():
         conditional = (
             earlier.dest == NEXT_STATE != step.dest
             or (earlier.only_creates(source) and not step.only_creates(source))

@@ -18,14 +18,18 @@ from inner_os.machine.model import (
     Move,
     Note,
     RuleFault,
+    Send,
     Snapshot,
     Transition,
     make,
 )
 from inner_os.machine.rules import failed_guards, too_soon
+from inner_os.machine.timers import is_due_at, too_early
 from inner_os.machine.values import Fields, canonical, storable
 from inner_os.machine.world import World
 from inner_os.text import checked_name, listed, show, unknown
+
+_NO_LONGER_DUE = "its timer has been set again since"
 
 
 class Change(NamedTuple):
@@ -42,6 +46,7 @@ class Change(NamedTuple):
     rules: tuple[Approval, ...]
     moves: list[Move] | None = None
     history: History | None = None
+    sends: tuple[Send, ...] = ()
 
 
 class Refusal(NamedTuple):
@@ -55,10 +60,14 @@ def decide(
     command: Command,
     world: World | None = None,
     day: Day | None = None,
+    due: datetime | None = None,
 ) -> Change | Refusal:
-    """Take the first transition whose conditions all hold. `day` is for deciding the past again."""
+    """Take the first transition whose conditions all hold.
+
+    `day` is for deciding the past again. `due` says that the command is that timer's.
+    """
     trigger, args, actor, at = command
-    state, _, stored, last, _, _ = instance
+    state, _, stored, last, _, _, _ = instance
     # A chart may move before the trigger comes, if it is new.
     candidates = [] if machine.chart else machine.candidates(instance, trigger)
     if not (candidates or machine.chart) or (last is not None and at < last):
@@ -68,10 +77,10 @@ def decide(
         days = machine.per_day.of_instance(stored)
         if day is not None:
             with recorded_day(days, at, day):
-                return decide(machine, stream, instance, command, world)
+                return decide(machine, stream, instance, command, world, None, due)
         day = days.day_of(at)
     if machine.chart:
-        return _on_chart(machine, stream, instance, command, world, day)
+        return _on_chart(machine, stream, instance, command, world, day, due)
     context = make(Context, (state, actor, at, day.date if day else at.date()))
     context._world = world
     data: Any = machine.data | stored
@@ -84,7 +93,13 @@ def decide(
             context._stream, context._plain = stream, (data, args)
             data, cmd = machine.classes.data(data), machine.classes.command(trigger, args)
         for step in candidates:
-            failed = failed_guards(step, data, cmd, context) if step.guards else []
+            if due and not is_due_at(machine, instance, step, state, due):
+                continue
+            failed = (
+                too_early(machine, instance, step, state, at) if machine.timed and not due else []
+            )
+            if step.guards and not failed:
+                failed = failed_guards(step, data, cmd, context)
             if day and step.back and machine.leads_back(step, state):
                 failed += too_soon(instance, state, step.target(state), at, day)
             if failed:
@@ -103,14 +118,13 @@ def decide(
                 dest = step.target(state)
             if (rule := step.approval) and isinstance(rule, RuleInData):
                 rule = rule.of_instance(machine.data | stored)
-            made = checked_notes(notes) if notes else ()
-            return make(
-                Change, (step, dest, fields, made, day, (rule,) if rule else (), None, None)
-            )
+            made, sends = checked_emissions(notes) if notes else ((), ())
+            rules = (rule,) if rule else ()
+            return make(Change, (step, dest, fields, made, day, rules, None, None, sends))
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.
         reasons += map(str, fault.args)
-    return Refusal(list(dict.fromkeys(reasons)))
+    return Refusal(list(dict.fromkeys(reasons)) or [_NO_LONGER_DUE])
 
 
 def _on_chart(
@@ -120,6 +134,7 @@ def _on_chart(
     command: Command,
     world: World | None,
     day: Day | None,
+    due: datetime | None,
 ) -> Change | Refusal:
     from inner_os.machine.charts.steps import Run
 
@@ -128,19 +143,21 @@ def _on_chart(
         run = Run(machine, stream, instance, actor, at, world, day)
         if not instance.version:
             run.start()
-        if not (trigger in machine.commands and run.take(trigger, args)):
+        if not (trigger in machine.commands and run.take(trigger, args, due)):
             there = instance._replace(state=run.state)
             reasons = run.reasons if trigger in machine.commands else []
             return Refusal(
-                [*dict.fromkeys(reasons)] or [_not_offered(machine, stream, there, trigger)]
+                [*dict.fromkeys(reasons)] or [not_offered(machine, stream, there, trigger)]
             )
         run.settle()
         fields = {k: v for k, v in run.data.items() if k in run.fields or k not in instance.data}
         if machine.per_day:
             machine.per_day.of_instance(fields)
         rules = tuple(dict.fromkeys(step.approval for step in run.taken if step.approval))
-        first, notes = next(step for step in run.taken if step.trigger), checked_notes(run.notes)
-        return Change(first, run.state, fields, notes, day, rules, run.moves, run.new_history())
+        first = next(step for step in run.taken if step.trigger)
+        notes, sends = checked_emissions(run.emitted) if run.emitted else ((), ())
+        history = run.new_history()
+        return Change(first, run.state, fields, notes, day, rules, run.moves, history, sends)
     except (RuleFault, BadInput) as fault:
         return Refusal(list(dict.fromkeys(map(str, fault.args))))
 
@@ -148,18 +165,25 @@ def _on_chart(
 def _out_of_turn(machine: Machine, stream: str, instance: Snapshot, command: Command) -> Refusal:
     reasons = []
     if not machine.candidates(instance, command.trigger):
-        reasons.append(_not_offered(machine, stream, instance, command.trigger))
+        reasons.append(not_offered(machine, stream, instance, command.trigger))
     if instance.at is not None and command.at < instance.at:
         at, last = command.at.isoformat(), instance.at.isoformat()
         reasons.append(f"the time {at} is before the last event of {stream}, at {last}")
     return Refusal(reasons)
 
 
-def checked_notes(notes: Iterable[Note]) -> tuple[Note, ...]:
-    return tuple(
-        Note(checked_name(note.type, "a note's type"), storable(note.data, "a note"))
-        for note in notes
-    )
+def checked_emissions(emitted: Iterable[Note | Send]) -> tuple[tuple[Note, ...], tuple[Send, ...]]:
+    notes, sends = [], []
+    for each in emitted:
+        if isinstance(each, Note):
+            kind = checked_name(each.type, "a note's type")
+            notes.append(Note(kind, storable(each.data, "a note")))
+        elif not isinstance(each.to, str):
+            raise BadInput(f"a command is sent to machine/id, not to {show(each.to)}")
+        else:
+            args = storable(each.args, "a sent command")
+            sends.append(Send(str.__str__(each.to), checked_name(each.command, "a trigger"), args))
+    return tuple(notes), tuple(sends)
 
 
 def _destination(machine: Machine, instance: Snapshot, step: Transition, fields: Fields) -> str:
@@ -181,7 +205,7 @@ def _destination(machine: Machine, instance: Snapshot, step: Transition, fields:
     return after[len(reached)]
 
 
-def _not_offered(machine: Machine, stream: str, instance: Snapshot, trigger: str) -> str:
+def not_offered(machine: Machine, stream: str, instance: Snapshot, trigger: str) -> str:
     if trigger not in machine.commands:
         return unknown("trigger", trigger, machine.commands)
     if machine.creators and not instance.version:

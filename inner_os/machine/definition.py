@@ -36,6 +36,12 @@ class NoteSpec(_Rules, frozen=True):
     data: dict[str, str] = field(default_factory=dict)
 
 
+class SendSpec(_Rules, frozen=True):
+    to: str
+    trigger: str
+    args: dict[str, str] = field(default_factory=dict)
+
+
 class ApprovalSpec(_Rules, frozen=True):
     count: int = 1
     by: tuple[str, ...] = ()
@@ -84,11 +90,27 @@ class TransitionSpec(_Rules, frozen=True):
     back: Flag = False
     creates: Flag = False
     done: bool = False
+    after: str | None = None
+    due: str | None = None
+    send: tuple[SendSpec, ...] = ()
+    # The names of a typed machine's functions.
+    due_code: str | None = None
+    send_code: tuple[str, ...] = ()
+
+    def timer(self) -> str | None:
+        """As people are shown it."""
+        due = self.due or self.due_code
+        return f"after {self.after}" if self.after else due and f"due {due}"
+
+    def sends(self) -> bool:
+        return bool(self.send or self.send_code)
+
+    def conditions_text(self) -> list[str]:
+        return [c.when for c in self.conditions] + [f"not ({c.when})" for c in self.unless]
 
     def tests(self) -> list[str]:
         """Each thing that must hold, as people are shown it."""
-        tests = [c.when for c in self.conditions] + [f"not ({c.when})" for c in self.unless]
-        return ["done"] * self.done + tests
+        return ["done"] * self.done + self.conditions_text()
 
 
 class Definition(_Rules, frozen=True):
@@ -134,6 +156,8 @@ class Definition(_Rules, frozen=True):
         for step in self.transitions:
             tests = (*step.conditions, *step.unless)
             yield from (each.when for each in tests if each.expression or not self.typed)
+            yield from [step.due] if step.due else ()
+            yield from (source for send in step.send for source in (send.to, *send.args.values()))
         effects: list[Action | TransitionSpec] = [*self.transitions, *self.actions().values()]
         for effect in effects:
             yield from effect.set.values()
@@ -169,6 +193,7 @@ def format_needed(stored: Fields) -> int:
     is_new = (
         stored.keys() & _KEYS_OF_FORMAT_2
         or spec.is_chart()
+        or any(step.timer() or step.sends() for step in spec.transitions)
         or any(rule.group or rule.expires or rule.watch is not None for rule in rules)
         or any(each.expression for step in spec.transitions for each in step.conditions)
         or any(names_in(source) & {"now", "member", "in_state"} for source in spec.sources())

@@ -33,7 +33,7 @@ _KEYS = (
 )
 _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
-    *("set", "notes", "approval", "back", "creates", "done"),
+    *("set", "notes", "approval", "back", "creates", "done", "after", "due", "send"),
 )
 # Each costs a search for the nearest valid name.
 _MOST_FAULTS = 100
@@ -96,6 +96,9 @@ def _as_a_file(draft: Fields, bare: Machine) -> Fields:
         draft |= {"states": as_entries(chart, structure), "initial": chart.split(bare.initial)}
     for entry in draft["transitions"]:
         entry["trigger"] = entry["trigger"] or None
+        for key in ("due_code", "send_code"):
+            if not entry[key]:
+                del entry[key]
         if chart and entry["dest"] not in (None, SAME_STATE):
             entry["dest"] = chart.split(entry["dest"])
         if rule := entry["approval"]:
@@ -271,7 +274,19 @@ class _DefinitionReader(StateReader):
                 "back": self.flag(entry.get("back"), "back"),
                 "creates": self.flag(entry.get("creates"), "creates"),
                 "done": self.flag(entry.get("done"), "done"),
+                "after": self.duration(entry.get("after")),
+                "due": None if is_null(entry.get("due")) else self.expression(entry["due"], ()),
+                "send": [self.send(each, args) for each in self.items(entry.get("send"))],
             }
+
+    def send(self, node: Any, args: Collection[str]) -> Fields:
+        entry = self.mapping(node, "a send", ("to", "trigger", "args"), ["to", "trigger"])
+        given = self.mapping(entry.get("args"), "a send's arguments").items()
+        return {
+            "to": self.expression(entry.get("to", ""), args),
+            "trigger": self.name(entry.get("trigger"), "a trigger"),
+            "args": {self.name(k, "an argument"): self.expression(v, args) for k, v in given},
+        }
 
     def sources(self, node: Any) -> str | list[str]:
         names = self.items(node)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from attrs import Factory, frozen
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict
 
 from inner_os.errors import BadInput, InvalidDefinition
@@ -86,6 +86,33 @@ class Note:
     data: Mapping[str, Any] = Factory(dict)
 
 
+@frozen
+class Send:
+    """A command for the instance `to`: a typed one, or a trigger with its `args`."""
+
+    to: str
+    command: object
+    args: Mapping[str, Any] = Factory(dict)
+
+
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class Timer(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Of a trigger's timed transitions, the one at `rank`, in one stay in its source.
+
+    It waits while `due` is not among the times that it has `fired` for. `rounds` is how many
+    timers in a row have become due with no time passing.
+    """
+
+    trigger: str
+    source: str = field(name="from")
+    due: Time | None
+    rank: int = 0
+    fired: tuple[Time, ...] = ()
+    rounds: int = 0
+
+
 class Command(NamedTuple):
     trigger: str
     args: Fields
@@ -103,6 +130,7 @@ class Snapshot(NamedTuple):
     # The day of the last transition that named a destination.
     day: Day | None = None
     history: History | None = None
+    timers: tuple[Timer, ...] | None = None
 
 
 class Move(Struct, frozen=True, gc=False):
@@ -130,8 +158,8 @@ class RuleFault(Exception):
 
 # Each takes the data, the command and the context. A guard gives None, or why it does not hold.
 Guard = Callable[[Any, Any, Context], str | None]
-# An effect gives the fields that it sets, already `storable`, and its notes.
-Effect = Callable[[Any, Any, Context], tuple[Fields, Iterable[Note]]]
+# An effect gives the fields that it sets, already `storable`, and what it notes and sends.
+Effect = Callable[[Any, Any, Context], tuple[Fields, Iterable[Note | Send]]]
 
 
 class Transition(NamedTuple):
@@ -145,6 +173,9 @@ class Transition(NamedTuple):
     done: bool = False
     guards: tuple[Guard, ...] = ()
     effect: Effect | None = None
+    after: timedelta | None = None
+    # It takes the data as it is stored.
+    due: Callable[[Fields, Context], object] | None = None
 
     def target(self, source: str) -> str:
         return source if self.dest is None or self.dest == SAME_STATE else self.dest
@@ -172,7 +203,8 @@ _NO_CODE = Code()
 def _without_rules(number: int, spec: TransitionSpec) -> Transition:
     rule = Approval(**asdict(spec.approval)) if spec.approval else None
     flags = bool(spec.back), bool(spec.creates)
-    return Transition(number, spec.trigger, spec.source, spec.dest, *flags, rule, spec.done)
+    step = Transition(number, spec.trigger, spec.source, spec.dest, *flags, rule, spec.done)
+    return step._replace(after=duration(spec.after)) if spec.after else step
 
 
 def _chart(spec: Definition) -> Chart:
@@ -236,6 +268,12 @@ class Machine:
             for source in step.sources:
                 self._ways_out.setdefault(source, {}).setdefault(step.trigger, []).append(step)
                 self.by_trigger.setdefault(step.trigger, {}).setdefault(source, []).append(step)
+        # By number, each timed transition's rank among those of its trigger.
+        self.timed: dict[int, int] = {}
+        ranks: dict[str, int] = {}
+        for number, each in enumerate(spec.transitions, 1):
+            if each.timer():
+                self.timed[number] = ranks[each.trigger] = ranks.get(each.trigger, -1) + 1
         # None if it is flat and nothing happens by itself: then a command is one transition.
         self.chart = chart = _chart(spec) if spec.is_chart() else None
         self._first = spec.initial
@@ -259,6 +297,10 @@ class Machine:
 
     def spec_of(self, step: Transition) -> TransitionSpec:
         return self.spec.transitions[step.number - 1]
+
+    def label(self, number: int) -> str:
+        trigger = self.transitions[number - 1].trigger
+        return f"transition {number} ({show(trigger) if trigger else 'automatic'})"
 
     def new_instance(self) -> Snapshot:
         return Snapshot(self._first, 0, {})

@@ -10,6 +10,7 @@ from unicodedata import category, normalize
 LOOP = "loop"
 MODEL_PREFIX = "model:"
 AGENT_PREFIX = "agent:"
+TIMER = "inner-os:timer"
 
 # Unicode's default-ignorable characters, and others that most fonts leave blank.
 _INVISIBLE = re.compile(
@@ -35,4 +36,4 @@ def same_person(one: str, other: str) -> bool:
 
 def is_program(name: str) -> bool:
     """`name` is as `person` gives it."""
-    return name == LOOP or name.startswith((MODEL_PREFIX, AGENT_PREFIX))
+    return name in (LOOP, TIMER) or name.startswith((MODEL_PREFIX, AGENT_PREFIX))

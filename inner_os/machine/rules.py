@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime
 from decimal import DecimalException
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from inner_os.machine.days import Day
 from inner_os.machine.definition import Action, Condition, TransitionSpec
 from inner_os.machine.expressions.compiler import Expression, compile_expression, copied_argument
+from inner_os.machine.expressions.reads import fields_in
 from inner_os.machine.model import (
     Code,
     Context,
@@ -18,6 +19,7 @@ from inner_os.machine.model import (
     Machine,
     Note,
     RuleFault,
+    Send,
     Snapshot,
     Transition,
 )
@@ -32,6 +34,7 @@ def compile_machine(definition: Fields, code: Code | None = None) -> Machine:
         step._replace(
             guards=expression_guards(bare, step),
             effect=_effect(bare.spec_of(step), bare.commands.get(step.trigger, ()), bare.data),
+            due=due_expression(bare, step),
         )
         for step in bare.transitions
     ]
@@ -80,6 +83,25 @@ def _guard(condition: Condition, holds: Expression, wanted: bool) -> Guard:
     return guard
 
 
+def due_expression(
+    machine: Machine, step: Transition
+) -> Callable[[Fields, Context], object] | None:
+    if not (source := machine.spec_of(step).due):
+        return None
+    value, read = compile_expression(source, (), machine.data), fields_in(source)
+
+    def due(data: Fields, context: Context) -> object:
+        try:
+            return value(data, {}, context)
+        except Exception as error:
+            # A day before no deadline is no time either.
+            if isinstance(error, TypeError | AttributeError) and None in map(data.get, read):
+                return None
+            raise _fault(f'"due" {show(source, limit=200)}', error) from None
+
+    return due
+
+
 def failed_guards(step: Transition, data: Any, cmd: Any, context: Context) -> list[str]:
     failed, broken = [], False
     for guard in step.guards:
@@ -106,17 +128,28 @@ def too_soon(instance: Snapshot, source: str, dest: str, at: datetime, day: Day)
 
 def _effect(spec: TransitionSpec | Action, *names: Collection[str]) -> Effect | None:
     """`names` are those of the arguments, and those of the fields."""
-    if not spec.set and not spec.notes:
+    sent = spec.send if isinstance(spec, TransitionSpec) else ()
+    if not (spec.set or spec.notes or sent):
         return None
     copies = {field: copied_argument(source) for field, source in spec.set.items()}
-    if not spec.notes and all(copies.values()):
+    if not (spec.notes or sent) and all(copies.values()):
         return _copying(tuple(copies.items()))
     update = compile_record(spec.set, *names)
     notes = [(note.type, compile_record(note.data, *names)) for note in spec.notes]
+    sends = [
+        (compile_record({"to": send.to}, *names), send.trigger, compile_record(send.args, *names))
+        for send in sent
+    ]
 
-    def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Note]]:
+    def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Note | Send]]:
         fields = storable(update(data, cmd, context), "the new data")
-        return fields, [Note(kind, fill(data | fields, cmd, context)) for kind, fill in notes]
+        if not (notes or sends):
+            return fields, []
+        seen = data | fields, cmd, context
+        return fields, [
+            *(Note(kind, fill(*seen)) for kind, fill in notes),
+            *(Send(to(*seen)["to"], trigger, args(*seen)) for to, trigger, args in sends),
+        ]
 
     return effect
 

@@ -22,7 +22,8 @@ class Table:
     """The first column is the key. A column is `str`, `int` or `bytes`, perhaps `| None`.
 
     A row of a table that is `by_stream` changes only with an event of the stream that is its key.
-    No copy of a `secret` column may outlive its row.
+    No copy of a `secret` column may outlive its row. A journal may lack a table of a later
+    `format` than its own.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Table:
         *indexes: Index,
         by_stream: bool = False,
         secret: tuple[str, ...] = (),
+        format: int = 1,
     ) -> None:
         self.name = name
         self.columns = columns
@@ -39,6 +41,7 @@ class Table:
         self.indexes = indexes
         self.by_stream = by_stream
         self.secret = secret
+        self.format = format
 
 
 # The one table that the events cannot rebuild.

@@ -191,6 +191,17 @@ class Transaction(ABC):
         query = f"SELECT {', '.join(columns or table.columns)} FROM {table.name} WHERE {where}"
         return self._read(f"{query} ORDER BY {order_by or table.key}", parameters)
 
+    def page(
+        self, table: Table, column: str, after: tuple[int, str], most: int, size: int
+    ) -> list[Values]:
+        """In the order of a column and then the key: the rows past `after`, up to `most`."""
+        order = f"{column}, {table.key}"
+        query = (
+            f"SELECT {', '.join(table.columns)} FROM {table.name} "
+            f"WHERE ({order}) > (?, ?) AND {column} <= ? ORDER BY {order} LIMIT ?"
+        )
+        return self._read(query, [*after, most, size])
+
     def count_by(self, table: Table, column: str, prefix: str) -> dict[Any, int]:
         where, parameters = _where(table, prefix, {})
         query = f"SELECT {column}, COUNT(*) FROM {table.name} WHERE {where} GROUP BY {column}"

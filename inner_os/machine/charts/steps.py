@@ -18,11 +18,13 @@ from inner_os.machine.model import (
     Move,
     Note,
     RuleFault,
+    Send,
     Snapshot,
     Transition,
     make,
 )
 from inner_os.machine.rules import failed_guards, too_soon
+from inner_os.machine.timers import is_due_at, too_early
 from inner_os.machine.values import Fields
 from inner_os.machine.world import World
 from inner_os.text import listed, show
@@ -133,7 +135,7 @@ class Run(Course):
         self.state = instance.state
         self.data = machine.data | instance.data
         self.fields: Fields = {}
-        self.notes: list[Note] = []
+        self.emitted: list[Note | Send] = []
         self.moves: list[Move] = []
         self.taken: list[Transition] = []
         # Why the transitions that were last tried did not hold.
@@ -141,6 +143,7 @@ class Run(Course):
         self._instance, self._stream, self._world, self._day = instance, stream, world, day
         self._when = actor, at, day.date if day else at.date()
         self._steps = 0
+        self._due: datetime | None = None
         self._command: tuple[Fields, Any] = {}, None
         self._look()
 
@@ -154,8 +157,9 @@ class Run(Course):
         self._act(ON_ENTER, states)
         self.settle()
 
-    def take(self, trigger: str, args: Fields) -> bool:
+    def take(self, trigger: str, args: Fields, due: datetime | None) -> bool:
         """False if no transition takes it."""
+        self._due = due
         classes = self.machine.classes
         self._command = args, classes.command(trigger, args) if classes else args
         self._look()
@@ -189,7 +193,13 @@ class Run(Course):
         machine, instance = self.machine, self._instance
         if step.trigger and machine.creators and not step.is_offered(source, instance.version):
             return False
-        failed = failed_guards(step, self._seen, self._cmd(), self._context)
+        failed = []
+        if machine.timed and step.trigger:
+            if self._due is None:
+                failed = too_early(machine, instance, step, source, self._when[1])
+            elif not is_due_at(machine, instance, step, source, self._due):
+                return False
+        failed = failed or failed_guards(step, self._seen, self._cmd(), self._context)
         if self._day and step.back and machine.leads_back(step, source):
             failed += too_soon(instance, source, step.target(source), self._when[1], self._day)
         self.reasons += failed
@@ -247,8 +257,8 @@ class Run(Course):
 
     def _apply(self, effect: Effect | None) -> None:
         if effect:
-            fields, notes = effect(self._seen, self._cmd(), self._context)
-            self.notes += notes
+            fields, emitted = effect(self._seen, self._cmd(), self._context)
+            self.emitted += emitted
             if fields:
                 self.fields |= fields
                 self.data = self.data | fields

@@ -45,3 +45,11 @@ def asked_of(function: str, source: str) -> set[str]:
             case ast.Call(ast.Name(called), [ast.Constant(str(name))]) if called == function:
                 found.add(name)
     return found
+
+
+def opening_text(source: str) -> str:
+    """The text that its value must begin with, such as "stock/" of `'stock/' + data.sku`."""
+    node = next(iter(_nodes(source)[1:]), None)
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        node = node.left
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

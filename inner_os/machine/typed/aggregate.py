@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from enum import Enum
 from functools import cached_property, partial
 from typing import (
@@ -38,6 +38,7 @@ from inner_os.machine.model import (
     Context,
     Machine,
     Note,
+    Send,
     state_name,
 )
 from inner_os.machine.typed.states import History, States, snake_case
@@ -57,6 +58,7 @@ Result = TypeVar("Result")
 Rule = Callable[[Data, Cmd], Result] | Callable[[Data, Cmd, Context], Result]
 # For what no command asks for: an automatic transition, or entering or leaving a state.
 Unasked = Callable[[Data], Result] | Callable[[Data, Context], Result]
+Sends = Send | Sequence[Send] | None
 # Expressions by field, or a function from an instance's old fields to its new ones.
 Upgrade = Mapping[str, str] | Callable[[dict[str, Any]], Mapping[str, Any]]
 
@@ -98,6 +100,8 @@ class Step(NamedTuple):
     update: Callable[..., Any] | None
     notes: tuple[Callable[..., Any], ...]
     approval: Approval | None
+    send: tuple[Callable[..., Any], ...]
+    due: Callable[..., Any] | None = None
 
 
 class Action(NamedTuple):
@@ -144,6 +148,9 @@ class Aggregate(Generic[State, Data, Commands]):
         back: bool = False,
         creates: bool = False,
         done: bool = False,
+        after: str | timedelta | None = None,
+        due: Callable[[Data], date | None] | str | None = None,
+        send: Sequence[Rule[Data, Cmd, Sends]] = (),
     ) -> Aggregate[State, Data, Commands | Cmd]:
         """Add a transition. A guard is an expression, or gives None or why it does not hold."""
         if not (isinstance(command, type) and is_record(command)):
@@ -156,8 +163,21 @@ class Aggregate(Generic[State, Data, Commands]):
         if self._commands().get(trigger, command) is not command:
             raise InvalidDefinition([f"two command classes share the trigger {show(trigger)}"])
         rule = Approval() if approval is True else approval or None
-        entry = {"approval": rule and stored_rule(rule), "back": back, "creates": creates}
-        step = Step(command, entry | {"done": done}, _several(guards), update, tuple(notes), rule)
+        entry: Fields = {"approval": rule and stored_rule(rule), "back": back, "creates": creates}
+        try:
+            entry |= {
+                "done": done,
+                "after": None if after is None else duration_text(duration(after)),
+            }
+        except BadInput as error:
+            raise InvalidDefinition([f"after: {error}"]) from None
+        if isinstance(due, str):
+            entry["due"], due = due.strip(), None
+        elif not (due is None or callable(due)):
+            raise InvalidDefinition([f"due is an expression or a function, not {show(due)}"])
+        step = Step(
+            command, entry, _several(guards), update, tuple(notes), rule, _several(send), due
+        )
         return self._with_step(trigger, source, dest, step)
 
     def auto(
@@ -170,11 +190,11 @@ class Aggregate(Generic[State, Data, Commands]):
         update: Unasked[Data, Data] | None = None,
         notes: Sequence[Unasked[Data, Note | None]] = (),
         back: bool = False,
+        send: Sequence[Unasked[Data, Sends]] = (),
     ) -> Aggregate[State, Data, Commands]:
         """Add a transition that is taken as soon as its guards hold, and its source is `done`."""
-        step = Step(
-            None, {"back": back, "done": done}, _several(guards), update, tuple(notes), None
-        )
+        entry = {"back": back, "done": done}
+        step = Step(None, entry, _several(guards), update, tuple(notes), None, _several(send))
         return self._with_step(AUTOMATIC, source, dest, step)
 
     def on_enter(
@@ -238,7 +258,8 @@ class Aggregate(Generic[State, Data, Commands]):
             return None
         rules = (rule for step in self._steps for rule in (*step.guards, step.update, *step.notes))
         actions = (rule for each in self._actions for rule in (each.update, *each.notes))
-        return [*rules, *(fold for _, fold in self._folds), *actions]
+        reactions = (rule for step in self._steps for rule in (*step.send, step.due) if rule)
+        return [*rules, *(fold for _, fold in self._folds), *actions, *reactions]
 
     def _is_built_in(self) -> bool:
         home = f"inner_os.aggregates.{self.name.removeprefix('inner-os.')}"
@@ -298,7 +319,12 @@ class Aggregate(Generic[State, Data, Commands]):
             "data": to_fields(self._first_data, "the first data"),
             "commands": {name: signature_of(kind) for name, kind in self._commands().items()},
             "transitions": [
-                step.entry | {"conditions": list(map(condition, step.guards))}
+                step.entry
+                | {"conditions": list(map(condition, step.guards))}
+                | {
+                    "due_code": step.due and name_of(step.due),
+                    "send_code": [*map(name_of, step.send)],
+                }
                 for step in self._steps
             ],
         }
@@ -315,14 +341,15 @@ class Aggregate(Generic[State, Data, Commands]):
 
     @cached_property
     def _compiled(self) -> Machine:
-        from inner_os.machine.rules import expression_guards
+        from inner_os.machine.rules import due_expression, expression_guards
         from inner_os.machine.typed.conversion import Classes
-        from inner_os.machine.typed.functions import as_effect, as_guard, on_plain_fields
+        from inner_os.machine.typed.functions import as_due, as_effect, as_guard, on_plain_fields
 
         bare = Machine(self._definition(complete=True))
         for command, _ in self._folds:
             if command not in self._commands().values():
                 raise InvalidDefinition([f"{command.__name__} has a fold, but no transition"])
+        classes = Classes(self._states.members, type(self._first_data), self._commands())
         transitions = []
         for step, made in zip(self._steps, bare.transitions, strict=True):
             updates = [fold for command, fold in self._folds if command is step.command]
@@ -331,16 +358,18 @@ class Aggregate(Generic[State, Data, Commands]):
             guards = (
                 next(texts) if isinstance(g, str) else as_guard(g, asked) for g in step.guards
             )
-            effect = as_effect([*updates, *filter(None, [step.update])], step.notes, asked)
+            effect = as_effect(
+                [*updates, *filter(None, [step.update])], step.notes, asked, step.send
+            )
+            due = as_due(step.due, classes) if step.due else due_expression(bare, made)
             transitions.append(
-                made._replace(guards=tuple(guards), effect=effect, approval=step.approval)
+                made._replace(guards=tuple(guards), effect=effect, approval=step.approval, due=due)
             )
         actions = {
             (when, state): effect
             for when, state, update, notes in self._actions
             if (effect := as_effect([*filter(None, [update])], notes, False))
         }
-        classes = Classes(self._states.members, type(self._first_data), self._commands())
         code = self._code(classes, bare.data)
         return Machine(bare.definition, transitions, classes, code, actions)
 

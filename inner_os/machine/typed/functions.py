@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from inner_os.machine.model import Context, Effect, Guard, Note, RuleFault
-from inner_os.machine.typed.conversion import to_fields
+from inner_os.machine.model import Context, Effect, Guard, Note, RuleFault, Send
+from inner_os.machine.typed.aggregate import is_record, trigger_of
+from inner_os.machine.typed.conversion import Classes, to_fields
 from inner_os.machine.values import Fields, canonical
 from inner_os.text import show
 
@@ -19,7 +20,9 @@ def name_of(function: Function) -> str:
     return name if name.isidentifier() else "unnamed"
 
 
-def _uniform(function: Function, role: str, asked: bool) -> Callable[[Any, Any, Context], Any]:
+def _uniform(
+    function: Function, role: str, asked: bool, name: str = ""
+) -> Callable[[Any, Any, Context], Any]:
     """With or without its context, and a command if `asked`. What it raises is a RuleFault."""
     required = [
         parameter
@@ -35,8 +38,8 @@ def _uniform(function: Function, role: str, asked: bool) -> Callable[[Any, Any, 
                 return function(data, context) if takes_context else function(data)
             return function(data, cmd, context) if takes_context else function(data, cmd)
         except Exception as error:
-            kind = type(error).__name__
-            raise RuleFault(f"the {role} {name_of(function)} raised {kind}: {error}") from error
+            who, kind = name or name_of(function), type(error).__name__
+            raise RuleFault(f"the {role} {who} raised {kind}: {error}") from error
 
     return call
 
@@ -63,27 +66,50 @@ def on_plain_fields(guard: Guard) -> Guard:
     return lambda data, cmd, context: guard(*context._plain, context)
 
 
+def as_due(function: Function, classes: Classes) -> Callable[[Fields, Context], object]:
+    call = _uniform(lambda data: function(data), "timer", False, name_of(function))
+    return lambda fields, context: call(classes.data(fields), None, context)
+
+
+def _plain_sends(name: str, given: object) -> Iterator[Send]:
+    for send in given if isinstance(given, list | tuple) else [] if given is None else [given]:
+        if not (isinstance(send, Send) and isinstance(send.args, Mapping)):
+            raise RuleFault(f"{name} gave {show(send)}, not a Send, a list of them or None")
+        if isinstance(send.command, str):
+            yield send
+        elif is_record(kind := type(send.command)) and not send.args:
+            yield Send(send.to, trigger_of(kind), to_fields(send.command, "a sent command"))
+        else:
+            raise RuleFault(f"{name} must send a command object, or a trigger and its arguments")
+
+
 def as_effect(
-    updates: Sequence[Function], emitters: Sequence[Function], asked: bool
+    updates: Sequence[Function],
+    emitters: Sequence[Function],
+    asked: bool,
+    senders: Sequence[Function] = (),
 ) -> Effect | None:
-    if not updates and not emitters:
+    if not (updates or emitters or senders):
         return None
+    sends = [(name_of(sender), _uniform(sender, "send function", asked)) for sender in senders]
     folds = [(name_of(update), _uniform(update, "update", asked)) for update in updates]
     emits = [(name_of(emitter), _uniform(emitter, "note function", asked)) for emitter in emitters]
 
-    def effect(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Note]]:
+    def effect(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Note | Send]]:
         before, kind = to_fields(data, "the data"), type(data)
         for name, fold in folds:
             data = fold(data, cmd, context)
             if type(data) is not kind:
                 raise RuleFault(f"the update {name} gave {show(data)}, not a {kind.__name__}")
         after = to_fields(data, "the new data")
-        notes = []
+        notes: list[Note | Send] = []
         for name, emit in emits:
             note = emit(data, cmd, context)
             if not isinstance(note, Note | None):
                 raise RuleFault(f"the note function {name} gave {show(note)}, not a Note or None")
             notes += [note] if note else []
+        for name, send in sends:
+            notes += _plain_sends(name, send(data, cmd, context))
         return {k: v for k, v in after.items() if canonical(v) != canonical(before[k])}, notes
 
     return effect

@@ -1,0 +1,305 @@
+"""The journal as one transaction sees it, and the loop that decides and writes."""
+
+from __future__ import annotations
+
+import os
+import time
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from operator import itemgetter
+
+from inner_os import events
+from inner_os.decider import decide, decisions
+from inner_os.decider.outcomes import Refused
+from inner_os.decider.schedules import Stays, stays_after
+from inner_os.decider.timers import Fired
+from inner_os.decider.view import Decision, Moment, New, Overdue, Request, Result, View, extend
+from inner_os.errors import BadInput, Conflict
+from inner_os.events import streams
+from inner_os.events.codec import Damaged, Record, Row, decode, needs_rebuild
+from inner_os.journal.catalog import Catalog, Compiled, compile_stored
+from inner_os.journal.writer import Writer
+from inner_os.machine import Machine
+from inner_os.machine.model import Snapshot
+from inner_os.machine.redefinition import renames
+from inner_os.projections import Projections
+from inner_os.projections.projection import Stored
+from inner_os.projections.proposals import PENDING, ProposalRow
+from inner_os.projections.state import evolve
+from inner_os.store.people import People
+from inner_os.store.transaction import Transaction
+
+# Short enough to type, with no look-alike letters, and sparse enough that a slip hits nothing.
+_ID_LETTERS, _ID_LENGTH = "0123456789abcdefghjkmnpqrstvwxyz", 7
+# After a longer wait for the lock, the time that a decision records is no longer true.
+_FRESH_SECONDS = 1
+# Past any position that is stored.
+_BEYOND = 2**62
+
+
+class Session(View):
+    """Nothing is kept from one session to the next."""
+
+    people: People
+
+    def __init__(
+        self,
+        db: Transaction,
+        catalog: Catalog,
+        clock: Callable[[], datetime],
+        *,
+        marked: bool = False,
+    ) -> None:
+        self._db, self._clock = db, clock
+        self.catalog = catalog
+        self.people = People(db)
+        stored = Stored(db, self.people)
+        super().__init__(Projections(stored))
+        self.writer = Writer(stored, self.projections, marked=marked)
+        self.refusals: list[Refused] = []
+        self.fired: list[Fired] = []
+        self._revisions: dict[str, list[tuple[int, Machine, dict[str, str]]]] = {}
+        self.now = self._clock()
+
+    @property
+    def db(self) -> Transaction:
+        """The store, with everything appended so far in it."""
+        self.writer.flush()
+        return self._db
+
+    def execute(self, request: Request[Result]) -> tuple[Result, list[Record]]:
+        """Decide, take the lock, and write. A session that has lost a race decides again."""
+        decision: Decision[Result] | None = None
+        if not self._db.locked:
+            if stream := request.instance():
+                self.projections.state.prefetch(streams.machine_of(stream), [stream])
+            try:
+                decision = decide(self, request)
+            except Overdue:
+                self.lock()
+            except (BadInput, Conflict, Damaged):
+                # Reads without the lock can straddle a commit.
+                if self.lock():
+                    raise
+            else:
+                decision = decision if self.lock() else None
+        for each in [decision] if decision else decisions(self, request):
+            outcome, records = each.outcome, self._write(each.events)
+            if type(outcome) is Fired:
+                self.fired.append(outcome)
+        return outcome, records
+
+    def _write(self, batch: Sequence[New]) -> list[Record]:
+        return self.writer.append(batch)
+
+    def lock(self) -> bool:
+        """False if what has been read, or the time, is out of date by then."""
+        asked = time.monotonic()
+        if self._db.lock() and time.monotonic() - asked < _FRESH_SECONDS:
+            return True
+        self._read_afresh()
+        return False
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of the transaction that is undone alone if it raises."""
+        if not self._db.locked:
+            raise BadInput("a guard or an update cannot write to the journal")
+        marked = self.writer.marked
+        with self.db.savepoint():
+            self.now = self._clock()
+            try:
+                yield
+                self.writer.flush()
+            except BaseException:
+                self.writer.marked = marked
+                self._read_afresh()
+                raise
+
+    def _read_afresh(self) -> None:
+        self.writer.discard()
+        self.people.clear()
+        self._revisions.clear()
+        self.now = self._clock()
+
+    def decode(self, rows: Iterable[Row]) -> list[Record]:
+        return decode(rows, self.people.with_pseudonym)
+
+    def record(self, position: int) -> Record:
+        if row := self.db.event(position):
+            return self.decode([row])[0]
+        raise needs_rebuild(f"they refer to event {position}, which is not there")
+
+    def proposals_on(self, target: str, **equal: str) -> list[ProposalRow]:
+        # An import asks this of many cases, and flushing only when it must keeps its batches whole.
+        db = self.db if self.projections.proposals.changed else self._db
+        stored = self.projections.state.stored_name(target)
+        return self.projections.proposals.select(db, target=stored, **equal) if stored else []
+
+    def touched(self, machine: str, names: Sequence[str]) -> set[str]:
+        """Which of a machine's streams may have an event or a proposal, asked in one go."""
+        db, state = self.db, self.projections.state
+        state.prefetch(machine, names)
+        if state.is_personal(names[0]):
+            return set(names)
+        return self.projections.proposals.targets_among(db, names).union(filter(state.get, names))
+
+    def stored(self, name: str) -> Machine | None:
+        found = self._compiled(name)
+        return found.machine if found else None
+
+    def declared(self, name: str) -> Machine | None:
+        found = self._compiled(name)
+        return found.declared if found else None
+
+    def _compiled(self, name: str) -> Compiled | None:
+        if (head := self.head(streams.DEFINITION + name)) is None:
+            return None
+        known = self.catalog.compiled(name, head.hash)
+        # Only a revision that lacks a fingerprint, where its code has one, can come by one later.
+        if known and not (
+            known.hashes[1]
+            or (known.declared.code.fingerprint is None and known.machine.code.fingerprint)
+        ):
+            return known
+        taken = self.head(streams.CODE + name)
+        if known and known.hashes[1] == (taken.hash if taken else None):
+            return known
+        adopted = self.record(taken.position) if taken else None
+        defined = self.record(head.position)
+        if not isinstance(defined.event, events.Defined):
+            # A later version may keep other kinds on this stream.
+            records = self.records(streams.DEFINITION + name)
+            defined = [defined, *(r for r in records if isinstance(r.event, events.Defined))][-1]
+        return self.catalog.compile(name, head.hash, defined, adopted)
+
+    def with_code(self, stored: Machine) -> Machine:
+        return self.catalog.with_code(stored)
+
+    def code(self, name: str) -> Machine | None:
+        return self.catalog.code(name)
+
+    def machine_names(self) -> list[str]:
+        return sorted({*self.projections.state.machines(self.db), *self.catalog.names()})
+
+    def records(self, stream: str) -> Iterator[Record]:
+        if stored := self.projections.state.stored_name(stream):
+            for page in self.db.stream_pages(stored):
+                yield from self.decode(page)
+
+    def last_change(self, stream: str) -> tuple[Snapshot | None, events.Applied] | None:
+        snapshot: Snapshot | None = None
+        last = None
+        for record in self.records(stream):
+            if isinstance(record.event, events.Applied):
+                last = snapshot, record.event
+            elif isinstance(record.event, events.Upgraded | events.Settled):
+                last = None
+            snapshot = evolve(snapshot, [record.event])
+        return last
+
+    def pending_on(self, target: str) -> list[str]:
+        return [row.stream for row in self.proposals_on(target, status=PENDING)]
+
+    def pending_of(self, machine: str) -> list[str]:
+        rows = self.projections.proposals.select(self.db, status=PENDING)
+        return [row.stream for row in rows if streams.belongs_to(row.target, machine)]
+
+    def moments_since(self, opening: Record) -> list[Moment]:
+        asked = opening.event
+        assert isinstance(asked, events.Proposed)
+        name = streams.machine_of(asked.target)
+        machines = {self.revision(name): self.machine(name)}
+        own = list(self.records(asked.target))
+        later = [record for record in own if record.position > opening.position]
+        for record in (
+            self.records(streams.DEFINITION + name) if asked.revision not in machines else ()
+        ):
+            if (
+                isinstance(event := record.event, events.Defined)
+                and event.version >= asked.revision
+            ):
+                if event.version not in machines:
+                    machines[event.version] = self.with_code(compile_stored(record))
+                later += [record] * (event.version > asked.revision)
+        first = evolve(None, (r.event for r in own if r.position < opening.position))
+        machine = machines.get(asked.revision) or self.machine(name)
+        moments = [Moment(first, machine, asked.revision, asked.recorded)]
+        for record in sorted(later, key=lambda each: each.position):
+            event = record.event
+            extend(
+                moments,
+                record,
+                machines[event.version] if isinstance(event, events.Defined) else None,
+            )
+        return moments
+
+    def stays(self, stream: str) -> Stays:
+        revisions = self._revisions_of(streams.machine_of(stream))
+        stays, snapshot = Stays(), None
+        for record in self.records(stream) if revisions else ():
+            place = bisect(revisions, record.position, key=itemgetter(0))
+            _, machine, moved = revisions[max(place - 1, 0)]
+            before = snapshot or machine.new_instance()
+            stays = stays_after(machine, moved, stays, before, record.event)
+            snapshot = evolve(snapshot, [record.event])
+        return stays
+
+    def _revisions_of(self, name: str) -> list[tuple[int, Machine, dict[str, str]]]:
+        """Each one's position, its machine, and the states that it renamed."""
+        known = self._revisions.setdefault(name, [])
+        if len(known) != self.revision(name):
+            known.clear()
+            for record in self.records(streams.DEFINITION + name):
+                if isinstance(record.event, events.Defined):
+                    new = compile_stored(record)
+                    known.append(
+                        (record.position, new, renames(known[-1][1], new) if known else {})
+                    )
+        return known
+
+    def answered(self, key: str) -> Record | None:
+        position = self.projections.keys.position_of(key)
+        return None if position is None else self.record(position)
+
+    def new_proposal(self) -> str:
+        while True:
+            letters = (_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(_ID_LENGTH))
+            if self.head(stream := f"{streams.PROPOSAL}p{''.join(letters)}") is None:
+                return stream
+
+    def instances(self, machine: str, state: str | None = None) -> list[tuple[str, str, int]]:
+        self.writer.flush()
+        return super().instances(machine, state)
+
+
+class Trial(Session):
+    """It takes in its own decisions, but takes no lock and stores nothing."""
+
+    def __init__(self, db: Transaction, catalog: Catalog, clock: Callable[[], datetime]) -> None:
+        super().__init__(db, catalog, clock)
+        self._supposed: list[Record] = []
+
+    def lock(self) -> bool:
+        return True
+
+    def _write(self, batch: Sequence[New]) -> list[Record]:
+        first = _BEYOND + len(self._supposed)
+        records = [
+            Record(position, stream, event.kind, event, b"", os.urandom(32))
+            for position, (stream, event) in enumerate(batch, first)
+        ]
+        self._supposed += records
+        self.projections.fold(records)
+        return records
+
+    def record(self, position: int) -> Record:
+        return (
+            super().record(position) if position < _BEYOND else self._supposed[position - _BEYOND]
+        )
+
+    def records(self, stream: str) -> Iterator[Record]:
+        yield from super().records(stream)
+        yield from (each for each in self._supposed if each.stream == stream)
