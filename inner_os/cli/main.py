@@ -28,6 +28,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "groups": ("group",),
         "witness": ("witness",),
     },
+    "Time": {"timers": ("timers", "tick", "worker")},
     "Reading and audit": {
         "instances": ("state", "list"),
         "log": ("log",),

@@ -35,41 +35,49 @@ def report_without_offers(settings: Settings, journal: Journal, outcome: AnyOutc
     return report(settings, journal, outcome)
 
 
+def label(outcome: str) -> str:
+    return styled(f"{outcome}: ", _COLOURS[outcome], bold=True)
+
+
+def warn(text: str, *, err: bool = False) -> None:
+    say(styled("warning: ", "yellow", bold=True), text, err=err)
+
+
 def _describe(journal: Journal, outcome: AnyOutcome) -> None:
-    label = styled(f"{outcome.outcome}: ", _COLOURS[outcome.outcome], bold=True)
+    lead = label(outcome.outcome)
     stream, state, version = outcome.stream, outcome.state, outcome.version
     machine = stream.removeprefix("definition:") if "/" not in stream else None
     group = f"the group {stream.partition('/')[2]}" if stream.startswith(f"{GROUP}/") else None
     if isinstance(outcome, Refused):
-        say(label, outcome.reasons[0])
+        say(lead, outcome.reasons[0])
         for reason in outcome.reasons[1:]:
             say(f"     and {reason}")
     elif isinstance(outcome, Rejected):
-        say(label, f"proposal {outcome.proposal} is closed, and {machine or stream} is unchanged")
+        say(lead, f"proposal {outcome.proposal} is closed, and {machine or stream} is unchanged")
     elif isinstance(outcome, Proposed) and not outcome.needs:
         status = journal.proposal(outcome.proposal).status
-        say(label, f"this was proposal {outcome.proposal}, which has been {status}")
+        say(lead, f"this was proposal {outcome.proposal}, which has been {status}")
         return
     elif isinstance(outcome, Proposed):
         waits = "keeps its definition" if machine else f"stays {state}"
         if group:
             stream, waits = group, "keeps its members"
         again = " (it was already proposed)" if outcome.repeat else ""
-        say(label, f"{machine or stream} {waits} until {outcome.proposal} is approved{again}")
+        say(lead, f"{machine or stream} {waits} until {outcome.proposal} is approved{again}")
         hint(f"it needs {', and '.join(outcome.needs)}: inner-os approve {outcome.proposal}")
         return
     elif machine:
         what = "already has this definition" if outcome.repeat else "is defined"
-        say(label, f"{machine} {what} (revision {version})")
+        say(lead, f"{machine} {what} (revision {version})")
         hint(f"see it with: inner-os diagram {machine}")
     elif outcome.repeat:
-        say(label, f"{stream} was made {state} (version {version}) earlier, under the same key")
+        say(lead, f"{stream} was made {state} (version {version}) earlier, under the same key")
         return
     elif group:
-        say(label, f"{group} is now {listed(journal.state(stream).data['members'], limit=100)}")
+        say(lead, f"{group} is now {listed(journal.state(stream).data['members'], limit=100)}")
         return
     else:
-        say(label, f"{stream} is {state} (version {version})")
+        say(lead, f"{stream} is {state} (version {version})")
     allowed = outcome.allowed if isinstance(outcome, Refused) else []
     if isinstance(outcome, Applied) and not machine:
         allowed = journal.state(stream).allowed
@@ -78,12 +86,11 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
 
 
 def _warn(outcome: Applied | Proposed) -> None:
-    label = styled("warning: ", "yellow", bold=True)
     for warning in outcome.warnings or ():
-        say(label, warning)
+        warn(warning)
     if outcome.makes_stale:
         does = "it made" if isinstance(outcome, Applied) else "approving it will make"
-        say(label, f"{does} {counted(outcome.makes_stale, 'pending proposal')} stale")
+        warn(f"{does} {counted(outcome.makes_stale, 'pending proposal')} stale")
 
 
 def what_moves(source: str, dest: str) -> tuple[str, str]:

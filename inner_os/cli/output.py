@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import chain
 from typing import Any
 
@@ -107,6 +107,14 @@ def bar(value: float, most: float, width: int = 24) -> str:
 
 def local_time(at: datetime) -> str:
     return at.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def span_text(span: timedelta) -> str:
+    """In its two largest units, as in "2h 5m"."""
+    minutes, seconds = divmod(max(round(span.total_seconds()), 0), 60)
+    parts = [(minutes // 1440, "d"), (minutes // 60 % 24, "h"), (minutes % 60, "m"), (seconds, "s")]
+    first = next((at for at, (count, _) in enumerate(parts) if count), 0)
+    return " ".join(f"{count}{unit}" for count, unit in parts[first : first + 2] if count) or "0s"
 
 
 def value_text(value: Any, limit: int | None = None) -> str:
