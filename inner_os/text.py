@@ -24,13 +24,22 @@ _BY_MARK = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32"}
 
 
 def detect_encoding(chunks: Iterable[bytes]) -> str:
-    """The encoding of a whole file: by its mark, else UTF-8 if it is that, else Windows-1252.
+    """The encoding of a whole file: by its mark or XML declaration, else UTF-8, else Windows-1252.
 
     `charset_normalizer.from_bytes` would need the whole file, and goes by how text looks: it takes
     short UTF-8 and Windows-1252 for UTF-16, swaps UTF-16's byte order, and accepts mixed files.
     """
     rest = iter(chunks)
     start = next(rest, b"")
+    declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", start)
+    if declared and not declared[1].lower().startswith(b"utf"):
+        try:
+            b"a".decode(name := declared[1].decode())
+        except LookupError:
+            raise BadInput(f"the encoding {name} is unknown") from None
+        # Files that claim Latin-1 or ASCII are often UTF-8 or Windows-1252.
+        if codecs.lookup(name).name not in ("iso8859-1", "ascii", "cp1252"):
+            return name
     # No mark is ASCII, so most files are spared the import.
     if not start[:4].isascii():
         from charset_normalizer.utils import identify_sig_or_bom

@@ -141,9 +141,9 @@ def what_if(
                 found[record.stream] = found.get(record.stream) or trial.run(record, event)
         made = plan(session, session.declared(name), rules, events.SYSTEM, session.now)
         upgrades = [
-            _upgrade(session, each, event)
-            for each, event in made.events
-            if isinstance(event, events.Upgraded) and each in found
+            upgrade
+            for each, own in made.by_stream().items()
+            if each in found and (upgrade := _upgrade(session, each, own))
         ]
     for each in made.harmed.keys() & last.keys():
         position, step = last[each]
@@ -168,10 +168,15 @@ def what_if(
     )
 
 
-def _upgrade(session: Session, stream: str, event: events.Upgraded) -> Upgrade:
+def _upgrade(session: Session, stream: str, own: list[events.Known]) -> Upgrade | None:
+    changes: Fields = {}
+    removed: list[str] = []
+    for event in own:
+        changes |= event.changes if isinstance(event, events.Upgraded | events.Settled) else {}
+        removed += event.removed if isinstance(event, events.Upgraded) else ()
     data = queries.current(session, stream).data
-    before = {name: data[name] for name in (*event.removed, *event.changes) if name in data}
-    return Upgrade(stream, before, event.changes)
+    before = {name: data[name] for name in (*removed, *changes) if name in data}
+    return Upgrade(stream, before, changes) if changes or removed else None
 
 
 def _records(

@@ -18,7 +18,7 @@ from inner_os.events.codec import needs_rebuild
 from inner_os.machine import Approval, Machine
 from inner_os.machine.approval import ANYONE, stored_rule
 from inner_os.machine.decide import Refusal, decide
-from inner_os.machine.model import Command, Snapshot
+from inner_os.machine.model import Command, Move, Snapshot
 from inner_os.machine.people import person
 from inner_os.machine.values import Fields, canonical
 from inner_os.machine.world import World, is_member
@@ -153,16 +153,25 @@ def without_watch(rules: Iterable[Approval]) -> list[Approval]:
 
 
 def rules_of_revert(
-    machine: Machine, instance: Snapshot, dest: str, original: Iterable[Approval]
+    machine: Machine,
+    instance: Snapshot,
+    dest: str,
+    original: Iterable[Approval],
+    moves: Iterable[Move] = (),
 ) -> list[Approval]:
     """Going back where no transition could needs every rule, or it would be a way round them."""
     rules, order = without_watch(original), machine.own_states(instance)
     now, then = machine.active(instance.state), machine.active(dest)
-    if machine.chart:
-        is_back = machine.chart.step_back(now, then) is not None
+    left = now - then
+    if chart := machine.chart:
+        is_back = chart.step_back(now, then) is not None
+        # The change may have gone through a final state and on.
+        named = [each for move in moves for each in chart.split(move.dest or "")]
+        for state in filter(chart.rank.__contains__, named):
+            left = left.union(chart.entered([state], chart.specs[state].parent, {}))
     else:
         is_back = dest in order and instance.state in order[order.index(dest) + 1 :]
-    if (is_back and machine.spec.monotonic) or machine.final & (now - then):
+    if (is_back and machine.spec.monotonic) or machine.final & left:
         every = without_watch([*rules, *machine.approval_rules()])
         # Kept beside others, "anyone" would let anyone reject it.
         return [rule for rule in every if rule != ANYONE] or every

@@ -12,8 +12,8 @@ from inner_os.decider.staleness import rules_of
 from inner_os.decider.view import Decision, Request, View, let_timers_go_first, too_far_back
 from inner_os.events import streams
 from inner_os.machine import Machine
-from inner_os.machine.charts.tree import History
-from inner_os.machine.model import AUTOMATIC
+from inner_os.machine.charts.tree import AND, History, leaves_of
+from inner_os.machine.model import AUTOMATIC, Snapshot
 from inner_os.projections.proposals import APPROVED
 
 
@@ -57,9 +57,10 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         # It cannot go back to having no states.
         earlier[machine.states_from] = own = machine.own_states(instance)
         was = own[0] if own else was
-    was = machine.spec.renamed.get(was, was)
+    was = _as_renamed(machine, was)
     history = before.history or {} if before else {}
-    if why := _why_no_way_back(machine, target, was, history, is_first=before is None):
+    is_revised = case.asked.revision != view.revision(machine.name)
+    if why := _why_no_way_back(machine, target, was, history, before is None, is_revised):
         return Decision(commands.refusal(machine, target, instance, [why]))
     undoing = events.Applied(
         actor=request.actor,
@@ -76,15 +77,30 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
     )
     rules = original = proposals.without_watch(rules_of(case.asked.ballot))
     if view.strict:
-        rules = proposals.rules_of_revert(machine, instance, was, original)
+        rules = proposals.rules_of_revert(machine, instance, was, original, change.moves or ())
     more: dict[str, Any] = {"why": request.why} | (
         {} if rules == original else {"rules": events.RULES}
     )
     return proposals.propose(view, target, undoing, view.revision(machine.name), rules, **more)
 
 
+def _as_renamed(machine: Machine, state: str) -> str:
+    renamed = machine.spec.renamed
+    if machine.chart is None:
+        return renamed.get(state, state)
+
+    def now(path: str) -> str:
+        for old, new in renamed.items() if path not in machine.rank else ():
+            _, found, rest = f"/{path}/".partition(f"/{old}/")
+            if found:
+                return f"{new}/{rest}".rstrip("/")
+        return path
+
+    return AND.join(map(now, leaves_of(state)))
+
+
 def _why_no_way_back(
-    machine: Machine, target: str, was: str, history: History, *, is_first: bool
+    machine: Machine, target: str, was: str, history: History, is_first: bool, is_revised: bool
 ) -> str | None:
     tree = machine.tree
     if machine.states_from:
@@ -93,6 +109,9 @@ def _why_no_way_back(
         return f"{was}, where {target} was, is no longer a state"
     first = machine.active(was)
     acts = first & {state for _, state in machine.spec.actions()}
-    if is_first and (acts or first & machine.by_trigger.get(AUTOMATIC, {}).keys()):
+    may_move = machine.chart and machine.candidates(Snapshot(was, 1, {}), AUTOMATIC)
+    if is_first and (acts or may_move):
         return f"the command that made {target} also entered its first states, so it cannot go"
+    if is_revised and may_move:
+        return f"{machine.name} has been redefined since, and {target} might not rest in {was}"
     return None

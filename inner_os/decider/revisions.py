@@ -233,12 +233,18 @@ def _settle(
         except (RuleFault, BadInput) as fault:
             stuck[stream] = str(fault.args[0])
     _strand(made, stuck)
+    if moved := [stream for stream, event in made.events if isinstance(event, events.Settled)]:
+        made.warnings.append(
+            f'"on_enter" or automatic transitions change {counted(len(moved), "instance")} at '
+            f"once: {listed(moved)}"
+        )
 
 
 def _automatic_rules(machine: Machine) -> object:
     """All that could make an instance that was at rest move."""
     steps = [step for step in machine.spec.transitions if not step.trigger]
-    return steps, machine.final, machine.data, machine.code.fingerprint, machine.spec.version
+    code = machine.code.fingerprint, machine.spec.version
+    return steps, machine.states, machine.final, machine.data, code
 
 
 def _at_rest(

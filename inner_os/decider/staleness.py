@@ -15,7 +15,7 @@ from inner_os.errors import BadInput
 from inner_os.events import streams
 from inner_os.events.codec import Record
 from inner_os.machine import Approval, Machine
-from inner_os.machine.charts.tree import AND
+from inner_os.machine.charts.tree import AND, leaves_of
 from inner_os.machine.days import Day
 from inner_os.machine.decide import Change, Refusal, decide, same_but_for_time
 from inner_os.machine.durations import duration_text
@@ -29,13 +29,15 @@ from inner_os.text import listed, show
 class Terms(NamedTuple):
     """What a proposal showed, under the names that states and fields have now.
 
-    `arrows` has the source and the destination of each transition, in order.
+    `arrows` has the source and the destination of each transition, in order. `entered` has the
+    innermost states that it would be in, and was not.
     """
 
     arrows: list[tuple[str, str]]
     changes: Fields
     watched: Fields
     rules: tuple[Approval, ...]
+    entered: set[str]
 
     def renamed(self, old: Machine, new: Machine) -> Terms:
         states, fields = renames(old, new), Migration(old, new).renamed
@@ -48,7 +50,8 @@ class Terms(NamedTuple):
 
         arrows = [(name(source), name(dest)) for source, dest in self.arrows]
         rules = (evolve(r, watch=moved(dict.fromkeys(r.watch or ()))) for r in self.rules)
-        return Terms(arrows, moved(self.changes), moved(self.watched), tuple(rules))
+        entered = set(map(name, self.entered))
+        return Terms(arrows, moved(self.changes), moved(self.watched), tuple(rules), entered)
 
 
 def rules_of(ballot: Fields | events.Ballot) -> tuple[Approval, ...]:
@@ -129,7 +132,8 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
 
     # Every moment since is looked at, so that a change which was undone still counts.
     own = tuple(rule for rule in rules if rule.watch is not None)
-    terms = Terms(arrows(asked.source, asked.dest, asked.moves), asked.changes, asked.watched, own)
+    way, entered = arrows(asked.source, asked.dest, asked.moves), _entered(asked.source, asked.dest)
+    terms = Terms(way, asked.changes, asked.watched, own, entered)
     last, *moments = *view.moments_since(opening), *then
     for moment in moments:
         if moment.revision != last.revision:
@@ -137,6 +141,10 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
         if why := _why_not_kept(view, asked, terms, last := moment):
             return why
     return terms
+
+
+def _entered(source: str, dest: str) -> set[str]:
+    return set(leaves_of(dest)).difference(leaves_of(source))
 
 
 def _why_not_kept(view: View, asked: events.Proposed, terms: Terms, moment: Moment) -> str | None:
@@ -216,6 +224,10 @@ def is_as_asked(
     shown, made = (
         {n: (data | side).get(n) for n in names} for side in (terms.changes, change.fields)
     )
+    # The same arrows can end elsewhere: by history, by a default, or by resetting another region.
+    ends = _entered(instance.state, change.dest), set(leaves_of(change.dest))
+    if machine.chart and not ends[0] <= terms.entered <= ends[1]:
+        return False
     has_code = machine.classes is not None or not machine.spec.typed
     emits = {key: value for key, value in (asked.emits or {}).items() if key != "chain"}
     return (

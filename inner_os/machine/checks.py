@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
 
@@ -18,6 +17,7 @@ from inner_os.machine.definition import Definition
 from inner_os.machine.expressions.reads import asked_of, fields_in, names_in
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
 from inner_os.machine.sends import send_faults
+from inner_os.machine.times import real
 from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show, unknown
 
@@ -94,7 +94,7 @@ def _unknown_states(machine: Machine) -> Iterator[str]:
 
 def draft_of(spec: Definition) -> Fields:
     """A draft that would give this definition, to check it again."""
-    draft: Fields = to_builtins(spec, builtin_types=(date, datetime, Decimal))
+    draft: Fields = to_builtins(spec, builtin_types=(real.date, real.datetime, Decimal))
     everywhere = tuple(_everywhere(draft))
     for entry in draft["transitions"]:
         for test in (*entry["conditions"], *entry["unless"]):
@@ -118,6 +118,10 @@ def warnings_about(machine: Machine) -> list[str]:
     for source in machine.spec.sources() if machine.chart and machine.chart.is_nested else ():
         if "state" in names_in(source):
             found.append(f"in {show(source)}: `state` is every active path, joined; use in_state")
+    if machine.chart:
+        found += (
+            why for _, why in _of_transitions(machine, charts.passed_by(machine, machine.chart))
+        )
     if machine.timed and machine.backdate is None:
         found.append(
             "it has timers, and a caller who chooses `at` can start one early or get in ahead of "
@@ -152,12 +156,15 @@ def _approval_by_time(machine: Machine) -> list[str]:
     def picks_by_time(steps: list[Transition]) -> bool:
         return len({step.approval for step in steps}) > 1 and any(map(reads_time, steps))
 
-    # In a chart, a parent's transition and another region's are alternatives too.
+    # In a chart, a parent's transition, another region's and an automatic one are alternatives too.
+    automatic = [step for step in machine.transitions if not step.trigger]
     return [
         trigger
         for trigger in machine.commands
         for by_source in [machine.by_trigger[trigger].values()]
-        if any(map(picks_by_time, [[*chain(*by_source)]] if machine.chart else by_source))
+        if any(
+            map(picks_by_time, [[*chain(*by_source), *automatic]] if machine.chart else by_source)
+        )
     ]
 
 
@@ -177,7 +184,10 @@ def _name_faults(draft: Fields) -> Iterator[str]:
         if state in (EVERY_STATE, SAME_STATE, NEXT_STATE):
             yield f"{show(state)} cannot name a state: it has a meaning in transitions"
         if state in draft["renamed"] and state not in parents:
-            yield f"renamed: {show(state)} is still a state"
+            hint = "; a nested state that moves goes by its old path" * (
+                state == draft["renamed"][state]
+            )
+            yield f"renamed: {show(state)} is still a state{hint}"
     # A chart's names are checked as its tree is built.
     if not (draft.get("states_from") or any(parents)):
         named = [draft["initial"], *draft["final"], *draft["renamed"].values()]

@@ -20,6 +20,7 @@ from inner_os.machine.days import Day, PerDay
 from inner_os.machine.definition import Definition, TransitionSpec, read_definition
 from inner_os.machine.durations import duration
 from inner_os.machine.people import person
+from inner_os.machine.times import real
 from inner_os.machine.values import Fields, canonical
 from inner_os.machine.world import World
 from inner_os.text import checked_name, show, unknown
@@ -95,7 +96,8 @@ class Send:
     args: Mapping[str, Any] = Factory(dict)
 
 
-Time = Annotated[datetime, Meta(tz=True)]
+Time = Annotated[real.datetime, Meta(tz=True)]
+Date = Annotated[real.date, Meta()]
 
 
 class Timer(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -380,6 +382,19 @@ class Machine:
         return steps
 
     def allowed(self, instance: Snapshot) -> list[str]:
+        if instance.version or AUTOMATIC not in self.by_trigger:
+            return self._offered(instance)
+        # A new instance moves by itself before its first command, as far as its conditions let it.
+        tree, states = self.tree, [instance.state]
+        for state in states:
+            for step in self._in_chart(state, AUTOMATIC):
+                targets = tree.targets(tree.split(step.target(step.sources[0])), {})
+                if (after := tree.join(tree.entered(targets, ROOT, {}))) not in states:
+                    states.append(after)
+        offers = (self._offered(instance._replace(state=state)) for state in states)
+        return list(dict.fromkeys(name for each in offers for name in each))
+
+    def _offered(self, instance: Snapshot) -> list[str]:
         return [name for name in self.ways_out(instance.state) if self.candidates(instance, name)]
 
     def own_states(self, instance: Snapshot) -> list[str]:

@@ -82,8 +82,16 @@ class Relocation:
     def history(self, history: History) -> History:
         name = self._moved.get
         return self._new.tree.fitting(
-            {name(key, key): [name(s, s) for s in states] for key, states in history.items()}
+            {self._history(key): [name(s, s) for s in states] for key, states in history.items()}
         )
+
+    def _history(self, state: str) -> str:
+        """Under whatever name, it is the one of that depth in the same parent."""
+        new, spec = self._new.tree, self._old.tree.specs.get(state)
+        if (state := self._moved.get(state, state)) in new.specs or spec is None:
+            return state
+        others = new.histories.get(self._moved.get(spec.parent, spec.parent), ())
+        return next((each for each in others if new.specs[each].history == spec.history), state)
 
 
 def objections(old: Machine, new: Machine) -> Iterator[str]:
@@ -98,12 +106,17 @@ def objections(old: Machine, new: Machine) -> Iterator[str]:
     now = {state: moved.get(state, state) for state in old.states}
     was_before, is_before = old.tree.comes_before, new.tree.comes_before
     for before, after in moved.items():
-        if before in old.final and after not in new.final:
+        # A region that goes, or children that become one state, are merged into what held them.
+        is_merged = any(now.get(above) == after for above in old.tree.ancestors[before])
+        if before in old.final and after not in new.final and not is_merged:
             yield f"{show(before)} is final, so {show(after)}, which it is renamed to, must be too"
         if not (old.spec.monotonic or new.spec.monotonic) or before not in old.rank:
             continue
+        lands = (
+            new.tree.entered([after], new.tree.specs[after].parent, {}) if new.chart else [after]
+        )
         for other in (state for state in old.states if now[state] in new.rank):
-            merged_down = other == after and was_before(other, before)
+            merged_down = other in lands and was_before(other, before)
             if (
                 merged_down
                 or (was_before(other, before) and is_before(after, now[other]))

@@ -2,7 +2,7 @@ import pytest
 import support
 from support import make, step
 
-from inner_os import InvalidDefinition
+from inner_os import InvalidDefinition, load_machine
 from inner_os.machine.checks import warnings_about
 from inner_os.machine.files import parse_machine
 
@@ -24,6 +24,7 @@ def line_of(text, part):
     [
         ("dest: packed}", "dest: pakced}", 'did you mean "packed"'),
         ("source: waiting", "source: shiping/waiting", 'did you mean "'),
+        ("source: waiting", "source: open/shipping/waitng", 'mean "open/shipping/waiting"'),
         ("in_state('unpaid')", "in_state('unpayed')", 'did you mean "unpaid"'),
         ("dest: open, set", "dest: [paid, unpaid], set", "cannot be active together"),
         ("dest: open, set", "dest: [paid, closed], set", "cannot be active together"),
@@ -77,6 +78,47 @@ def test_a_loop_through_a_parents_first_state_is_found():
     steps = [{"source": "x", "dest": "y"}, {"source": "p", "dest": "p", "done": True}]
     with pytest.raises(InvalidDefinition, match="no condition can end"):
         make([step("go", "a", "p"), *steps], states)
+
+
+def test_a_loop_in_many_regions_is_one_fault_and_a_long_way_is_no_loop():
+    both = [{"name": f"r{n}", "children": [f"x{n}", f"y{n}"]} for n in range(60)]
+    steps = [{"source": f"{a}{n}", "dest": f"{b}{n}"} for n in range(60) for a, b in ("xy", "yx")]
+    with pytest.raises(InvalidDefinition) as raised:
+        make([step("go", "a", "p"), *steps], ["a", {"name": "p", "parallel": both}])
+    assert len(raised.value.problems) == 1
+    states = [f"s{n}" for n in range(121)]
+    steps = [{"source": f"s{n}", "dest": f"s{n + 1}"} for n in range(1, 120)]
+    with pytest.raises(InvalidDefinition, match="go on past 100 steps"):
+        make([step("go", "s0", "s1"), *steps], states)
+
+
+REGIONS = {
+    "name": "p",
+    "parallel": [{"name": "r", "children": ["x"]}, {"name": "s", "children": ["y"]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("first", "gated", "warning"),
+    [
+        (step("end", "x", "c"), "p", "is taken instead, with no approval"),
+        (step("end", "x", "c"), "y", "is taken instead, with no approval"),
+        ({"source": "x", "dest": "c"}, "y", "is taken instead, with no approval"),
+        ({"source": "x", "dest": "c", "conditions": ["day.year < 2020"]}, "y", "backdate"),
+        (step("end", "x", "c", conditions=["actor == 'bo'"]), "y", None),
+    ],
+)
+def test_an_approval_that_another_transition_gets_round_is_warned_of(first, gated, warning):
+    steps = [step("go", "a", "p"), first, step("end", gated, "c", approval=True)]
+    found = warnings_about(make(steps, ["a", REGIONS, "c"]))
+    assert [warning in each for each in found] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("encoding", ["windows-1251", "Shift_JIS", "utf-16"])
+def test_scxml_is_read_in_the_encoding_that_it_declares(encoding, tmp_path):
+    text = f'<?xml version="1.0" encoding="{encoding}"?>' + scxml('<state id="заказ"/>')
+    (tmp_path / "m.scxml").write_bytes(text.encode(encoding))
+    assert load_machine(tmp_path / "m.scxml").states == ("заказ",)
 
 
 def nested(levels, syntax):

@@ -342,3 +342,44 @@ def test_history_in_one_region_leaves_the_other_as_it_is(audited):
     states = regions([on, "off"], ["x", "y"])
     audited.define(make([*steps, step("two", "x", "y")], states, initial="p"))
     assert after(audited, "next", "pause", "two", "resume").state == "p/r1/on/b + p/r2/y"
+
+
+def test_a_watched_proposal_is_stale_once_it_would_reset_another_region(audited):
+    rebill = (
+        "  - {trigger: rebill, source: payment, dest: unpaid, back: true, approval: {watch: []}}\n"
+    )
+    audited.define(edited(ORDER, "  - {source: open", rebill + "  - {source: open"))
+    audited.submit("order/1", "place", {"total": 1})
+    audited.submit("order/1", "pay")
+    proposed = audited.submit("order/1", "rebill")
+    audited.submit("order/1", "pack")
+    assert audited.proposal(proposed.proposal).stale
+
+
+def test_a_watched_proposal_is_stale_once_history_leads_elsewhere(audited):
+    on = {"name": "on", "children": ["a", "b", {"name": "h", "history": "shallow"}]}
+    steps = [step("next", "a", "b"), step("pause", "on", "off"), step("peek", "off", "on")]
+    steps += [step("resume", "off", "h", approval={"watch": []}), step("skip", "off", "b")]
+    steps.append({"source": "b", "dest": "off"})
+    audited.define(make(steps, [on, "off"], initial="on"))
+    proposed = after(audited, "pause", "resume")
+    assert not audited.proposal(proposed.proposal).stale
+    assert after(audited, "skip").state == "off" and audited.proposal(proposed.proposal).stale
+
+
+def test_reverting_what_went_through_a_final_state_needs_each_rule(audited):
+    states = ["a", {"name": "p", "children": ["unpaid", {"name": "paid", "final": True}]}, "q"]
+    steps = [step("go", "a", "p"), step("pay", "unpaid", "paid")]
+    steps += [
+        {"source": "p", "dest": "q", "done": True},
+        step("back", "q", "a", approval={"count": 2}),
+    ]
+    audited.define(make(steps, states, revertible=True))
+    audited.submit("m/1", "go")
+    passed(audited, paid := audited.propose("m/1", "pay", actor="ana"), "ana")
+    assert audited.revert(paid.proposal, actor="ana").needs == ["2 people other than ana"]
+
+
+def test_a_new_instance_offers_what_it_would_after_moving_by_itself(audited):
+    audited.define(make([{"source": "a", "dest": "b"}, step("go", "b", "c"), step("no", "c", "a")]))
+    assert after(audited, "no").allowed == ["go"]

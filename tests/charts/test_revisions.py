@@ -109,6 +109,81 @@ def test_history_is_mapped_or_cleared(audited, renamed, resumed):
     assert audited.submit("m/1", "resume").state == resumed
 
 
+def test_history_outlives_a_new_name_for_its_own_state(audited):
+    def chart(name):
+        on = {"name": "on", "children": ["a", "b", {"name": name, "history": "deep"}]}
+        steps = [step("next", "a", "b"), step("pause", "on", "off"), step("resume", "off", name)]
+        return make(steps, [on, "off"], initial="on")
+
+    audited.define(chart("h"))
+    audited.submit("m/1", "next")
+    audited.submit("m/1", "pause")
+    audited.define(chart("last"))
+    assert audited.submit("m/1", "resume").state == "on/b"
+
+
+def without_shipping(renamed):
+    text = ORDER.read_text()
+    steps = text[text.index("  - {trigger: pack") : text.index(DONE)]
+    return edited(
+        ORDER,
+        "      - name: shipping\n" + SHIPPING,
+        "",
+        steps,
+        "",
+        "data:",
+        f"renamed: {renamed}\ndata:",
+    )
+
+
+def test_a_region_with_a_final_state_can_go(shop):
+    shop.submit("order/1", "pack")
+    shop.submit("order/1", "ship")
+    assert redefine(shop, without_shipping("{shipping: open}")).outcome == "applied"
+    assert shop.state("order/1").state == PAID
+
+
+def test_a_rename_to_the_parent_is_no_way_back_to_its_first_child(shop):
+    edits = (
+        "waiting, packed,",
+        "waiting,",
+        "  - {trigger: pack, source: waiting, dest: packed}\n",
+        "",
+    )
+    more = "source: packed", "source: waiting", "data:", "renamed: {packed: shipping}\ndata:"
+    assert "keeps the order" in shop.define(edited(ORDER, *edits, *more)).reasons[0]
+
+
+def test_define_and_what_if_say_what_entering_a_new_region_does(shop):
+    region = (
+        "      - {name: bill, children: [{name: x, final: true}], on_enter: {set: {total: 0}}}\n"
+    )
+    new = edited(ORDER, SHIPPING, SHIPPING + region)
+    assert audit.what_if(shop, new).upgrades == [
+        audit.Upgrade("order/1", {"total": 900}, {"total": 0})
+    ]
+    assert "change 1 instance at once: order/1" in shop.define(new).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("edit", "outcome"),
+    [
+        (("waiting", "queued", "data:", "renamed: {waiting: queued}\ndata:"), "proposed"),
+        ((DONE, "  - {source: paid, dest: settled}\n" + DONE), "refused"),
+    ],
+)
+def test_a_revert_after_a_revision_follows_its_names_and_leaves_nothing_to_settle(
+    audited, edit, outcome
+):
+    revertible = "monotonic: true", "revertible: true"
+    audited.define(edited(ORDER, *revertible))
+    audited.submit("order/1", "place", {"total": 900})
+    audited.submit("order/1", "pay")
+    passed(audited, refund := audited.submit("order/1", "refund", actor="ana"), "bo", "cy")
+    redefine(audited, edited(ORDER, *revertible, *edit))
+    assert audited.revert(refund.proposal).outcome == outcome
+
+
 def test_a_rename_cannot_move_an_instance_back_within_its_region(shop):
     swapped = (
         "[unpaid, paid,",

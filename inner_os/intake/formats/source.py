@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import os
-import re
 import shutil
 import sys
 import tempfile
@@ -91,15 +89,6 @@ def _encoding_of(content: IO[bytes]) -> str:
     start = _start_of(content)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadInput("it is an old or encrypted Excel file; save it as .xlsx or CSV")
-    declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", start)
-    if declared and not declared[1].lower().startswith(b"utf"):
-        try:
-            b"a".decode(name := declared[1].decode())
-        except LookupError:
-            raise BadInput(f"the encoding {name} is unknown") from None
-        # Files that claim Latin-1 or ASCII are often UTF-8 or Windows-1252.
-        if codecs.lookup(name).name not in ("iso8859-1", "ascii", "cp1252"):
-            return name
     encoding = detect_encoding(iter(lambda: content.read(CHUNK), b""))
     content.seek(0)
     return encoding

@@ -59,22 +59,54 @@ def _after(
     return course.active
 
 
+def passed_by(machine: Machine, chart: Chart) -> Iterator[tuple[int, str]]:
+    """Transitions with approval that one without it, and without conditions, gets in ahead of."""
+    for step in (each for each in machine.transitions if each.approval):
+        for source in step.sources:
+            course = Course(machine, frozenset(chart.entered([source], ROOT, {})), {})
+            if (winner := _winner(course, step, source)) and not winner.approval:
+                where, other = chart.join(course.active), machine.label(winner.number)
+                yield step.number, f"in {where}, {other} is taken instead, with no approval"
+                break
+
+
+def _winner(course: Course, step: Transition, source: str) -> Transition | None:
+    def is_certain(other: Transition, _: str) -> bool:
+        spec = course.machine.spec_of(other)
+        return other is step or not (spec.conditions_text() or spec.timer())
+
+    for each in course.without_conflicts(course.choose(AUTOMATIC, is_certain)):
+        if source in each.left:
+            return each.step
+    if step.done or course.machine.spec_of(step).timer():
+        return None
+    taken = [
+        each.step for each in course.without_conflicts(course.choose(step.trigger, is_certain))
+    ]
+    return None if any(each is step for each in taken) else next(iter(taken), None)
+
+
 def endless_loops(machine: Machine, chart: Chart) -> Iterator[tuple[Transition, str]]:
     """Each loop's first transition, and what is wrong."""
     tried: set[tuple[int, str]] = set()
+    said: set[int] = set()
     for source, steps in machine.by_trigger.get(AUTOMATIC, {}).items():
         for step in steps:
             if (step.number, source) in tried or _has_conditions(machine, step):
                 continue
             course = Course(machine, frozenset(chart.entered([source], ROOT, {})), {})
-            path = _forced_path(course)
-            tried.update((each.step.number, each.source) for each in path)
-            if len(path) > MAX_STEPS:
-                loop = path[-MAX_STEPS // 2 :]
-                states = listed(map(show, dict.fromkeys(each.source for each in loop)))
+            path, start = _forced_path(course)
+            tried.update((each.step.number, each.source) for taken in path for each in taken)
+            endless = (
+                [each for taken in path[start:] for each in taken] if start is not None else []
+            )
+            if endless and said.isdisjoint(each.step.number for each in endless):
+                said.update(each.step.number for each in endless)
+                states = listed(map(show, dict.fromkeys(each.source for each in endless)))
+                what = f"go on past {MAX_STEPS} steps" if len(path) > MAX_STEPS else "loop"
                 yield (
-                    min((each.step for each in loop), key=lambda each: each.number),
-                    f"automatic transitions loop through {states}, and no condition can end that",
+                    min((each.step for each in endless), key=lambda each: each.number),
+                    f"automatic transitions {what} through {states}, and no condition can end that",
                 )
 
 
@@ -83,9 +115,10 @@ def _has_conditions(machine: Machine, step: Transition) -> bool:
     return bool(spec.conditions or spec.unless)
 
 
-def _forced_path(course: Course) -> list[Choice]:
-    """One transition from each step that is certain to be taken, as far as the limit."""
-    path: list[Choice] = []
+def _forced_path(course: Course) -> tuple[list[list[Choice]], int | None]:
+    """The steps that are certain to be taken, and if they never end, from which one."""
+    path: list[list[Choice]] = []
+    seen: dict[object, int] = {}
     doubtful: list[Choice] = []
 
     def is_certain(step: Transition, source: str) -> bool:
@@ -102,7 +135,10 @@ def _forced_path(course: Course) -> list[Choice]:
         taken = course.without_conflicts(course.choose(AUTOMATIC, is_certain))
         taken = [each for each in taken if not any(could_stop(d, each) for d in doubtful)]
         if not taken:
-            break
-        path.append(taken[0])
+            return path, None
+        place = course.active, repr(course.history), *((c.step.number, c.source) for c in taken)
+        if (start := seen.setdefault(place, len(path))) < len(path):
+            return path, start
+        path.append(taken)
         course.move(taken)
-    return path
+    return path, 0

@@ -130,6 +130,8 @@ def _transition(element: _Element, source: Scalar) -> dict[str, Any]:
     if events == [f"done.state.{source}"]:
         return step | {"trigger": [], "done": True}
     for event in events:
-        if "*" in event or event.endswith(".") or event.startswith("done.state"):
+        if event.startswith("done.state"):
+            element.refuse(f"the event {show(event)} is supported only alone, on that state itself")
+        if "*" in event or event.endswith("."):
             element.refuse(f"the event {show(event)} is not supported: name each trigger in full")
     return step | {"trigger": events}

@@ -90,7 +90,8 @@ class Chart:
             raise BadInput(f"the state {show(name)} is ambiguous: {listed(map(show, found), 'or')}")
         if not found:
             inside = (state for state, above in self.ancestors.items() if within in above)
-            raise BadInput(unknown("state", name, map(self.short, inside)))
+            is_path = any(mark in name for mark in "/.")
+            raise BadInput(unknown("state", name, inside if is_path else map(self.short, inside)))
         return found[0]
 
     def short(self, state: str) -> str:
