@@ -18,7 +18,7 @@ from inner_os.attend.sources import Source, gather
 from inner_os.decider.view import not_ahead
 from inner_os.errors import BadInput
 from inner_os.journal import clock
-from inner_os.journal.journal import Journal
+from inner_os.journal.journal import Journal, engine_of
 from inner_os.judgment import model_configured
 
 
@@ -62,7 +62,7 @@ def prepare(
     at: str | None,
 ) -> Prepared:
     """`journal` is the one at `location`, if that exists yet. `scratch` is one in memory."""
-    start = not_ahead(clock.instant(at), clock.now())
+    start = not_ahead(clock.instant(at), engine_of(journal or scratch).now())
     if out.is_dir():
         raise BadInput(f"cannot write {out}: it is a folder")
     if out.resolve() == Path(location).expanduser().resolve():

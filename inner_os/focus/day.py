@@ -38,7 +38,7 @@ from inner_os.errors import BadInput, NotFound, RolledBack
 from inner_os.focus.schedule import Schedule
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
-from inner_os.journal.journal import Journal, When
+from inner_os.journal.journal import Journal, When, engine_of
 from inner_os.text import unknown
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -113,7 +113,9 @@ class Focus:
         elif window and (found := window.window_at(before.at, before.data.zone)):
             command = evolve(command, window=found[0], window_ends=found[1])
         outcome = self._send(command, at=at)
-        if not isinstance(outcome, Refused) or too_far_ahead(before.at, clock.now()):
+        if not isinstance(outcome, Refused) or too_far_ahead(
+            before.at, engine_of(self.journal).now()
+        ):
             return outcome
         now = self._status(at)
         decision = denial(now.data, command, now.mode, now.at)
@@ -144,7 +146,7 @@ class Focus:
         return self._send(SetTimer(_member(Phase, phase), float(seconds), paused), at=at)
 
     def _status(self, at: When, as_of: When = None) -> Status:
-        when = clock.instant(at) or clock.now()
+        when = clock.instant(at) or engine_of(self.journal).now()
         try:
             found = self._handle.state(as_of=as_of)
         except NotFound:

@@ -16,7 +16,7 @@ from inner_os.events import SYSTEM
 from inner_os.events.streams import is_instance, machine_of
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
-from inner_os.journal.journal import Journal
+from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.notes import keep_note
 from inner_os.judgment.faults import Denied, Failed, Fault, Invalid, Unreadable, Unsure
 from inner_os.judgment.replies import object_in
@@ -73,7 +73,7 @@ def judge(
     if journal is not None:
         # Bad input should not cost a request.
         actor, at = actor_or_default(actor), clock.instant(at)
-        not_ahead(at, clock.now())
+        not_ahead(at, engine_of(journal).now())
         if stream is not None and is_instance(stream):
             journal.machine(machine_of(stream))
 

@@ -108,7 +108,7 @@ class _Case:
         if self.at is not None and self.at < last:
             when, stream = self.at.isoformat(), self.instance.stream
             return [f"the time {when} is before the last event of {stream}, at {last.isoformat()}"]
-        return too_far_ahead(self.at, clock.now())
+        return too_far_ahead(self.at, engine_of(self.journal).now())
 
     def objection(self, choice: Choice) -> str | None:
         """Why the machine would not take a choice, found by proposing it and undoing that."""

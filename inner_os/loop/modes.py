@@ -13,9 +13,9 @@ from attrs import evolve, frozen
 from inner_os.decider.outcomes import Refused
 from inner_os.decider.view import not_ahead
 from inner_os.errors import BadInput
-from inner_os.journal.clock import instant, now
+from inner_os.journal.clock import instant
 from inner_os.journal.inputs import actor_or_default
-from inner_os.journal.journal import Journal, When
+from inner_os.journal.journal import Journal, When, engine_of
 from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.journal.views import Event
 from inner_os.loop.checks import Problem
@@ -131,7 +131,7 @@ def complete_mode(
 ) -> Feedback:
     """Run the loop, then end the open mode if there is one. `on_run` hears of each command."""
     actor, when = actor_or_default(actor), instant(at)
-    not_ahead(when, now())
+    not_ahead(when, engine_of(journal).now())
     mode, end = _latest(journal), head(Path.cwd())
     commits, problems = _commits(mode, end or "HEAD") if mode else ([], [])
     path = default_file() if file is None else Path(file).absolute()

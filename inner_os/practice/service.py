@@ -8,7 +8,7 @@ from inner_os.decider.outcomes import Outcome, Refused
 from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
-from inner_os.journal.journal import Journal, When
+from inner_os.journal.journal import Journal, When, engine_of
 from inner_os.practice.blocklist import Blocklist
 from inner_os.practice.notes import Recorder
 from inner_os.practice.status import Status, status_of
@@ -23,6 +23,7 @@ class Practice:
         if not isinstance(blocklist, Blocklist | None):
             raise BadInput(f"the blocklist must be a Blocklist, not {show(blocklist)}")
         self._journal = journal
+        self._now = engine_of(journal).now
         self._blocklist = blocklist or Blocklist()
 
     def log(
@@ -65,7 +66,7 @@ class Practice:
         except NotFound:
             then = f" by {when.isoformat()}" if when else ""
             raise NotFound(f"{show(user)} is unknown: no session was logged{then}") from None
-        return status_of(found.state, found.data, when or clock.now())
+        return status_of(found.state, found.data, when or self._now())
 
     def task(self, user: str, *, actor: str | None = None, at: When = None) -> Task:
         """A task for the day. Someone unknown gets a beginner's, and stays unknown."""
@@ -74,7 +75,7 @@ class Practice:
         try:
             status = self.status(user, at=when)
         except NotFound:
-            status = status_of(Stage.ZERO, Progress(), when or clock.now())
+            status = status_of(Stage.ZERO, Progress(), when or self._now())
         task = choose_task(status, self._blocklist, recorder.judge)
         recorder.note_task(task)
         return task
@@ -87,4 +88,4 @@ class Practice:
         # After a repeat or a race. Reading a past version costs more, so it is not the rule.
         if found.version != outcome.version:
             found = person.state(version=outcome.version)
-        return status_of(found.state, found.data, clock.instant(at) or clock.now())
+        return status_of(found.state, found.data, clock.instant(at) or self._now())

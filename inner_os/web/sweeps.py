@@ -7,10 +7,11 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import NamedTuple, TypedDict
 
 from inner_os import InnerOSError, Journal
+from inner_os.journal.journal import engine_of
 from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.web.clerk import Clerk, SweepFailed
 
@@ -54,7 +55,7 @@ def sweep(
 def sweep_if_due(journal: Journal, clerk: Clerk) -> None:
     """The last one's time is in the journal, so restarts and other servers keep one schedule."""
     earlier = kept_notes(journal, STREAM, {"swept": _Counts})
-    if earlier and datetime.now(UTC) - earlier[-1].at < INTERVAL:
+    if earlier and engine_of(journal).now() - earlier[-1].at < INTERVAL:
         return
     swept = sweep(journal, clerk, actor=ACTOR)
     counts = {"checked": swept.checked, "erased": len(swept.gone)}
