@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import date
 from itertools import groupby
 from operator import attrgetter
 from typing import Annotated, assert_never
@@ -200,7 +199,7 @@ def _is_personal(definition: Head | None) -> bool:
 class _Detail(Struct):
     data: Fields
     at: events.Time | None
-    day: date | None = None
+    day: events.Date | None = None
     day_ends: events.Time | None = None
     history: list[Annotated[list[str], Meta(min_length=1)]] | None = None
     timers: tuple[Timer, ...] | None = None

@@ -1,6 +1,5 @@
 """One frozen class for each kind of event. docs/format.md, "Kinds of event", explains the keys."""
 
-from datetime import date
 from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict, final, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
@@ -9,6 +8,7 @@ from inner_os.events.streams import DEFINITION
 from inner_os.machine.charts.tree import History
 from inner_os.machine.days import Day
 from inner_os.machine.definition import format_needed
+from inner_os.machine.model import Date as Date
 from inner_os.machine.model import Move, Timer
 from inner_os.machine.model import Time as Time
 from inner_os.machine.values import Fields
@@ -121,7 +121,7 @@ class Step(Written, frozen=True, kw_only=True):
     source: str = field(name="from")
     dest: str = field(name="to")
     changes: Fields
-    day_date: date | None = field(default=None, name="day")
+    day_date: Date | None = field(default=None, name="day")
     day_ends: Time | None = None
     dest_named: bool = True
     version: int

@@ -15,10 +15,11 @@ from msgspec.structs import force_setattr, replace
 from inner_os.errors import StoreError
 from inner_os.events import KINDS, Event, Known, Sealed, Unknown, Written
 from inner_os.events.sealing import Person
+from inner_os.machine.times import plain_time
 from inner_os.machine.values import DOLLAR, Fields, dumps, is_plain, loads, stamp, untagged_fields
 
 NO_HASH = bytes(32)
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=plain_time).encode
 
 # Position, stream, number in the stream, kind, body, hash.
 Row = tuple[int, str, int, str, bytes, bytes]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -35,6 +37,12 @@ def _awaited(
         return await self._run(partial(method, self._journal, *args, **kwargs), writes=writes)
 
     return call
+
+
+async def _pause(seconds: float) -> None:
+    # freezegun stops the loop's clock, and with it `asyncio.sleep`.
+    is_running = inspect.isbuiltin(time.monotonic)
+    await (asyncio.sleep(seconds) if is_running else asyncio.to_thread(time.sleep, seconds))
 
 
 class AsyncJournal:
@@ -103,7 +111,7 @@ class AsyncJournal:
         try:
             while not (stop and stop.is_set()):
                 if not await self._run(lambda: next(rounds, None), writes=True):
-                    await asyncio.sleep(worker.POLL_SECONDS)
+                    await _pause(worker.POLL_SECONDS)
         except StoreError:
             if not closed.is_set():
                 raise
@@ -146,7 +154,7 @@ class AsyncJournal:
         while not self._engine.closed.is_set():
             event = await self._run(lambda: next(events, False))
             if event is None:
-                await asyncio.sleep(feeds.POLL_SECONDS)
+                await _pause(feeds.POLL_SECONDS)
             elif isinstance(event, Event):
                 yield event
             else:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time
 
 from inner_os.errors import BadInput
+from inner_os.machine.times import plain_time, real
 from inner_os.text import show
 
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    value = datetime.now(UTC)
+    return value if type(value) is real.datetime else plain_time(value)
 
 
 def read(given: Callable[[], datetime] | None) -> datetime:
@@ -27,14 +29,15 @@ def instant(given: datetime | str | None) -> datetime | None:
     if given is None:
         return None
     try:
-        value = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
-        if type(value) is date:
-            value = datetime.combine(value, time())
+        value = real.datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+        if type(value) is not real.datetime:
+            is_time = isinstance(value, datetime)
+            value = plain_time(value) if is_time else real.datetime.combine(value, time())
         # The margin leaves room to work out the days on either side.
         if not 1 < value.year < 9999:
             raise ValueError(value)
         return value.astimezone(UTC)
-    except (ValueError, OverflowError, OSError, AttributeError):
+    except (ValueError, OverflowError, OSError, TypeError):
         raise BadInput(
             f"{show(given)} is not a time; write it as 2026-01-31 or 2026-01-31T09:30+01:00"
         ) from None

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from typing import Any, NamedTuple
 
 import httpx
 
+from inner_os import stopwatch
 from inner_os.judgment.faults import Denied, Failed, Unreadable
 from inner_os.judgment.server import Server
 from inner_os.machine.values import Fields
@@ -76,7 +76,7 @@ class Client:
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if server.key:
             headers["Authorization"] = f"Bearer {server.key}"
-        deadline = time.monotonic() + server.timeout
+        deadline = stopwatch.seconds() + server.timeout
         body = bytearray()
         try:
             url = httpx.URL(f"{server.url}/chat/completions")
@@ -96,7 +96,7 @@ class Client:
                     if len(body) > MAX_REPLY_BYTES:
                         raise Unreadable(f"it is over the limit of {MAX_REPLY_BYTES // 1024} KiB")
                     # The library's limit is on each read, which a trickle would never reach.
-                    if time.monotonic() > deadline:
+                    if stopwatch.seconds() > deadline:
                         raise httpx.ReadTimeout("")
         except httpx.TimeoutException:
             raise Failed(f"no reply came in {server.timeout:g} s") from None

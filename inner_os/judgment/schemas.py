@@ -5,7 +5,6 @@ from __future__ import annotations
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence, Set
-from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -14,6 +13,7 @@ import attrs
 
 from inner_os.errors import BadInput
 from inner_os.judgment.faults import Invalid
+from inner_os.machine.times import real, real_class
 from inner_os.machine.values import Fields, storable
 from inner_os.text import listed, show
 
@@ -27,8 +27,8 @@ _SCALARS: dict[Any, Fields] = {
     float: {"type": "number"},
     str: {"type": "string"},
     Decimal: {"type": "string"},
-    date: {"type": "string", "format": "date"},
-    datetime: {"type": "string", "format": "date-time"},
+    real.date: {"type": "string", "format": "date"},
+    real.datetime: {"type": "string", "format": "date-time"},
 }
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "null": (type(None),),
@@ -54,7 +54,7 @@ def schema_of(answer: type) -> Fields:
 
 
 def _described(kind: Any, asking: bool) -> Fields:
-    origin, members = get_origin(kind) or kind, get_args(kind)
+    origin, members = get_origin(kind) or real_class(kind), get_args(kind)
     if origin in _SCALARS:
         return dict(_SCALARS[origin])
     if origin in (typing.Union, types.UnionType):

@@ -6,10 +6,10 @@ import os
 import select
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from inner_os import stopwatch
 from inner_os.processes import end_with_its_children
 
 _KEPT_BYTES = 4096
@@ -34,7 +34,7 @@ def run_command(command: str, folder: Path, seconds: float) -> Exit:
         start_new_session=True,
     ) as process:
         try:
-            tail = _follow(process, time.monotonic() + seconds)
+            tail = _follow(process, stopwatch.seconds() + seconds)
         finally:
             # Also on Ctrl-C, which does not reach a session of its own.
             if (code := process.poll()) is None:
@@ -47,12 +47,12 @@ def _follow(process: subprocess.Popen[bytes], deadline: float) -> bytes:
     """The end of its output. It waits for the shell, not for whatever else holds the pipe."""
     assert process.stdout is not None
     pipe, tail, exited = process.stdout.fileno(), b"", False
-    while not exited and time.monotonic() < deadline:
+    while not exited and stopwatch.seconds() < deadline:
         exited = process.poll() is not None
         if select.select([pipe], [], [], 0 if exited else _POLL_SECONDS)[0]:
             if not (chunk := os.read(pipe, _PIPE_BYTES)):
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(deadline - time.monotonic())
+                while process.poll() is None and stopwatch.seconds() < deadline:
+                    time.sleep(0.002)
                 break
             tail = (tail + chunk)[-_KEPT_BYTES:]
     return tail

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, Self
 
 from inner_os.errors import BadInput
+from inner_os.machine.times import real
 from inner_os.machine.values import Fields, storable
 from inner_os.text import show, unknown
 
@@ -22,8 +23,8 @@ TYPES: dict[str, type] = {
     "float": float,
     "decimal": Decimal,
     "bool": bool,
-    "date": date,
-    "datetime": datetime,
+    "date": real.date,
+    "datetime": real.datetime,
     "list": list,
     "dict": dict,
 }
@@ -139,7 +140,7 @@ def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
 
 
 def _local_unless_zoned(text: str) -> datetime:
-    value = datetime.fromisoformat(text)
+    value = real.datetime.fromisoformat(text)
     return value if value.tzinfo else value.astimezone()
 
 
@@ -181,7 +182,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "float": lambda text: float(_matched(_NUMBER, text)[0]),
     "decimal": lambda text: Decimal(_matched(_NUMBER, text)[0]),
     "bool": lambda text: _BOOLEANS[text.lower()],
-    "date": date.fromisoformat,
+    "date": real.date.fromisoformat,
     "datetime": _local_unless_zoned,
     "list": _json,
     "dict": _json,

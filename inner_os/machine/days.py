@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from attrs import field, frozen
 
 from inner_os.errors import BadInput
+from inner_os.machine.times import real
 from inner_os.text import show, unknown
 
 
@@ -64,8 +65,8 @@ class PerDay:
 
     def _start(self, day: date) -> datetime:
         hour, minute = map(int, self.starts.split(":"))
-        start = datetime.combine(day, time(hour, minute), self._tzinfo())
-        return datetime.fromtimestamp(start.timestamp(), UTC)
+        start = real.datetime.combine(day, time(hour, minute), self._tzinfo())
+        return real.datetime.fromtimestamp(start.timestamp(), UTC)
 
     def _tzinfo(self) -> tzinfo | None:
         return None if self.zone is None else zone_named(self.zone)

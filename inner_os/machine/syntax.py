@@ -7,11 +7,11 @@ import re
 import tomllib
 import warnings
 from contextlib import suppress
-from datetime import date
 from typing import Any, Self
 
 from inner_os.errors import BadInput
 from inner_os.machine.arguments import without_repeated_keys
+from inner_os.machine.times import real
 from inner_os.machine.values import MAX_BYTES, MAX_DEPTH
 from inner_os.text import show
 
@@ -171,5 +171,5 @@ def _yaml_value(text: str) -> Any:
         return float(text.replace(".", ""))
     if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
         with suppress(ValueError):
-            return date.fromisoformat(text)
+            return real.date.fromisoformat(text)
     return text

@@ -9,6 +9,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from inner_os.machine.model import Context, Machine, Move, RuleFault, Snapshot, Timer, Transition
+from inner_os.machine.times import plain_time
 from inner_os.text import show
 
 Timers = tuple[Timer, ...]
@@ -140,4 +141,4 @@ def _instant(value: object, trigger: str) -> datetime | None:
         raise RuleFault(f'"due" of {show(trigger)} gave {show(value)}, not a time, a date or null')
     moment = value if isinstance(value, datetime) else datetime.combine(value, time())
     moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return max(moment, _FIRST).astimezone(UTC) if moment < _LAST else None
+    return plain_time(max(moment, _FIRST).astimezone(UTC)) if moment < _LAST else None

@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from inner_os.errors import BadInput
+from inner_os.machine.times import plain_time, real
 from inner_os.text import show
 
 Fields = dict[str, Any]
@@ -118,7 +119,7 @@ def _copy_scalar(value: Any) -> Any:
     if isinstance(value, datetime):
         return _read_time(_write_time(value))
     if isinstance(value, date):
-        return date(value.year, value.month, value.day)
+        return plain_time(value)
     raise _Unstorable(f"a {type(value).__name__} has no stored form")
 
 
@@ -159,7 +160,7 @@ def loads(stored: bytes) -> Any:
 
 def stamp(at: datetime) -> str:
     """`at.isoformat()` of a time in UTC, in a third of the time."""
-    return orjson.dumps(at)[1:-1].decode()
+    return orjson.dumps(at, plain_time)[1:-1].decode()
 
 
 def _tagged(value: Any) -> Any:
@@ -177,11 +178,11 @@ def _tagged(value: Any) -> Any:
         return {"$tuple": [_tagged(item) for item in value]}
     if kind is Decimal:
         return {"$decimal": str(value)}
-    if kind is datetime:
+    if not isinstance(value, date):
+        return value
+    if isinstance(value, datetime):
         return {"$datetime": _write_time(value)}
-    if kind is date:
-        return {"$date": value.isoformat()}
-    return value
+    return {"$date": date.isoformat(value)}
 
 
 def untagged_fields(parsed: Fields) -> Fields:
@@ -214,7 +215,7 @@ def _write_time(value: datetime) -> str:
 
 def _read_time(text: str) -> datetime:
     stamp, _, zone = text.removesuffix("]").partition("[")
-    value = datetime.fromisoformat(stamp)
+    value = real.datetime.fromisoformat(stamp)
     if not zone:
         return value
     from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -230,7 +231,7 @@ def _read_time(text: str) -> datetime:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "$int": int,
     "$decimal": Decimal,
-    "$date": date.fromisoformat,
+    "$date": real.date.fromisoformat,
     "$datetime": _read_time,
     "$tuple": lambda items: tuple(_untagged(items)),
 }

@@ -13,6 +13,7 @@ from psycopg import errors
 from psycopg.pq import TransactionStatus
 from psycopg.sql import SQL, Composed, Identifier
 
+from inner_os import stopwatch
 from inner_os.errors import StoreError
 from inner_os.events import FORMAT
 from inner_os.events.codec import needs_rebuild
@@ -84,11 +85,11 @@ class PostgresStore:
 
     def scrub(self) -> None:
         """A deleted row stays in its file, even after VACUUM, until the table is written anew."""
-        deadline = time.monotonic() + protocol.READER_WAIT_SECONDS
+        deadline = stopwatch.seconds() + protocol.READER_WAIT_SECONDS
         with self._connection() as connection:
             older = set(connection.script(_READERS))
             while not (older.isdisjoint(connection.script(_READERS)) and self._rewrite(connection)):
-                if time.monotonic() > deadline:
+                if stopwatch.seconds() > deadline:
                     raise still_being_read()
                 time.sleep(0.05)
 

@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from inner_os.errors import BadInput
+from inner_os.machine.times import real
 from inner_os.text import show
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -44,7 +45,7 @@ def iso_time(text: str) -> datetime | None:
     if not (text[10:14:3] in ("T:", " :") or _ISO.match(text)):
         return None
     try:
-        value = datetime.fromisoformat(text)
+        value = real.datetime.fromisoformat(text)
     except ValueError:
         return None
     return value if 1 < value.year < 9999 else None
@@ -100,7 +101,7 @@ class TimeReader:
     def _parsed(self, text: str) -> datetime:
         text = _tidy(text)
         if found := _COMPACT.fullmatch(text):
-            return datetime.fromisoformat("T".join(found.groups()))
+            return real.datetime.fromisoformat("T".join(found.groups()))
         if not self._told and self._may_start_with_year(text):
             raise BadInput(
                 f"{show(text)} could have the year first or last; write it with four digits, or "
@@ -113,7 +114,7 @@ class TimeReader:
             )
         if _EPOCH.fullmatch(text):
             seconds = int(text) / 1000 if text.isdigit() and len(text) > 10 else float(text)
-            return datetime.fromtimestamp(seconds, UTC)
+            return real.datetime.fromtimestamp(seconds, UTC)
         if found := _EITHER_ORDER.fullmatch(text):
             return _assembled(found, *self._month_and_day(found))
         for pattern in _ONE_ORDER:
@@ -164,4 +165,4 @@ def _assembled(found: re.Match[str], month: int, day: int) -> datetime:
         zone = timezone(-offset if found["sign"] == "-" else offset)
     microsecond = int((found["fraction"] or "").ljust(6, "0")[:6])
     minute, second = int(found["minute"] or 0), int(found["second"] or 0)
-    return datetime(year, month, day, hour, minute, second, microsecond, zone)
+    return real.datetime(year, month, day, hour, minute, second, microsecond, zone)

@@ -13,6 +13,7 @@ from typing import Any
 from inner_os.machine.arguments import read_value
 from inner_os.machine.model import Context
 from inner_os.machine.people import person
+from inner_os.machine.times import real
 from inner_os.machine.values import MAX_BYTES, MAX_DIGITS, TOO_LARGE
 from inner_os.text import show
 
@@ -122,12 +123,12 @@ def _decimal(value: Any) -> Decimal:
 
 def _date(value: Any) -> date:
     if isinstance(value, date):
-        return date(value.year, value.month, value.day)
-    return date.fromisoformat(value)
+        return real.date(value.year, value.month, value.day)
+    return real.date.fromisoformat(value)
 
 
 def _datetime(text: str) -> datetime:
-    value = datetime.fromisoformat(text)
+    value = real.datetime.fromisoformat(text)
     return value if value.tzinfo else value.replace(tzinfo=UTC)
 
 
@@ -153,7 +154,7 @@ FUNCTIONS: dict[str, Operation] = {
 }
 
 METHODS: dict[str, Operation] = {
-    "date": datetime.date,
+    "date": real.datetime.date,
     "endswith": str.endswith,
     "get": dict.get,
     "lower": str.lower,

@@ -6,7 +6,7 @@ import dataclasses
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence, Set
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from enum import Enum
 from functools import cache, lru_cache
@@ -20,6 +20,7 @@ from cattrs.strategies import configure_union_passthrough
 from inner_os.errors import BadInput
 from inner_os.machine.approval import Approval, stored_rule
 from inner_os.machine.arguments import ANY_TYPE, TYPES
+from inner_os.machine.times import plain_time, real, real_class
 from inner_os.machine.typed.aggregate import is_record
 from inner_os.machine.values import Fields, canonical, dumps, loads, storable
 from inner_os.text import listed, show, unknown
@@ -57,6 +58,10 @@ def _strict(value: Any, kind: type) -> Any:
     # The stock hooks call the type, which turns "false" into True and 1.9 into 1.
     if type(value) is kind:
         return value
+    if issubclass(kind, date):
+        kind = real_class(kind)
+        if isinstance(value, date) and type(plain := plain_time(value)) is kind:
+            return plain
     if kind in (float, Decimal) and type(value) is int:
         return kind(value)
     # JSON has no other way to carry these.
@@ -77,8 +82,8 @@ def _converter() -> cattrs.Converter:
         unstruct_collection_overrides={tuple: list, Sequence: list, Set: _sorted_list}
     )
     configure_union_passthrough(str | int | float | bool | None, converter)
-    for kind in (str, int, float, bool, Decimal, date, datetime, UUID):
-        converter.register_structure_hook_func(lambda t, kind=kind: t is kind, _strict)  # type: ignore[misc]
+    for kind in (str, int, float, bool, Decimal, real.date, real.datetime, UUID):
+        converter.register_structure_hook_func(lambda t, k=kind: real_class(t) is k, _strict)  # type: ignore[misc]
     converter.register_unstructure_hook(UUID, str)
     converter.register_unstructure_hook(Approval, stored_rule)
     converter.register_structure_hook(Approval, lambda rule, _: Approval(**rule))
@@ -128,7 +133,7 @@ def signature_of(command: type) -> dict[str, str]:
 
 
 def _type_name(kind: Any, *, optional: bool = False) -> str:
-    origin = get_origin(kind) or kind
+    origin = get_origin(kind) or real_class(kind)
     if origin in (typing.Union, types.UnionType):
         members = [member for member in get_args(kind) if member is not type(None)]
         optional = optional or len(members) < len(get_args(kind))

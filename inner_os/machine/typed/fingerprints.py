@@ -31,6 +31,7 @@ from uuid import UUID
 
 import attrs
 
+from inner_os.machine.times import real_class
 from inner_os.machine.typed import sources
 from inner_os.machine.typed.aggregate import is_record
 from inner_os.machine.typed.conversion import fields_of
@@ -85,7 +86,7 @@ class _Walk:
         if issubclass(kind, Enum):
             return value.name, self.value(value.value)
         if issubclass(kind, _PLAIN):
-            return kind.__name__, str(value)
+            return real_class(kind).__name__, str(value)
         if id(value) in self._open:
             return None
         self._open.add(id(value))
@@ -238,7 +239,7 @@ class _Walk:
         if isinstance(kind, type) and is_record(kind) and id(kind) not in self._open:
             self._open.add(id(kind))
             return self.fields(kind)
-        name = getattr(get_origin(kind) or kind, "__name__", None) or self.value(kind)
+        name = getattr(get_origin(kind) or real_class(kind), "__name__", None) or self.value(kind)
         return "Union" if name == "UnionType" else name, list(map(self._type, get_args(kind)))
 
 
