@@ -7,25 +7,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
 from typing import Any, Self
 
 from inner_os.aggregates import GROUP
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused
+from inner_os.decider.proposals import Case
+from inner_os.decider.timers import REFUSED, Fired
 from inner_os.errors import BadInput
+from inner_os.events.streams import checked_machine_of
+from inner_os.journal import clock, worker
 from inner_os.journal.catalog import MachineSource, load_machine
-from inner_os.journal.journal import Journal
+from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine import Aggregate
+from inner_os.machine.durations import duration
+from inner_os.text import unknown
 
 __all__ = ["Scenario", "given"]
 
 _ACTOR = "tester"
+Machines = MachineSource | list[MachineSource] | tuple[MachineSource, ...]
 Groups = Mapping[str, Sequence[str]]
 
 
 def given(
-    machine: MachineSource,
+    machine: Machines,
     *history: object,
     at: datetime | str | None = None,
     groups: Groups | None = None,
@@ -33,7 +40,8 @@ def given(
     """One instance after these commands, each of which must apply.
 
     A command is a typed command object, a trigger, or a pair of a trigger and its arguments.
-    `groups` has the members of each group that the machine names.
+    `groups` has the members of each group that the machine names. Of several machines, the
+    instance is the first one's.
     """
     scenario = Scenario(machine, groups)
     for command in history:
@@ -42,45 +50,80 @@ def given(
 
 
 class Scenario:
-    """Each `then` raises AssertionError unless the last `when` ended that way."""
+    """Each `then` raises AssertionError unless the last `when` or `wait` ended that way."""
 
-    def __init__(self, machine: MachineSource, groups: Groups | None = None) -> None:
-        self._machine = load_machine(machine)
-        self._typed = machine if isinstance(machine, Aggregate) else None
-        self.journal = Journal(":memory:")
+    def __init__(self, machine: Machines, groups: Groups | None = None) -> None:
+        sources = machine if isinstance(machine, list | tuple) else [machine]
+        loaded = [(load_machine(source), source) for source in sources]
+        if not loaded:
+            raise BadInput("a scenario needs a machine")
+        self._machines = {each.name: (each, source) for each, source in loaded}
+        # The system's clock, until the first `wait` stops it.
+        self._now: datetime | None = None
+        self.journal = Journal(":memory:", clock=lambda: self._now or clock.now())
         for name, members in (groups or {}).items():
             made = self.journal.submit(f"{GROUP}/{name}", "create", {"members": list(members)})
             _expect(made, f"the group {name}", made)
-        self.stream = f"{self._machine.name}/1"
-        self.outcome: Outcome = self.journal.define(self._machine, actor=_ACTOR)
-        _expect(self.outcome, "the machine to be defined", self.outcome)
+        for each, _ in reversed(loaded):
+            self.outcome: Outcome = self.journal.define(each, actor=_ACTOR)
+            _expect(self.outcome, "the machine to be defined", self.outcome)
         self._seen = 0
         self._proposal = ""
+        # After a `wait`, what came of each instance's last timer.
+        self._fired: dict[str, Outcome] | None = None
+        self.on(f"{loaded[0][0].name}/1")
+
+    def on(self, stream: str) -> Self:
+        """Turn to another instance, such as "show/opera". What follows is about that one."""
+        if (name := checked_machine_of(stream)) not in self._machines:
+            raise BadInput(unknown("machine", name, self._machines))
+        self.stream, (self._machine, self._source) = stream, self._machines[name]
+        if self._fired is not None:
+            self._take(self._fired.get(stream, Applied(stream, *self._standing())))
+        return self
 
     def when(
         self, command: object, *, actor: str = _ACTOR, at: datetime | str | None = None
     ) -> Self:
         trigger, args = self._call(command)
-        self._skip_past_events()
-        self.outcome = self.journal.submit(self.stream, trigger, args, actor=actor, at=at)
-        if isinstance(self.outcome, Proposed):
-            self._proposal = self.outcome.proposal
+        self._begin()
+        self._take(self.journal.submit(self.stream, trigger, args, actor=actor, at=at))
         return self
 
     def when_approved(self, by: str, *, at: datetime | str | None = None) -> Self:
         """Approve the latest proposal."""
         _expect(self._proposal, "a proposal to approve", self.outcome)
-        self._skip_past_events()
+        self._begin()
         self.outcome = self.journal.approve(self._proposal, actor=by, at=at)
         return self
+
+    def wait(self, span: timedelta | str) -> Self:
+        """Let time pass, such as "30m", and fire each timer as it falls due.
+
+        The outcome is that of the instance's last timer. With none, `then` sees it as it stands.
+        """
+        # Unlike a timer's delay, it need not be whole seconds.
+        length = span if isinstance(span, timedelta) and span >= timedelta() else duration(span)
+        self._begin()
+        self._now = self._now or self._last_recorded
+        end, self._fired = self._now + length, {}
+        while (waiting := self.journal.timers(limit=1)) and waiting[0].due <= end:
+            self._now = max(self._now, waiting[0].due)
+            for batch in worker.batches(engine_of(self.journal), None):
+                _expect(not batch.problems, "each timer to fire", batch.problems)
+                self._fired |= {each.stream: self._outcome_of(each) for each in batch.fired}
+        self._now = end
+        return self.on(self.stream)
 
     def then(self, state: Enum | str | None = None, /, **fields: object) -> Self:
         """It applied, and left this state and these fields."""
         _expect(isinstance(self.outcome, Applied), "it to apply", self.outcome)
-        _expect(self._is(self.outcome.state, state), f"the state {state}", self.outcome)
+        found = self._standing()[0]
+        _expect(self._is(found, state), f"the state {state}", found)
         for name, value in fields.items():
-            if self._typed is not None:
-                actual = getattr(self.journal.open(self._typed, "1").state().data, name)
+            if isinstance(self._source, Aggregate):
+                handle = self.journal.open(self._source, self.stream.partition("/")[2])
+                actual = getattr(handle.state().data, name)
             else:
                 actual = self.journal.state(self.stream).data[name]
             _expect(actual == value, f"{name} to be {value!r}", actual)
@@ -102,7 +145,7 @@ class Scenario:
 
     def then_noted(self, *types: str) -> Self:
         """It emitted exactly these types of note, in this order."""
-        events = self.journal.events(after=self._seen)
+        events = (e for e in self.journal.events(after=self._seen) if e.stream == self.stream)
         noted = tuple(event.details["type"] for event in events if event.kind == "note")
         _expect(noted == types, f"the notes {types}", noted)
         return self
@@ -124,9 +167,31 @@ class Scenario:
             return self._machine.find(wanted) in self._machine.active(name)
         return False
 
-    def _skip_past_events(self) -> None:
+    def _begin(self) -> None:
+        self._fired = None
         for event in self.journal.events(after=self._seen):
-            self._seen = event.position
+            self._seen, self._last_recorded = event.position, event.recorded
+
+    def _take(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        if isinstance(outcome, Proposed):
+            self._proposal = outcome.proposal
+
+    def _standing(self) -> tuple[str, int]:
+        with engine_of(self.journal).read() as session:
+            instance = session.snapshot(self.stream) or self._machine.new_instance()
+        return instance.state, instance.version
+
+    def _outcome_of(self, fired: Fired) -> Outcome:
+        if fired.outcome == Proposed.outcome:
+            with engine_of(self.journal).read() as session:
+                return Case(session, session.pending_on(fired.stream)[-1]).outcome()
+        now = self.journal.state(fired.stream)
+        if fired.outcome == Applied.outcome:
+            return Applied(now.stream, now.state, now.version)
+        *_, note = (e for e in self.journal.history(now.stream) if e.details.get("type") == REFUSED)
+        reasons = note.details["data"]["reasons"]
+        return Refused(now.stream, now.state, now.version, reasons, now.allowed)
 
 
 def _expect(holds: object, wanted: str, got: object) -> None:
