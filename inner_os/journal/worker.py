@@ -6,6 +6,7 @@ import heapq
 import logging
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -75,7 +76,9 @@ def _fire(engine: Engine, queue: list[Place], by: datetime, horizon: Place | Non
     with engine.write() as session:
         start = len(session.fired)
         for name, group in groupby(sorted(stream for _, stream in queue), streams.machine_of):
-            session.projections.state.prefetch(name, list(group))
+            # A damaged row is met again below, where it holds up only its own instance.
+            with suppress(Damaged):
+                session.projections.state.prefetch(name, list(group))
         heapq.heapify(queue)
         while queue:
             stream = heapq.heappop(queue)[1]
