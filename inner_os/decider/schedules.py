@@ -40,7 +40,11 @@ def with_timers(
     machine: Machine, stream: str, before: Snapshot, event: events.Applied, rounds: int = 0
 ) -> events.Applied:
     """The event, with the timers that it leaves if they differ. RuleFault if a `due` fails."""
-    stays, had = _entered(machine, before, event), before.timers or ()
+    had = before.timers or ()
+    # Most timers lead to a state that has none, where there is nothing to work out.
+    if not any(timed_in(machine, event.dest)):
+        return replace(event, timers=()) if had else event
+    stays = _entered(machine, before, event)
     kept = spent(had, event.trigger, event.due) if event.due else had
     after = before._replace(
         state=event.dest,

@@ -98,8 +98,9 @@ def timed_in(machine: Machine, state: str) -> Iterator[tuple[Transition, str]]:
     active = machine.active(state)
     for number in machine.timed:
         step = machine.transitions[number - 1]
-        sources = [state] if machine.states_from else step.sources
-        yield from ((step, source) for source in sources if source in active)
+        for source in [state] if machine.states_from else step.sources:
+            if source in active:
+                yield step, source
 
 
 def rescheduled(
