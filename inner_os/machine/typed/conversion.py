@@ -58,17 +58,15 @@ def _strict(value: Any, kind: type) -> Any:
     # The stock hooks call the type, which turns "false" into True and 1.9 into 1.
     if type(value) is kind:
         return value
-    if issubclass(kind, date):
-        kind = real_class(kind)
-        if isinstance(value, date) and type(plain := plain_time(value)) is kind:
-            return plain
+    if isinstance(value, date) and type(plain := plain_time(value)) is real_class(kind):
+        return plain
     if kind in (float, Decimal) and type(value) is int:
         return kind(value)
     # JSON has no other way to carry these.
     if type(value) is str and kind in (Decimal, UUID):
         return kind(value)
     if type(value) is str and issubclass(kind, date):
-        return kind.fromisoformat(value)
+        return plain_time(kind.fromisoformat(value))
     raise TypeError(f"{show(value)} is not of type {kind.__name__}")
 
 
