@@ -15,14 +15,9 @@ from statistics import median
 import chart_race
 import click
 import races
+import timer_races
 
 import inner_os
-
-
-def seconds(work: races.Work) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def side_by_side(entries: Iterable[races.Race], rounds: int) -> Iterator[list[str]]:
@@ -30,7 +25,7 @@ def side_by_side(entries: Iterable[races.Race], rounds: int) -> Iterator[list[st
     for race in entries:
         # In turns, so that a slow spell of the machine falls on all.
         turns = range(rounds * race.turns_a_round)
-        times = [[seconds(work) for work in race.runners.values()] for _ in turns]
+        times = [[races.seconds(work) for work in race.runners.values()] for _ in turns]
         ours, *theirs = (median(side) * 1e6 / race.operations for side in zip(*times, strict=True))
         names = list(race.runners)[1:]
         others = (f"{n} {t:,.1f} ({t / ours:.2f})" for n, t in zip(names, theirs, strict=True))
@@ -67,8 +62,15 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option("--postgres", metavar="URL", help="Instead: four writers on this empty database.")
 @click.option("--scale", is_flag=True, help="Instead: time and memory at ten times the size.")
 @click.option("--deciding", is_flag=True, help="Instead: only the races in memory.")
+@click.option("--timers", is_flag=True, help="Instead: timers, on SQLite or with --postgres.")
 def main(
-    streams: int, rounds: int, folder: str | None, postgres: str | None, scale: bool, deciding: bool
+    streams: int,
+    rounds: int,
+    folder: str | None,
+    postgres: str | None,
+    scale: bool,
+    deciding: bool,
+    timers: bool,
 ) -> None:
     # An installed package has its bytecode, and a checkout may not.
     package = Path(inner_os.__file__).parent
@@ -78,6 +80,8 @@ def main(
         scratch = Path(name).resolve()
         if scale:
             rows = growth(scratch, streams)
+        elif timers:
+            rows = timer_races.rows(postgres, scratch, streams, rounds)
         elif postgres:
             rows = side_by_side(races.on_postgres(postgres, scratch, streams), rounds)
         else:

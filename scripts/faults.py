@@ -18,15 +18,19 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 import click
 
 from inner_os import Journal, Proposed, StoreError
 from inner_os.audit import verify
+from inner_os.events import codec
 from inner_os.intake import import_log
 from inner_os.journal import clock
+from inner_os.journal import writer as journal_writer
 
 COUNTER = """
 name: {name}
@@ -38,6 +42,22 @@ transitions:
   - {{trigger: add, source: open, dest: null, set: {{n: data.n + 1}}}}
   - {{trigger: gated, source: open, dest: null, set: {{n: data.n + 1}}, approval: true}}
 """
+OFFER = """
+name: offer
+states: [new, open, lapsed]
+initial: new
+data: {counter: ""}
+commands: {open: {counter: str}}
+transitions:
+  - {trigger: open, source: new, dest: open, set: {counter: cmd.counter}}
+  - trigger: lapse
+    source: open
+    dest: lapsed
+    after: 1h
+    send: [{to: "'counter/' + data.counter", trigger: add}]
+"""
+# Over two of a worker's batches.
+TIMERS = 1100
 IMPORTED_CASES, IMPORTED_ROWS = 20, 5
 FORKED_COMMANDS = 15
 NOBODY = 65534
@@ -182,6 +202,40 @@ def in_a_writer(
         demand((found := verify(journal)).ok, f"the journal does not verify: {found.problems[:3]}")
 
 
+def killed_worker(location: str, tag: str, rng: random.Random) -> None:
+    """A worker dies among overdue timers, which each send a command. Two others take over."""
+    rows = (f"{tag}-{number},open,2001-01-01,{tag}-sum\n" for number in range(TIMERS))
+    Path("log.csv").write_text("case,activity,timestamp,counter\n" + "".join(rows))
+    with Journal(location) as journal:
+        import_log(journal, "offer", "log.csv")
+
+    def work(dies_at: int | None) -> None:
+        # A kill from outside could come when the work is over. This one is in a transaction.
+        hashed, event_hash = count(1), codec.event_hash
+
+        def hash_or_die(*parts: Any) -> bytes:
+            if next(hashed) == dies_at:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return event_hash(*parts)
+
+        vars(journal_writer)["event_hash"] = hash_or_die
+        with Journal(location) as journal:
+            journal.tick()
+
+    def progress() -> tuple[int, int]:
+        with Journal(location) as journal:
+            lapsed = sum(versions(journal, "offer", tag).values()) - TIMERS
+            return lapsed, versions(journal, "counter", tag).get(f"{tag}-sum", 0)
+
+    _, status = os.waitpid(forked(partial(work, rng.randint(1, 2 * TIMERS))), 0)
+    demand(os.waitstatus_to_exitcode(status) == -signal.SIGKILL, "the worker was not killed")
+    fired, sent = progress()
+    demand(fired == sent, "a timer and the command that it sent have come apart")
+    for child in [forked(partial(work, None)) for _ in range(2)]:
+        os.waitpid(child, 0)
+    demand(progress() == (TIMERS, TIMERS), "a timer was lost, or fired twice")
+
+
 def forked_writers(location: str, tag: str, rng: random.Random) -> None:
     """Children use the journal that they inherit, or their own. The parent closes its, or dies."""
     reader, writer = os.pipe()
@@ -287,6 +341,8 @@ def set_up(location: str) -> None:
         for name, personal in (("counter", "false"), ("diary", "true")):
             Path("machine.yaml").write_text(COUNTER.format(name=name, personal=personal))
             journal.define("machine.yaml")
+        Path("machine.yaml").write_text(OFFER)
+        journal.define("machine.yaml")
 
 
 def until_full(location: str) -> Iterator[str]:
@@ -314,6 +370,12 @@ def campaign(location: str, kills: int, rng: random.Random) -> Iterator[str]:
     for fault in (read_only, closed_pipe, clock_set_back, *of_a_file):
         fault(location)
         yield fault.__name__.replace("_", " ")
+    # Last, since the many events would slow each check above.
+    for number in range(kills // len(KINDS)):
+        killed_worker(location, f"worker{number}", rng)
+    with Journal(location) as journal:
+        demand(not journal.timers() and verify(journal).ok, "the journal does not verify")
+    yield f"{kills // len(KINDS)} kills of a worker in mid-batch"
 
 
 @click.command(help=__doc__)

@@ -6,6 +6,7 @@ import csv
 import multiprocessing
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -57,6 +58,12 @@ def command_line(program: str, *words: object) -> list[str]:
 
 def run(program: str, *words: object) -> None:
     subprocess.run(command_line(program, *words), cwd=HERE, check=True, stdout=subprocess.DEVNULL)
+
+
+def seconds(work: Work) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def must(outcome: object) -> None:

@@ -19,10 +19,16 @@ def test_the_benchmark_runs_every_race(flags, rows):
     assert len(script("benchmark.py", "--streams=10", "--rounds=1", *flags)) == 2 + rows
 
 
+def test_the_benchmark_times_timers(store, location):
+    where = ["--postgres", location.partition("&schema=")[0]] if store == "postgres" else []
+    assert len(script("benchmark.py", "--streams=10", "--rounds=1", "--timers", *where)) == 2 + 3
+
+
 def test_the_journal_survives_a_short_campaign_of_faults(location):
     survived = script("faults.py", location, "--kills=12", "--seed=1")
     assert {
         "ok: 3 kills in mid-erasure",
+        "ok: 3 kills of a worker in mid-batch",
         "ok: 2 times forked writers",
         "ok: clock set back",
     } <= set(survived)
