@@ -9,6 +9,8 @@ from support import ORDER, make, passed, sql, step
 
 from inner_os import load_machine
 from inner_os.audit import checkpoint, report
+from inner_os.audit.report.figures import Tally
+from inner_os.journal.journal import engine_of
 
 PAGE = Path("report.html")
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -230,3 +232,22 @@ def test_in_a_browser_it_loads_nothing_keeps_text_as_text_and_follows_the_theme(
             colours.add(page.evaluate("getComputedStyle(document.querySelector('svg text')).fill"))
         assert page.locator("img, script").count() == 0 and HOSTILE in page.inner_text("table")
     assert (len(requests), len(colours)) == (1, 2)
+
+
+def test_an_approved_chain_is_one_approval_and_a_timer_is_a_change(box_office, time_now):
+    box_office.submit("show/opera", "release", {"seats": 30})
+    asked = box_office.submit("booking/2", "hold", {"show": "opera", "seats": 30}, actor="ana")
+    passed(box_office, asked, "bo")
+    time_now.wait(hours=1)
+    assert box_office.tick() == 2
+    assert report(box_office, PAGE).problems == []
+    text = " ".join("".join(body().itertext()).split())
+    assert text.count(asked.proposal) == 1 and "starts = null, sending 1 command" in text
+
+    tally = Tally()
+    with engine_of(box_office).read() as session:
+        for event in box_office.events():
+            tally.observe(session.record(event.position))
+    booking, show = tally.machines["booking"], tally.machines["show"]
+    assert (booking.totals["approved"], show.totals["approved"]) == (1, 0)
+    assert (booking.taken["held", "lapse", "lapsed"], show.changes) == (2, 6)

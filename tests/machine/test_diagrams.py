@@ -4,10 +4,10 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from support import EXPENSE, ORDER, make, step
+from support import BOOKING, EXPENSE, ORDER, make, step
 
 from inner_os import load_machine
-from inner_os.machine import to_dot, to_mermaid
+from inner_os.machine import to_dot, to_mermaid, to_svg
 
 HOSTILE = ['a"; x -> y [', "<b>&amp;</b> \\N", "c --> d: #1; %% direction LR"]
 
@@ -153,3 +153,19 @@ def test_the_name_of_a_parent_stays_text():
         0,
         0,
     ]
+
+
+def test_every_format_labels_timers_and_sends():
+    booking = load_machine(BOOKING)
+    mermaid, dot = to_mermaid(booking), to_dot(booking)
+    assert "s1 --> s3: lapse (after 30m)<br>/ send release to show\n" in mermaid
+    assert "s2 --> s2: remind (due data.starts - days(1))\n" in mermaid
+    assert 'label="hold\\n/ send take to show"' in dot
+    drawn = {each.strip() for each in ElementTree.fromstring(to_svg(booking)).itertext()}
+    assert {"lapse (after 30m)", "/ send release to show", "/ send take to show"} <= drawn
+
+
+def test_a_send_to_no_known_machine_is_labelled_with_its_expression():
+    sends = [{"to": "data.next", "trigger": "go"}, {"to": "'m/2'", "trigger": "go"}]
+    machine = make([step("go", "a", "b", send=sends)], ["a", "b"], data={"next": ""})
+    assert "go<br>/ send go to data.next, go to m\n" in to_mermaid(machine)

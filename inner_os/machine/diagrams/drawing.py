@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from inner_os.machine.charts.tree import ROOT, Chart
+from inner_os.machine.definition import TransitionSpec
+from inner_os.machine.expressions.reads import opening_text
 from inner_os.machine.model import NEXT_STATE, Machine, Transition
 
 # The two states that stand for all, where each instance lists its own.
@@ -125,9 +127,11 @@ def _arrow(machine: Machine, step: Transition, source: str) -> Arrow:
         dest, back = NEXT if step.dest == NEXT_STATE else THIS, False
     else:
         dest, back = step.target(source), step.back and machine.leads_back(step, source)
-    conditions = machine.spec_of(step).tests()
+    spec = machine.spec_of(step)
+    conditions, timer, sends = spec.tests(), spec.timer(), sends_text(spec)
     label = step.trigger + (f" [{', '.join(conditions)}]" if conditions else "")
     marks = {
+        timer or "": timer,
         "automatic": not step.trigger,
         # Otherwise a loop on a parent starts its children again.
         "stays": step.dest is None and machine.tree.children.get(source),
@@ -137,4 +141,16 @@ def _arrow(machine: Machine, step: Transition, source: str) -> Arrow:
     }
     if marked := [mark for mark, applies in marks.items() if applies]:
         label += f" ({', '.join(marked)})"
-    return Arrow(source, dest, " ".join(label.split()), back, step.approval is not None)
+    # On a line of its own, so that a long condition cannot crowd it out of a picture.
+    lines = [label, f"/ send {sends}"] if sends else [label]
+    label = "\n".join(" ".join(line.split()) for line in lines)
+    return Arrow(source, dest, label, back, step.approval is not None)
+
+
+def sends_text(spec: TransitionSpec) -> str:
+    """Each command, with the machine that it goes to, or else the expression that says where."""
+    sends = []
+    for send in spec.send:
+        name, slash, _ = opening_text(send.to).partition("/")
+        sends.append(f"{send.trigger} to {name if slash else send.to}")
+    return ", ".join([*sends, *(f"{name}()" for name in spec.send_code)])
