@@ -13,6 +13,7 @@ from inner_os.events import KINDS, Applied, Proposed, Renamed, Settled, Upgraded
 from inner_os.journal import queries
 from inner_os.journal.clock import instant
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.session import Session
 from inner_os.journal.views import Event
 from inner_os.machine.model import Snapshot
 from inner_os.machine.people import same_person
@@ -26,7 +27,8 @@ class Step:
     """`changes` has each changed field's `after`, and its `before` unless the field is new.
 
     A step without a `trigger` is a redefinition's: it moves the instance, or changes its data. A
-    field that it removes has no `after`.
+    field that it removes has no `after`. A timer's step has its `due` time. A sent command has the
+    position that it was `caused_by`, and that event's stream as its `sender`.
     """
 
     position: int
@@ -39,6 +41,9 @@ class Step:
     dest: str
     changes: dict[str, dict[str, Any]]
     approvers: list[str]
+    due: datetime | None = None
+    caused_by: int | None = None
+    sender: str | None = None
 
 
 def steps(journal: Journal, stream: str) -> list[Step]:
@@ -66,8 +71,15 @@ def steps(journal: Journal, stream: str) -> list[Step]:
                 continue
             approvers = [witness.actor for witness in event.witnesses or ()]
             what = event.trigger, event.args, event.source, event.dest
-            found.append(Step(*when, *what, changes, approvers))
+            sender = sender_of(session, record.position, event.caused_by)
+            found.append(Step(*when, *what, changes, approvers, event.due, event.caused_by, sender))
     return found
+
+
+def sender_of(session: Session, position: int, cause: int | None) -> str | None:
+    """None also for a forged cause, so that the history of a damaged journal can be read."""
+    row = session.db.event(cause) if cause and 0 < cause < position else None
+    return session.decode([row])[0].stream if row else None
 
 
 def _changed(old: Fields, changes: Fields) -> dict[str, Fields]:

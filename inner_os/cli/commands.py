@@ -9,7 +9,7 @@ import click
 
 from inner_os import BadInput, Journal
 from inner_os.cli import completions
-from inner_os.cli.outcomes import AnyOutcome, report
+from inner_os.cli.outcomes import AnyOutcome, report, report_dry_run
 from inner_os.cli.settings import Settings, command
 from inner_os.machine.arguments import read_arguments
 from inner_os.text import show
@@ -53,12 +53,14 @@ def _send(
             args = read_arguments(trigger, signature, texts)
         return journal, method(journal, stream, trigger, args, actor=settings.actor, **options)
 
-    return report(settings, *settings.write(send))
+    tell = report_dry_run if options.get("dry_run") else report
+    return tell(settings, *settings.write(send))
 
 
 @command("submit", 'submit expense/42 submit amount=120 note="train to Porto"')
 @_command_line
 @click.option("--expect-version", type=int, help="Fail unless the instance is at this version.")
+@click.option("--dry-run", is_flag=True, help="Only say what would happen, and store nothing.")
 def submit(settings: Settings, **given: Any) -> int:
     """Apply a command, or propose it if it needs approval.
 

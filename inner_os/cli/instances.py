@@ -6,10 +6,11 @@ import click
 
 from inner_os import Journal
 from inner_os.cli import completions
-from inner_os.cli.outcomes import now_possible
+from inner_os.cli.outcomes import say_what_is_possible
 from inner_os.cli.output import (
     bar,
     hint,
+    local_time,
     print_json,
     say,
     styled,
@@ -38,7 +39,9 @@ def state(settings: Settings, stream: str, as_of: str | None, version: int | Non
     if not is_now:
         return
     if instance.allowed:
-        hint(now_possible(journal, stream, instance.state, instance.allowed))
+        say_what_is_possible(journal, settings.actor, stream)
+    for timer in journal.timers(stream):
+        hint(f"timer: {timer.trigger}, due {local_time(timer.due)}")
     for proposal in journal.pending(stream):
         hint(f"pending: {proposal.id} ({proposal.trigger}{', stale' if proposal.stale else ''})")
 

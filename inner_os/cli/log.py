@@ -11,9 +11,10 @@ from unicodedata import normalize
 
 import click
 from click.core import ParameterSource
+from msgspec import convert
 
-from inner_os import Event, StoreError
-from inner_os.audit.history import of_stream, select
+from inner_os import Event, Journal, StoreError
+from inner_os.audit.history import of_stream, select, sender_of
 from inner_os.cli import completions
 from inner_os.cli.output import (
     fields_text,
@@ -25,10 +26,15 @@ from inner_os.cli.output import (
     value_text,
 )
 from inner_os.cli.settings import Settings, command
+from inner_os.decider.sends import MAX_COMMANDS, SKIPPED
+from inner_os.decider.timers import REFUSED
 from inner_os.events.streams import machine_of
+from inner_os.journal.journal import engine_of
 from inner_os.journal.views import flat
+from inner_os.machine.model import Timer
 from inner_os.machine.redefinition import edits, shown
-from inner_os.text import UNPRINTABLE, escaped, listed
+from inner_os.machine.timers import waiting
+from inner_os.text import UNPRINTABLE, counted, escaped, listed
 
 _CSV_COLUMNS = (
     *("position", "at", "recorded", "actor", "kind", "stream"),
@@ -71,7 +77,7 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
     events: Iterable[Event] = journal.events() if stream is None else journal.history(stream)
     if follow:
         events = journal.follow() if stream is None else of_stream(journal.follow(), stream)
-    events = select(events if settings.as_json else _explained(events), **filters)
+    events = select(events if settings.as_json else explained(journal, events), **filters)
     if form == "csv":
         _print_csv(events, flush=follow)
     elif follow:
@@ -82,13 +88,21 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
         _print_table(events, with_stream=stream is None)
 
 
-def _explained(events: Iterable[Event]) -> Iterator[Event]:
-    """With what a vote was on, and what a revision changed, which earlier events hold."""
+def explained(journal: Journal, events: Iterable[Event]) -> Iterator[Event]:
+    """With what earlier events hold: a vote's subject, a revision's edits, a command's sender."""
+    senders: dict[int, str] = {}
     asked: dict[str, dict[str, Any]] = {}
     revisions: dict[str, dict[str, Any]] = {}
     for event in events:
         details = event.details
-        if event.kind == "proposed":
+        if event.kind == "applied":
+            if cause := details.get("caused_by"):
+                details["sender"] = senders.get(cause) or _sender(journal, event)
+            # A chain's events are adjacent, so only the last chain's are kept.
+            if not cause or len(senders) > MAX_COMMANDS:
+                senders.clear()
+            senders[event.position] = event.stream
+        elif event.kind == "proposed":
             asked[event.stream] = {key: details[key] for key in ("target", "trigger", "from", "to")}
         elif event.kind in ("approved", "rejected") and event.stream in asked:
             details |= (
@@ -100,6 +114,18 @@ def _explained(events: Iterable[Event]) -> Iterator[Event]:
                 details["edits"] = edits(old, new)
             revisions[event.stream] = new
         yield event
+
+
+def _sender(journal: Journal, event: Event) -> str | None:
+    with engine_of(journal).read() as session:
+        return sender_of(session, event.position, event.details["caused_by"])
+
+
+def is_refused_timer(event: Event) -> bool:
+    """Users' notes may have the same type, but none has `timers`."""
+    details = event.details
+    is_marked = event.kind == "note" and details["type"] == REFUSED and "timers" in details
+    return is_marked and {"trigger", "reasons"} <= details["data"].keys()
 
 
 def _print_table(events: Iterable[Event], *, with_stream: bool) -> None:
@@ -123,7 +149,7 @@ def _print_json(events: Iterable[Event]) -> None:
 
 def _cells(event: Event) -> tuple[int, str, str, str, str, str]:
     kind = styled(event.kind, _KIND_COLOURS.get(event.kind))
-    return event.position, local_time(event.at), event.actor, kind, event.stream, _summary(event)
+    return event.position, local_time(event.at), event.actor, kind, event.stream, summary(event)
 
 
 def _rows(event: Event) -> Iterator[Sequence[str | int]]:
@@ -185,14 +211,15 @@ def _approvers(event: Event) -> str:
     return ", ".join(witness["actor"] for witness in event.details.get("witnesses", ()))
 
 
-def _summary(event: Event) -> str:
+def summary(event: Event) -> str:
     details, proposal = event.details, event.stream.removeprefix("proposal/")
     witnesses = f", approved by {names}" if (names := _approvers(event)) else ""
     match event.kind:
         case "applied":
-            return _step(details) + witnesses
+            return _step(details) + _origin(details) + witnesses
         case "proposed":
-            return f"{proposal}: {_asked(details, _step(details))}" + _remark(details.get("why"))
+            asked = _asked(details, _step(details)) + _origin(details)
+            return f"{proposal}: {asked}{_remark(details.get('why'))}"
         case "approved" | "rejected":
             what = f": {_asked(details, details['trigger'])}" if "target" in details else ""
             signed = " (signed)" * ("signature" in details)
@@ -210,9 +237,34 @@ def _summary(event: Event) -> str:
             return f"{details['from']} is now called {details['to']}"
         case "settled":
             return f"{_arrows(details)} {fields_text(details['changes'])}".rstrip()
+        case "scheduled":
+            return _timers(details["timers"])
+        case "note" if is_refused_timer(event):
+            reasons = "; ".join(details["data"]["reasons"])
+            return f"the timer of {details['data']['trigger']} was refused: {reasons}"
+        case "note" if details["type"] == SKIPPED and set(details["data"]) == {
+            "machine",
+            "trigger",
+        }:
+            return "{trigger} was not sent: {machine} has no such person".format(**details["data"])
         case "note":
             return f"{details['type']} {fields_text(details['data'])}"
     return fields_text(details)
+
+
+def _origin(details: dict[str, Any]) -> str:
+    said = ", when its timer fired" if details.get("due") else ""
+    if cause := details.get("caused_by"):
+        said += f", sent by {details.get('sender') or 'nothing'} in event {cause}"
+    return said + (
+        f", sending {counted(details['sent'], 'command')}" if details.get("sent") else ""
+    )
+
+
+def _timers(stored: list[dict[str, Any]]) -> str:
+    timers = waiting(convert(stored, tuple[Timer, ...]))
+    said = (f"{each.trigger} is due at {local_time(each.due)}" for each in timers if each.due)
+    return ", ".join(dict.fromkeys(said)) or "no timer waits"
 
 
 def _asked(details: dict[str, Any], step: str) -> str:

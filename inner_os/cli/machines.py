@@ -8,13 +8,16 @@ from pathlib import Path
 
 import click
 
-from inner_os import BadInput, InvalidDefinition, NotFound, load_machine
+from inner_os import BadInput, InvalidDefinition, NotFound, StoreError, load_machine
 from inner_os.aggregates import BUILT_IN
 from inner_os.cli.outcomes import report
 from inner_os.cli.output import print_json, say, styled
 from inner_os.cli.settings import Settings, command
+from inner_os.decider.revisions import why_not_sendable
+from inner_os.journal.journal import engine_of
 from inner_os.machine import Machine, to_dot, to_mermaid, to_svg
 from inner_os.machine.checks import warnings_about
+from inner_os.machine.sends import known_targets
 from inner_os.text import counted, listed
 
 _FILE = click.Path(readable=False)
@@ -40,13 +43,19 @@ def declared(settings: Settings, file: str | None) -> Machine:
 @command("check", "check expense.yaml", "check --app shop:order")
 @click.argument("file", required=False, type=_FILE)
 def check(settings: Settings, file: str | None) -> int:
-    """Check a definition, and store nothing."""
+    """Check a definition, and store nothing.
+
+    If there is a journal, the commands that it sends are checked against the machines there.
+    """
     machine = None
     try:
         machine = declared(settings, file)
         problems = [("warning", message) for message in warnings_about(machine)]
     except InvalidDefinition as error:
         problems = [("error", message) for message in error.problems]
+    if machine and any(known_targets(machine)):
+        problems += _against_the_journal(settings, machine)
+        machine = None if "error" in dict(problems) else machine
     if settings.as_json:
         found = [{"severity": severity, "message": message} for severity, message in problems]
         print_json({"ok": machine is not None, "problems": found})
@@ -58,6 +67,17 @@ def check(settings: Settings, file: str | None) -> int:
         size = f"{counted(states, 'state')} and {counted(steps, 'transition')}"
         say(styled("ok: ", "green", bold=True), f"{machine.name} has {size}")
     return 0 if machine else 1
+
+
+def _against_the_journal(settings: Settings, machine: Machine) -> list[tuple[str, str]]:
+    try:
+        if settings.journal_is_missing():
+            return []
+        with engine_of(settings.journal()).read() as session:
+            faults, warnings = why_not_sendable(session, machine)
+    except StoreError as error:
+        faults, warnings = [], [f"its sends were not checked against the journal: {error}"]
+    return [("error", each) for each in faults] + [("warning", each) for each in warnings]
 
 
 @command("define", "define expense.yaml", "define --app shop:order")
@@ -73,7 +93,9 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
     journal, outcome = settings.write(
         lambda to: (to, to.define(machine, actor=settings.actor, why=why))
     )
-    return report(settings, journal, outcome, machine=machine.name, makes_stale=0, warnings=[])
+    return report(
+        settings, journal, outcome, machine=machine.name, makes_stale=0, makes_due=0, warnings=[]
+    )
 
 
 @command("diagram", "diagram expense.yaml", "diagram backlog --format svg > backlog.svg")

@@ -30,7 +30,9 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "Time": {"timers": ("timers", "tick", "worker")},
     "Reading and audit": {
+        "status": ("status",),
         "instances": ("state", "list"),
+        "why": ("why",),
         "log": ("log",),
         "verify": ("verify",),
         "replay": ("replay",),

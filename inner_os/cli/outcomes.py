@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import shlex
+
 from attrs import evolve
 
-from inner_os import Applied, Journal, Proposed, Refused, Rejected
+from inner_os import Applied, InnerOSError, Journal, Proposed, Refused, Rejected
 from inner_os.aggregates import GROUP
 from inner_os.cli.output import hint, print_json, say, styled
 from inner_os.cli.settings import Settings
 from inner_os.decider.outcomes import flat_outcome
+from inner_os.events.streams import machine_of
+from inner_os.journal import outlook
+from inner_os.journal.inputs import actor_or_default
+from inner_os.journal.journal import engine_of
 from inner_os.machine.charts.tree import AND, leaves_of
 from inner_os.text import counted, listed
 
@@ -22,7 +28,7 @@ def report(settings: Settings, journal: Journal, outcome: AnyOutcome, **more: ob
     if settings.as_json:
         print_json(more | flat_outcome(outcome))
     else:
-        _describe(journal, outcome)
+        _describe(journal, settings.actor, outcome)
         if isinstance(outcome, Applied | Proposed):
             _warn(outcome)
     return 1 if isinstance(outcome, Refused) else 0
@@ -35,16 +41,31 @@ def report_without_offers(settings: Settings, journal: Journal, outcome: AnyOutc
     return report(settings, journal, outcome)
 
 
-def label(outcome: str) -> str:
-    return styled(f"{outcome}: ", _COLOURS[outcome], bold=True)
+def report_dry_run(settings: Settings, journal: Journal, outcome: AnyOutcome) -> int:
+    stream, state = outcome.stream, outcome.state
+    if settings.as_json:
+        return report(settings, journal, outcome, dry_run=True)
+    lead = label(outcome.outcome, "would be ")
+    if isinstance(outcome, Applied) and not outcome.repeat:
+        say(lead, f"{stream} would be {state} (version {outcome.version})")
+    elif isinstance(outcome, Proposed) and not outcome.repeat:
+        say(lead, f"{stream} would stay {state}, and it would need {', and '.join(outcome.needs)}")
+    else:
+        _describe(journal, settings.actor, outcome, lead if isinstance(outcome, Refused) else "")
+    say("dry run: nothing was stored")
+    return 1 if isinstance(outcome, Refused) else 0
+
+
+def label(outcome: str, prefix: str = "") -> str:
+    return styled(f"{prefix}{outcome}: ", _COLOURS[outcome], bold=True)
 
 
 def warn(text: str, *, err: bool = False) -> None:
     say(styled("warning: ", "yellow", bold=True), text, err=err)
 
 
-def _describe(journal: Journal, outcome: AnyOutcome) -> None:
-    lead = label(outcome.outcome)
+def _describe(journal: Journal, actor: str | None, outcome: AnyOutcome, lead: str = "") -> None:
+    lead = lead or label(outcome.outcome)
     stream, state, version = outcome.stream, outcome.state, outcome.version
     machine = stream.removeprefix("definition:") if "/" not in stream else None
     group = f"the group {stream.partition('/')[2]}" if stream.startswith(f"{GROUP}/") else None
@@ -82,14 +103,16 @@ def _describe(journal: Journal, outcome: AnyOutcome) -> None:
     if isinstance(outcome, Applied) and not machine:
         allowed = journal.state(stream).allowed
     if allowed:
-        hint(now_possible(journal, stream, state, allowed))
+        say_what_is_possible(journal, actor, stream)
 
 
 def _warn(outcome: Applied | Proposed) -> None:
     for warning in outcome.warnings or ():
         warn(warning)
+    does = "it made" if isinstance(outcome, Applied) else "approving it will make"
+    if outcome.makes_due:
+        warn(f"{does} {counted(outcome.makes_due, 'timer')} due at once")
     if outcome.makes_stale:
-        does = "it made" if isinstance(outcome, Applied) else "approving it will make"
         warn(f"{does} {counted(outcome.makes_stale, 'pending proposal')} stale")
 
 
@@ -106,11 +129,26 @@ def bare_reason(reason: str, trigger: str) -> str:
     return reason.rpartition(f', and "{trigger}" ')[2]
 
 
-def now_possible(journal: Journal, stream: str, state: str, allowed: list[str]) -> str:
-    ways_out = journal.machine(stream.partition("/")[0]).ways_out(state)
-    offers = []
-    for trigger in allowed:
+def say_what_is_possible(journal: Journal, actor: str | None, stream: str) -> None:
+    """What is not blocked for this actor, once the instance's overdue timers have fired."""
+    try:
+        with engine_of(journal).trial() as trial:
+            found = outlook.verdicts(trial, stream, actor_or_default(actor))
+            machine = trial.machine(machine_of(stream))
+            instance = trial.snapshot(stream) or machine.new_instance()
+    except InnerOSError:
+        # A fault in what another trigger would touch must not make a stored command look failed.
+        return
+    verdicts, offers = {each.trigger: each.verdict for each in found}, []
+    ways_out = machine.ways_out(instance.state)
+    for trigger in machine.allowed(instance):
         gated = [step.approval is not None for step in ways_out.get(trigger, ())]
-        mark = " (needs approval)" if all(gated) else " (may need approval)"
-        offers.append(trigger + (mark if any(gated) else ""))
-    return f"now possible: {', '.join(offers)}"
+        verdict = verdicts.get(trigger, "blocked")
+        if verdict == "depends" and any(gated):
+            offers.append(f"{trigger} ({'needs' if all(gated) else 'may need'} approval)")
+        elif verdict != "blocked":
+            offers.append(trigger + " (needs approval)" * (verdict == "needs_approval"))
+    if offers:
+        hint(f"now possible: {', '.join(offers)}")
+    elif instance.version:
+        hint(f"no command is possible now; see: inner-os why {shlex.quote(stream)}")

@@ -57,16 +57,25 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
         lines += [("changes", line) for line in edits_asked(old, proposal.args)]
         if proposal.makes_stale:
             lines.append(("makes", f"{counted(proposal.makes_stale, 'pending proposal')} stale"))
+        if proposal.makes_due:
+            lines.append(("makes", f"{counted(proposal.makes_due, 'timer')} due at once"))
     else:
         lines.append(("has", fields_text(proposal.data)))
         lines.append(("moves", " -> ".join(what_moves(proposal.source, proposal.dest))))
         lines.append(("sets", fields_text(proposal.changes, limit=None)))
+        lines += [("sends", _sent(each)) for each in proposal.sends]
     lines.append(("approved", ", ".join(witness.actor for witness in proposal.witnesses)))
     lines.append(("needs", proposal.awaits or ""))
     lines.append(("stale", proposal.stale_because or ""))
     for label, text in lines:
         if text:
             say(styled(f"  {label:<9}", dim=True), text)
+
+
+def _sent(sent: dict[str, Any]) -> str:
+    call = f"{sent['trigger']} {fields_text(sent['args'], limit=None)}".rstrip()
+    sets = fields_text(sent.get("changes", {}), limit=None)
+    return f"{call} to {sent['to'] or 'someone erased'}" + f", which sets {sets}" * bool(sets)
 
 
 _ID = click.argument("proposal", metavar="ID", shell_complete=completions.proposals)

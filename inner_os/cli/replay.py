@@ -96,6 +96,10 @@ def _show_step(step: audit.Step) -> None:
     redefined = "the data was upgraded" if step.source == step.dest else "the machine was redefined"
     call = f"{step.trigger or redefined} {fields_text(step.args)}".rstrip()
     who = step.actor + (f", approved by {listed(step.approvers)}" if step.approvers else "")
+    if step.due:
+        call += ", when its timer fired"
+    if step.caused_by:
+        call += f", sent by {step.sender or 'nothing'} in event {step.caused_by}"
     source, dest = what_moves(step.source, step.dest)
     say(
         f"{step.version:>3}  {source} -> ",
@@ -143,6 +147,8 @@ def _what_if(settings: Settings, scope: str | None, against: str) -> int:
             before, after = (fields_text(side) or "nothing" for side in (each.before, each.after))
             say(f"  {each.stream}: {before} -> {after}")
         mention_the_rest(len(result.upgrades))
+    if result.makes_due:
+        say(f"defining it would make {counted(result.makes_due, 'timer')} due at once")
     if result.unreadable:
         hint(f"left out, as their keys are gone: {counted(result.unreadable, 'instance')}")
     return 1 if result.differences else 0

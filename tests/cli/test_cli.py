@@ -71,7 +71,7 @@ def test_a_refusal_says_why_and_what_can_be_done(claim):
     assert refused.code == 1
     assert refused.out == (
         'refused: expense/1 is submitted, and "pay" needs accepted\n'
-        "  now possible: withdraw, accept (may need approval), decline\n"
+        "  now possible: withdraw, accept (needs approval), decline\n"
     )
 
 
