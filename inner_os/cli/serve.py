@@ -36,7 +36,7 @@ def _needing(extra: str) -> Iterator[None]:
     "--allow-host", "hosts", metavar="NAME", multiple=True, help="Another name to answer as."
 )
 def serve(settings: Settings, port: int, host: str, hosts: tuple[str, ...]) -> None:
-    """Serve the HTTP API and the web console."""
+    """Serve the HTTP API and the web console, and fire timers."""
     with _needing("serve"):
         from inner_os.web import server
     journal = settings.journal()

@@ -80,6 +80,19 @@ def server(journal: Journal, name: str) -> MCPServer:
         return instance | {"commands": offered}
 
     @tool
+    def why(stream: str) -> Document:
+        """Say why an instance is stuck: its timers, its proposals, and a verdict on each trigger.
+
+        A verdict is possible, needs_approval, blocked or depends (on the arguments).
+        """
+        return documents.why(journal, stream, actor)
+
+    @tool
+    def timers(stream: str | None = None, limit: int = PAGE) -> Document:
+        """List the timers that wait, soonest first: all, or one instance's."""
+        return documents.timers(journal, stream, limit)
+
+    @tool
     def history(stream: str, after: int = 0, limit: int = PAGE) -> Document:
         """Read a stream's events, oldest first, with those of the proposals on it."""
         return documents.log(journal, stream, after, limit)

@@ -44,7 +44,8 @@ def application(
         app.add_exception_handler(kind, lambda _, error: failure(error))
     # The gate checks the token. This only tells OpenAPI's readers to send one.
     bearer = [Depends(HTTPBearer(auto_error=False))]
-    for router in (reads.routes(journal), writes.routes(journal, shell_options)):
+    changes = writes.routes(journal, shell_options), writes.timer_routes(journal)
+    for router in (reads.routes(journal), *changes):
         app.include_router(router, prefix="/api", dependencies=bearer)
 
     @app.get(HEALTH, tags=["no token"])

@@ -57,6 +57,17 @@ def state(journal: Journal, stream: str, as_of: str | None, version: int | None)
     return dict(plain(journal.state(stream, as_of=as_of, version=version)))
 
 
+def why(journal: Journal, stream: str, actor: str) -> Document:
+    found = journal.why(stream, actor=actor)
+    return {**plain(found), "pending": [proposal(journal, each) for each in found.pending]}
+
+
+def timers(journal: Journal, stream: str | None, limit: int) -> Document:
+    """No cursor: the soonest are what matters, and they leave the list as they fire."""
+    found = journal.timers(stream, limit=_checked(limit) + 1)
+    return {"timers": plain(found[:limit]), "more": len(found) > limit}
+
+
 def instances(journal: Journal, name: str, state: str | None, after: str, limit: int) -> Document:
     found = [each for each in journal.instances(name, state) if each.stream > after]
     found.sort(key=lambda each: each.stream)
@@ -130,10 +141,14 @@ def diagram(journal: Journal, name: str, version: int | None) -> Document:
     return {"svg": to_svg(drawn, taken=taken, current=instance.state)}
 
 
+def _checked(limit: int) -> int:
+    if not 1 <= limit <= MAX_PAGE:
+        raise BadInput(f'"limit" must be from 1 to {MAX_PAGE}')
+    return limit
+
+
 def _page(
     items: Iterable[_Item], limit: int, cursor: Callable[[_Item], object]
 ) -> tuple[list[_Item], object]:
-    if not 1 <= limit <= MAX_PAGE:
-        raise BadInput(f'"limit" must be from 1 to {MAX_PAGE}')
-    found = list(islice(items, limit + 1))
+    found = list(islice(items, _checked(limit) + 1))
     return found[:limit], cursor(found[limit - 1]) if len(found) > limit else None

@@ -31,8 +31,10 @@ function argument([name, declared]) {
 }
 
 // Without an instance, the form asks for the id of a new one.
-export function commandForm(machine, instance) {
-  const triggers = instance ? instance.allowed : machine.allowed_first;
+export function commandForm(machine, instance, verdicts = []) {
+  const blocked = verdicts.filter(({ verdict }) => verdict === "blocked").map((v) => v.trigger);
+  const offered = instance ? instance.allowed : machine.allowed_first;
+  const triggers = offered.filter((name) => !blocked.includes(name));
   if (!session.may("propose") || triggers.length === 0) return null;
   // One key for each form shown, so sending it again after a lost reply stores nothing twice.
   const key = `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;

@@ -13,18 +13,27 @@ function changes({ changes, before }) {
   });
 }
 
+function sent({ to, trigger, args, changes = {} }) {
+  const sets = Object.entries(changes).map(([name, item]) =>
+    h("div", {}, quiet("sets "), `${name} `, value(item)));
+  const target = to ? link({ stream: to }, to) : "someone erased";
+  return h("div", {}, `${trigger} to `, target, fields(args), sets);
+}
+
 function effect(proposal) {
   if (!proposal.stream.includes("/")) {
     const lines = proposal.edits.map((line) => h(line[0] === "+" ? "ins" : "del", {}, line));
     return [
       ["Changes", lines.length > 0 && h("pre", { className: "edits" }, lines)],
       ["Makes stale", proposal.makes_stale > 0 && `${proposal.makes_stale} pending`],
+      ["Makes due", proposal.makes_due > 0 && `${proposal.makes_due} of its timers, at once`],
     ];
   }
   return [
     ["Arguments", fields(proposal.args)],
     ["Moves", move(proposal.source, proposal.dest)],
     ["Sets", changes(proposal)],
+    ["Sends", proposal.sends.map(sent)],
     ["Undoes", proposal.reverts],
   ];
 }

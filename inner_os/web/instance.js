@@ -21,7 +21,8 @@ function what(event) {
       const names = event.witnesses?.map((witness) => witness.actor).join(", ");
       return [
         link({ stream: event.stream, version: event.version }, event.trigger), " ",
-        moves(event), names && ` approved by ${names}`, fields(event.args),
+        moves(event), names && ` approved by ${names}`,
+        event.caused_by && quiet(` sent by event ${event.caused_by}`), fields(event.args),
       ];
     }
     case "proposed":
@@ -38,6 +39,8 @@ function what(event) {
         "upgraded by a new revision", fields(event.changes),
         event.removed.map((name) => h("div", {}, h("del", {}, name))),
       ];
+    case "scheduled":
+      return "its timers changed";
     case "note":
       return [`note: ${event.type}`, fields(event.data)];
     default:
@@ -62,13 +65,16 @@ export async function instance(stream, version) {
   };
   const asked = get("state", { stream, version });
   const shown = await (version ? asked : asked.catch(unstarted));
-  const [machine, figure, waiting, more] = await Promise.all([
+  const [machine, ahead, figure, waiting, more] = await Promise.all([
     get("machine", { name }),
+    // A fault in what one trigger would touch must not hide the instance.
+    shown && !version ? get("why", { stream }).catch(() => null) : null,
     diagram(shown ? stream : name, version),
     version ? null : proposals(stream),
     paged(steps, "log", { stream }, (page) => page.events.map(step)),
   ]);
   const data = Object.entries(shown?.data ?? {}).map(([field, item]) => [field, value(item)]);
+  const timers = (ahead?.timers ?? []).map(({ trigger, due }) => [trigger, time(due)]);
   const past = version && [", as it was. ", link({ stream }, "Show now")];
   const standing = shown
     ? [states(shown.state, "accent"), " ", quiet(`version ${shown.version}`, past)]
@@ -78,12 +84,14 @@ export async function instance(stream, version) {
     h("div", { className: "columns" },
       h("div", {},
         waiting,
+        timers.length > 0
+          && h("section", { className: "card" }, h("h3", {}, "Timers"), facts(timers)),
         h("section", { className: "card" }, h("h3", {}, "Timeline"), steps, more),
       ),
       h("div", {},
         figure,
         data.length > 0 && h("section", { className: "card" }, h("h3", {}, "Data"), facts(data)),
-        shown && !version && commandForm(machine, shown),
+        shown && !version && commandForm(machine, shown, ahead?.triggers),
       ),
     ),
   ];

@@ -42,6 +42,16 @@ def routes(journal: Journal) -> APIRouter:
         """An instance now, or at a time or a version."""
         return reply(documents.state(journal, stream, as_of, version))
 
+    @router.get("/why", response_model=schemas.Why)
+    def why(request: Request, stream: str) -> Response:
+        """What each trigger would do for the caller now, and what the instance waits for."""
+        return reply(documents.why(journal, stream, request.state.token.actor))
+
+    @router.get("/timers", response_model=schemas.Timers)
+    def timers(stream: str | None = None, limit: Limit = PAGE) -> Response:
+        """The timers that wait, soonest first."""
+        return reply(documents.timers(journal, stream, limit))
+
     @router.get("/list", response_model=schemas.Instances, name="list")
     def list_(
         machine: str, state: str | None = None, after: After = "", limit: Limit = PAGE

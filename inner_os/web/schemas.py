@@ -26,6 +26,15 @@ class Command(_Closed):
 
 class Submission(Command):
     expect_version: int | None = None
+    dry_run: bool = Field(default=False, description="Give the outcome, and store nothing.")
+
+
+class Tick(_Closed):
+    at: str | None = Field(default=None, description="Only those due by then, in ISO 8601.")
+
+
+class Fired(_Closed):
+    fired: int
 
 
 class Suggestion(Command):
@@ -59,6 +68,8 @@ class Outcome(Summary):
     reasons: list[str] = []
     allowed: list[str] = []
     makes_stale: int | None = None
+    makes_due: int | None = None
+    dry_run: bool = False
     warnings: list[str] = []
     command: str | None = Field(default=None, description="How to sign, if an approval must be.")
 
@@ -68,6 +79,13 @@ class Witness(_Closed):
     at: datetime
     note: str | None
     signed: bool
+
+
+class Sent(_Closed):
+    to: str | None = Field(description="Null if its person has been erased.")
+    trigger: str
+    args: Fields
+    changes: Fields = Field(default={}, description="Given if this command needs approval.")
 
 
 class Proposal(_Closed):
@@ -94,6 +112,34 @@ class Proposal(_Closed):
     stale_because: str | None
     data: Fields = Field(description="The instance's, as it is now.")
     makes_stale: int | None = Field(description="Of a redefinition: how many pending proposals.")
+    makes_due: int | None = Field(description="Of a redefinition: how many timers, at once.")
+    sends: list[Sent]
+
+
+class Timer(_Closed):
+    stream: str
+    trigger: str
+    due: datetime
+
+
+class Timers(_Closed):
+    timers: list[Timer]
+    more: bool = Field(description="Whether others wait, past the limit.")
+
+
+class Verdict(_Closed):
+    trigger: str
+    verdict: Literal["possible", "needs_approval", "blocked", "depends"]
+    reasons: list[str]
+
+
+class Why(_Closed):
+    stream: str
+    state: str
+    since: datetime | None = Field(description="When it last entered a state.")
+    triggers: list[Verdict]
+    pending: list[Proposal]
+    timers: list[Timer]
 
 
 class Group(_Closed):

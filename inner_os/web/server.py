@@ -11,7 +11,7 @@ from contextlib import nullcontext, suppress
 import uvicorn
 
 from inner_os import BadInput, Journal
-from inner_os.web import clerk, sweeps
+from inner_os.web import clerk, sweeps, timers
 from inner_os.web.app import application
 from inner_os.web.gate import host_name
 
@@ -33,7 +33,8 @@ def serve(
     logging.getLogger("inner_os.web").setLevel(logging.INFO)
     # uvicorn raises the signal again once it has stopped, which would skip closing the journal.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _listen(host, port) as listener, sweeper, suppress(KeyboardInterrupt):
+    worker = timers.firing(journal, GRACE_SECONDS)
+    with suppress(KeyboardInterrupt), _listen(host, port) as listener, sweeper, worker:
         announce(f"http://{host_name(host)}:{listener.getsockname()[1]}")
         uvicorn.Server(
             uvicorn.Config(

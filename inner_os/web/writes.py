@@ -76,10 +76,16 @@ def routes(journal: Journal, shell_options: Sequence[str]) -> APIRouter:
     @router.post("/submit")
     def submit(request: Request, body: schemas.Submission, key: Key = None) -> Response:
         """Apply a command, or propose it if it needs approval. Role: submit."""
-        actor, version = _actor(request, "submit"), body.expect_version
-        return _reply(
-            journal.submit(*command(body), actor=actor, at=body.at, key=key, expect_version=version)
+        actor = _actor(request, "submit")
+        outcome = journal.submit(
+            *command(body),
+            actor=actor,
+            at=body.at,
+            key=key,
+            expect_version=body.expect_version,
+            dry_run=body.dry_run,
         )
+        return _reply(outcome, dry_run=True) if body.dry_run else _reply(outcome)
 
     @router.post("/propose")
     def propose(request: Request, body: schemas.Suggestion, key: Key = None) -> Response:
@@ -120,6 +126,19 @@ def routes(journal: Journal, shell_options: Sequence[str]) -> APIRouter:
     return router
 
 
+def timer_routes(journal: Journal) -> APIRouter:
+    """Apart from the others, whose replies are all outcomes."""
+    router = APIRouter(tags=["write"], route_class=_ExactRoute)
+
+    @router.post("/tick", response_model=schemas.Fired)
+    def tick(request: Request, body: schemas.Tick | None = None) -> Response:
+        """Fire the timers that are due, under their own actor. Role: submit."""
+        _actor(request, "submit")
+        return reply({"fired": journal.tick(at=body.at if body else None)})
+
+    return router
+
+
 def _actor(request: Request, role: str) -> str:
     token: Token = request.state.token
     if not token.may(role):
@@ -127,5 +146,5 @@ def _actor(request: Request, role: str) -> str:
     return token.actor
 
 
-def _reply(outcome: Applied | Proposed | Refused | Rejected, **more: str) -> Response:
+def _reply(outcome: Applied | Proposed | Refused | Rejected, **more: object) -> Response:
     return reply(documents.outcome(outcome) | more, _STATUSES[outcome.outcome])

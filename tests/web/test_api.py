@@ -206,13 +206,14 @@ def test_replies_are_as_openapi_describes_them(api, claim):
         if "security" not in operation:
             assert path in ("/api/health", "/api/webhooks/clerk")
             continue
-        body = None if "{id}" in path else CLAIM | {"stream": f"expense/{path}"}
+        is_bare = "{id}" in path or path == "/api/tick"
+        body = None if is_bare else CLAIM | {"stream": f"expense/{path}"}
         response = caller.request(method, path.format(id=claim), params=query, json=body)
         described = operation["responses"][str(response.status_code)]
         name = described["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         getattr(schemas, name).model_validate_json(response.content)
         checked += 1
-    assert checked == 14
+    assert checked == 17
 
 
 def test_a_store_that_fails_is_a_503_that_does_not_say_where_it_is(api, journal, caplog):

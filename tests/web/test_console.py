@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 from serving import secret_for
 from ssh import keygen
-from support import ORDER, make, step
+from support import BOOKING, ORDER, SHOW, make, step
 
 from inner_os import load_machine
 from inner_os.web import tokens
@@ -223,3 +223,22 @@ def test_another_page_in_the_browser_can_neither_call_nor_frame_it(
     given = [f"{url}/api/proposals/{claim}/approve", secret_for(journal, "bo", "approve")]
     assert page.evaluate(call, given) == ["blocked", "blocked"]
     assert journal.proposal(claim).status == "pending"
+
+
+def test_an_instance_shows_its_timers_what_would_be_sent_and_no_blocked_command(
+    console, url, journal
+):
+    journal.define(SHOW)
+    journal.define(BOOKING)
+    journal.submit("show/opera", "release", {"seats": 40})
+    journal.submit("booking/1", "hold", {"show": "opera", "seats": 2})
+    journal.submit("booking/2", "hold", {"show": "opera", "seats": 30}, actor="ana")
+    page = console(url)
+    sends = "Sendstake to show/operaseats 30sets free 8"
+    expect(page.get_by_role("article")).to_contain_text(sends)
+    page.goto(f"{url}/#stream=booking/1")
+    card = page.locator("section").filter(has=page.get_by_role("heading", name="Timers"))
+    expect(card.locator("dt")).to_have_text(["lapse"])
+    (timer,) = journal.timers()
+    expect(card.locator("time")).to_have_attribute("datetime", timer.due.isoformat())
+    expect(page.get_by_label("Command").locator("option")).to_have_text(["pay"])

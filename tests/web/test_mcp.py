@@ -53,6 +53,8 @@ def test_an_agent_has_no_other_tool_and_is_told_its_mistakes(expenses, claim, lo
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
         **dict.fromkeys(["machines", "machine", "instances", "state", "history"], True),
         "groups": True,
+        "why": True,
+        "timers": True,
         "pending": True,
         "proposal": True,
         "propose": False,
@@ -72,3 +74,13 @@ def test_an_agent_sees_groups_and_who_could_approve(orders, location):
     _, groups, bos, eves = (each.structured_content for each in as_agent(location, calls)[1])
     assert groups["groups"][0]["members"] == ["ana", "bo", "cy"]
     assert ("finance" in bos["proposals"][0]["awaits"], eves["proposals"]) == (True, [])
+
+
+def test_an_agent_learns_why_and_sees_timers_and_fires_none(box_office, location):
+    stored, stream = count_events(box_office), {"stream": "booking/1"}
+    _, results = as_agent(location, [("why", stream), ("timers", {})])
+    why, timers = (each.structured_content for each in results)
+    lapse = stream | {"trigger": "lapse", "due": "2026-01-05T09:30:00+00:00"}
+    assert (why["state"], why["timers"]) == ("held", [lapse])
+    assert timers == {"timers": [lapse], "more": False}
+    assert count_events(box_office) == stored
