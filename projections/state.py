@@ -39,7 +39,7 @@ class Head(Struct, frozen=True, gc=False):
 
 def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot | None:
     """A stream's snapshot after some more of its events. The same one if they change nothing."""
-    state, version, data, at, day, history, timers = snapshot or _NOTHING_YET
+    state, version, data, at, day, history, timers, approved = snapshot or _NOTHING_YET
     changed = False
     for event in run:
         # Apart from the `match`, which costs more than all the rest of the commonest event.
@@ -52,6 +52,8 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
                 history = event.history or None
             if event.timers is not None:
                 timers = event.timers or None
+            if event.approved is not None:
+                approved = event.approved or None
             changed = True
             continue
         match event:
@@ -66,6 +68,7 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
                 history = history if event.history is None else event.history or None
             case events.Upgraded():
                 data = {k: v for k, v in data.items() if k not in event.removed} | event.changes
+                approved = approved if event.approved is None else event.approved or None
             case events.Created():
                 state, version, data = event.kind, 1, {"journal": event.journal}
             case events.WitnessAdded():
@@ -84,7 +87,9 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
             case _:
                 assert_never(event)
         changed = True
-    return make(Snapshot, (state, version, data, at, day, history, timers)) if changed else snapshot
+    if not changed:
+        return snapshot
+    return make(Snapshot, (state, version, data, at, day, history, timers, approved))
 
 
 class State(Projection[Head]):
@@ -203,6 +208,7 @@ class _Detail(Struct):
     day_ends: events.Time | None = None
     history: list[Annotated[list[str], Meta(min_length=1)]] | None = None
     timers: tuple[Timer, ...] | None = None
+    approved: Fields | None = None
 
 
 _read_detail = msgspec.json.Decoder(_Detail).decode
@@ -212,11 +218,13 @@ def _row(stream: str, head: Head) -> Values:
     snapshot, person, place = head.snapshot, head.person, (head.position, head.sequence, head.hash)
     detail = None
     if snapshot is not None:
-        state, version, data, at, day, history, timers = snapshot
+        state, version, data, at, day, history, timers, approved = snapshot
         fields: Fields = {"data": data, "at": at and stamp(at)}
         if history:
             # Not as keys, which would be escaped if they began with "$".
             fields["history"] = [[name, *history[name]] for name in sorted(history)]
+        if approved:
+            fields["approved"] = approved
         if timers:
             fields["timers"] = msgspec.json.decode(msgspec.json.encode(timers))
         if day:
@@ -248,10 +256,14 @@ def head_of(values: Values, stored: Stored) -> Head:
             state, version, detail = msgspec.json.decode(text, type=tuple[str, int, _Detail])
         if type(state) is not str or type(version) is not int:
             raise ValueError(values)
-        data = untagged_fields(detail.data) if DOLLAR in text else detail.data
+        data, approved = detail.data, detail.approved
+        if DOLLAR in text:
+            data, approved = untagged_fields(data), approved and untagged_fields(approved)
     except (ValueError, RecursionError):
         raise needs_rebuild(f"the row of {show(stream)} cannot be read") from None
     day = Day(detail.day, detail.day_ends) if detail.day and detail.day_ends else None
     history = {name: rest for name, *rest in detail.history} if detail.history else None
-    snapshot = make(Snapshot, (state, version, data, detail.at, day, history, detail.timers))
+    snapshot = make(
+        Snapshot, (state, version, data, detail.at, day, history, detail.timers, approved)
+    )
     return Head(position, sequence, digest, snapshot, person)

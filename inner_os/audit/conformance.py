@@ -190,7 +190,8 @@ class Conformance:
                 raise Forged("the definition then in force has no such renaming")
             case events.Upgraded():
                 name = streams.machine_of(stream)
-                is_due = name == self._upgrading and self.past.snapshot(stream)
+                is_empty = name == self._settling and not (event.changes or event.removed)
+                is_due = (name == self._upgrading or is_empty) and self.past.snapshot(stream)
                 _demand(is_due, "the definition then in force has no such upgrade")
                 self._warn(record, name, _NO_CODE)
                 return None

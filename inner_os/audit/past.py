@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from inner_os import events
 from inner_os.aggregates import GROUP
+from inner_os.decider.invariants import NO_APPROVALS, Approvals, approvals_after
 from inner_os.decider.schedules import Stays, stays_after
 from inner_os.decider.view import Moment, View, extend
 from inner_os.errors import Conflict, NotFound
@@ -16,7 +17,7 @@ from inner_os.events.sealing import Person
 from inner_os.journal.catalog import Catalog
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
-from inner_os.machine.redefinition import renames
+from inner_os.machine.redefinition import Revision, revision_of
 from inner_os.projections import Projections
 
 _GROUPS = f"{GROUP}/"
@@ -51,8 +52,9 @@ class Past(View):
         self.people = _People()
         # Only of instances that did not enter all their states with their last command.
         self._stays: dict[str, Stays] = {}
-        # By machine: the revision in force, the one before it, and the states that were renamed.
-        self._revisions: dict[str, tuple[Machine, Machine, dict[str, str]]] = {}
+        # Only of instances that have had one.
+        self._approvals: dict[str, Approvals] = {}
+        self._revisions: dict[str, Revision] = {}
         # By instance and proposal, for each pending one that has `watch`.
         self._watching: dict[str, dict[str, list[Moment]]] = {}
         self.now = datetime.min.replace(tzinfo=UTC)
@@ -69,7 +71,7 @@ class Past(View):
             self._watch(record)
         if record.person:
             self.people.add(record.person)
-        self._keep_stays(stream, event)
+        self._remember(stream, event)
         if stream.startswith(_GROUPS):
             self.cases.setdefault(stream, []).append(record)
         match event:
@@ -92,19 +94,27 @@ class Past(View):
                 self._unwatch(getattr(case[0].event, "target", ""), stream)
         self.projections.fold((record,))
 
-    def _keep_stays(self, stream: str, event: events.Event) -> None:
+    def _remember(self, stream: str, event: events.Event) -> None:
+        """What a later revision may ask of an instance's history."""
         if (machine := self.machines.get(name := streams.machine_of(stream))) is None:
             return
+        revision = self._revisions.get(name)
+        if isinstance(event, events.Defined):
+            self._revisions[name] = revision_of(machine, revision and revision.machine)
+            return
+        _, old, states, fields = revision or revision_of(machine, None)
+        if stream in self._approvals or getattr(event, "proposal", None):
+            known, before = self.approvals(stream), self.snapshot(stream) or machine.new_instance()
+            self._approvals[stream] = approvals_after(machine, fields, known, before, event)
         if isinstance(event, events.Applied) and not machine.chart and event.source != event.dest:
             self._stays.pop(stream, None)
         elif isinstance(event, events.Applied | events.Renamed | events.Settled):
-            _, old, moved = self._revisions.get(name, (machine, machine, {}))
             before = self.snapshot(stream) or machine.new_instance()
             stays = self._stays_under(old if isinstance(event, events.Renamed) else machine, stream)
-            self._stays[stream] = stays_after(machine, moved, stays, before, event)
-        elif isinstance(event, events.Defined):
-            old = self._revisions.get(name, (machine,))[0]
-            self._revisions[name] = machine, old, renames(old, machine)
+            self._stays[stream] = stays_after(machine, states, stays, before, event)
+
+    def approvals(self, stream: str) -> Approvals:
+        return self._approvals.get(stream, NO_APPROVALS)
 
     def stays(self, stream: str) -> Stays:
         return self._stays_under(self.machine(streams.machine_of(stream)), stream)

@@ -13,7 +13,7 @@ from inner_os.decider.sends import MAX_COMMANDS
 from inner_os.errors import BadInput
 from inner_os.machine import Context, Machine, Note, Send
 from inner_os.machine.model import Guard, Snapshot, Transition
-from inner_os.machine.rules import due_expression, expression_guards
+from inner_os.machine.rules import due_expression, expression_guards, expression_invariants
 from inner_os.machine.values import Fields
 
 # Only the event that it leads to says what it was.
@@ -81,4 +81,4 @@ def as_recorded(
         )
         done = partial(effect, step.number)
         steps.append(step._replace(guards=tuple(guards), effect=done, due=when))
-    return Machine(machine.definition, steps)
+    return Machine(machine.definition, steps, invariants=expression_invariants(machine))

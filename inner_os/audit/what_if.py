@@ -244,7 +244,9 @@ class _Trial:
         """An upgrade that has run is a fact, as far as the other rules have its fields."""
         changes = {name: value for name, value in event.changes.items() if name in self._rules.data}
         if self.view.snapshot(record.stream):
-            self.view.fold(replace(record, event=replace(event, changes=changes, removed=[])))
+            self.view.fold(
+                replace(record, event=replace(event, changes=changes, removed=[], approved=None))
+            )
 
     def run(self, record: Record, event: events.Applied) -> Divergence | None:
         view, revision = self.view, max(bisect(self._since, record.position) - 1, 0)

@@ -13,8 +13,8 @@ from inner_os import events
 from inner_os.decider import commands, definitions, witnesses
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.decider.proposals import Case, cast_vote
+from inner_os.decider.reverts import undone
 from inner_os.decider.revisions import plan
-from inner_os.decider.schedules import with_timers
 from inner_os.decider.sends import Chain, last_on
 from inner_os.decider.staleness import (
     chain_of,
@@ -39,9 +39,8 @@ from inner_os.events import streams
 from inner_os.machine import Machine
 from inner_os.machine.days import Day
 from inner_os.machine.decide import Refusal, same_but_for_time
-from inner_os.machine.model import Command, RuleFault, Snapshot
+from inner_os.machine.model import Command, Snapshot
 from inner_os.machine.people import same_person
-from inner_os.machine.timers import follows_data
 from inner_os.machine.values import Fields
 from inner_os.projections.proposals import APPROVED, PENDING
 
@@ -270,13 +269,9 @@ def _undoing(
     """There is nothing to decide again: the proposal is not stale, so it still fits."""
     asked, stream = case.asked, case.asked.target
     fields = asked.step_fields(at=at, recorded=view.now, version=instance.version + 1)
-    event, machine = events.Applied(**fields), view.machine(streams.machine_of(stream))
-    if machine.timed:
-        rules = view.rules(machine.name) if follows_data(machine) else machine
-        try:
-            event = with_timers(rules, stream, instance, event)
-        except RuleFault as fault:
-            return Refusal(list(map(str, fault.args)))
+    machine = view.machine(streams.machine_of(stream))
+    if isinstance(event := undone(view, machine, stream, instance, events.Applied(**fields)), list):
+        return Refusal(event)
     return Decision(Applied(stream, event.dest, event.version), [(stream, event)])
 
 

@@ -5,15 +5,20 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from inner_os import events
 from inner_os.decider import commands, proposals
+from inner_os.decider.invariants import held_to_invariants
 from inner_os.decider.outcomes import Proposed, Refused
+from inner_os.decider.schedules import with_timers
 from inner_os.decider.staleness import rules_of
 from inner_os.decider.view import Decision, Request, View, let_timers_go_first, too_far_back
 from inner_os.events import streams
 from inner_os.machine import Machine
 from inner_os.machine.charts.tree import AND, History, leaves_of
-from inner_os.machine.model import AUTOMATIC, Snapshot
+from inner_os.machine.model import AUTOMATIC, RuleFault, Snapshot
+from inner_os.machine.timers import follows_data
 from inner_os.projections.proposals import APPROVED
 
 
@@ -75,6 +80,8 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         version=instance.version + 1,
         history=None if history == (instance.history or {}) else history,
     )
+    if isinstance(made := undone(view, machine, target, instance, undoing), list):
+        return Decision(commands.refusal(machine, target, instance, made))
     rules = original = proposals.without_watch(rules_of(case.asked.ballot))
     if view.strict:
         rules = proposals.rules_of_revert(machine, instance, was, original, change.moves or ())
@@ -82,6 +89,21 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         {} if rules == original else {"rules": events.RULES}
     )
     return proposals.propose(view, target, undoing, view.revision(machine.name), rules, **more)
+
+
+def undone(
+    view: View, machine: Machine, stream: str, instance: Snapshot, event: events.Applied
+) -> events.Applied | list[str]:
+    """A revert's event, with the approved data and the timers that it leaves. Or why not."""
+    if len(machine.invariants) < len(machine.spec.invariants) or follows_data(machine):
+        machine = view.rules(machine.name)
+    if machine.remembered and (last := view.last_change(stream)) and last[1].approved is not None:
+        event = replace(event, approved=(last[0] and last[0].approved) or {})
+    held = held_to_invariants(machine, instance, event, False)
+    try:
+        return held if isinstance(held, list) else with_timers(machine, stream, instance, held)
+    except RuleFault as fault:
+        return list(map(str, fault.args))
 
 
 def _as_renamed(machine: Machine, state: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from inner_os import events
 from inner_os.aggregates import is_reserved
+from inner_os.decider.invariants import Approvals, approvals_after, why_broken
 from inner_os.decider.notes import is_reserved_note
 from inner_os.decider.schedules import Rescheduling, timers_changed
 from inner_os.decider.view import New, View
@@ -20,6 +21,7 @@ from inner_os.machine.model import AUTOMATIC, ON_ENTER, RuleFault, Snapshot
 from inner_os.machine.redefinition import Relocation, objections, renames
 from inner_os.machine.sends import known_targets, send_faults
 from inner_os.machine.timers import follows_data, waiting
+from inner_os.machine.values import canonical
 from inner_os.projections.state import evolve
 from inner_os.text import counted, listed, show, unknown
 
@@ -65,6 +67,8 @@ def plan(view: View, old: Machine | None, new: Machine, actor: str, at: datetime
     _migrate(view, old, new, made, said)
     if new.chart and not made.reasons:
         _settle(view, old, new, made, entered, said)
+    if (new.spec.invariants or new.remembered or old.remembered) and not made.reasons:
+        _hold_to_invariants(view, old, new, made, said)
     if (old.timed or new.timed) and not made.reasons:
         _reschedule(view, old, new, made, said)
     return made
@@ -79,6 +83,43 @@ def why_not_sendable(view: View, new: Machine) -> tuple[list[str], list[str]]:
         else:
             warnings.append(f"it sends to {show(name)}, which is not defined yet")
     return faults, warnings
+
+
+def _hold_to_invariants(
+    view: View, old: Machine, new: Machine, made: Plan, said: dict[str, Any]
+) -> None:
+    rules = new if new.has_rules else view.with_code(new)
+    if not (rules.has_rules or view.is_live):
+        return
+    earlier, stuck, renamed = made.by_stream(), {}, Migration(old, new).renamed
+    is_same = all(
+        getattr(old, key) == getattr(new, key) for key in ("remembered", "data", "states")
+    )
+    is_same = is_same and _invariant_rules(old) == _invariant_rules(new)
+    streams = sorted(earlier) if is_same else [each for each, _, _ in view.instances(new.name)]
+    if streams and len(rules.invariants) < len(new.spec.invariants):
+        raise VersionSkew(f"the invariants of {new.name} take its new code: {_GIVE_THE_CODE}")
+    for stream in streams:
+        instance = view.snapshot(stream) or new.new_instance()
+        known = Approvals(instance.approved or {}, {})
+        known = known if new.remembered <= old.remembered else view.approvals(stream)
+        for event in earlier.get(stream, ()):
+            known = approvals_after(new, renamed, known, instance, event)
+            instance = evolve(instance, [event]) or instance
+        approved = {name: known.now[name] for name in sorted(new.remembered & known.now.keys())}
+        if canonical(approved) != canonical(instance.approved or {}):
+            event = events.Upgraded(changes={}, removed=[], approved=approved, **said)
+            made.events.append((stream, event))
+        if reasons := why_broken(rules, instance._replace(approved=approved), said["at"]):
+            stuck[stream] = "; ".join(reasons)
+    if stuck:
+        why = next(iter(stuck.values()))
+        made.reasons.append(f"{listed(stuck)} would break an invariant: {why}")
+        made.harmed.update(stuck)
+
+
+def _invariant_rules(machine: Machine) -> object:
+    return machine.spec.invariants, machine.code[:2], machine.spec.version
 
 
 def _reschedule(view: View, old: Machine, new: Machine, made: Plan, said: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from msgspec import Struct, UnsetType
 from msgspec.structs import replace
 
 from inner_os import events
+from inner_os.decider.invariants import held_to_invariants
 from inner_os.decider.notes import is_reserved_note
 from inner_os.decider.schedules import with_timers
 from inner_os.decider.view import New, View
@@ -62,7 +63,7 @@ def attempt(
     change = decide(machine, stream, instance, command, view, call.day, call.due)
     if isinstance(change, Refusal):
         return change
-    transition, dest, changes, notes, day, _, moves, history, sends = change
+    transition, dest, changes, notes, day, rules, moves, history, sends = change
     event = events.Applied(
         actor=call.actor,
         at=at,
@@ -82,6 +83,10 @@ def attempt(
     if day:
         is_named = dest != instance.state or transition.dest is not None
         event = replace(event, day_date=day.date, day_ends=day.ends, dest_named=is_named)
+    if machine.invariants or machine.remembered:
+        if isinstance(held := held_to_invariants(machine, instance, event, bool(rules)), list):
+            return Refusal(held)
+        event = held
     if machine.timed:
         try:
             event = with_timers(machine, stream, instance, event, call.rounds)

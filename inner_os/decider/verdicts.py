@@ -117,4 +117,6 @@ def _without_arguments(machine: Machine, guesses: list[Transition]) -> Machine:
     ]
     known = machine.classes
     classes = known and _WithoutCommands(known.states, known.data_class, known.commands)
-    return Machine(machine.definition, steps, classes, machine.code, machine.actions)
+    return Machine(
+        machine.definition, steps, classes, machine.code, machine.actions, machine.invariants
+    )

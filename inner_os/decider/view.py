@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 
 from inner_os import events
 from inner_os.aggregates import GROUP, built_in, built_in_version
+from inner_os.decider.invariants import Approvals
 from inner_os.errors import BadInput, NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
@@ -155,6 +156,9 @@ class View(ABC):
     @abstractmethod
     def stays(self, stream: str) -> dict[str, datetime]:
         """When an instance last entered each of its active states."""
+
+    @abstractmethod
+    def approvals(self, stream: str) -> Approvals: ...
 
     # `verify` takes a decision an event at a time, and answers these three from that event.
 

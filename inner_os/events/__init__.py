@@ -144,7 +144,8 @@ class Step(Written, frozen=True, kw_only=True):
 @final
 class Applied(Step, frozen=True, kw_only=True):
     kind = "applied"
-    tagged = ("args", "changes")
+    tagged = ("args", "changes", "approved")
+    approved: Fields | None = None
     timers: tuple[Timer, ...] | None = None
     # Until it is written, this is negative, and counts back from the event's own position.
     caused_by: int | None = None
@@ -179,12 +180,13 @@ class Settled(Written, frozen=True, kw_only=True):
 
 
 class Upgraded(Written, frozen=True, kw_only=True):
-    """A redefinition changed the instance's data."""
+    """A redefinition changed the instance's data, or what `approved` gives of it."""
 
     kind = "upgraded"
-    tagged = ("changes",)
+    tagged = ("changes", "approved")
     changes: Fields
     removed: list[str]
+    approved: Fields | None = None
 
 
 class Note(Written, frozen=True, kw_only=True):

@@ -49,7 +49,7 @@ def compile_stored(record: Record) -> Machine:
 
 
 def with_fingerprint(stored: Machine, fingerprint: str) -> Machine:
-    return Machine(stored.definition, code=stored.code._replace(fingerprint=fingerprint))
+    return compile_machine(stored.definition, stored.code._replace(fingerprint=fingerprint))
 
 
 class Compiled(NamedTuple):

@@ -369,7 +369,8 @@ class Journal:
         with self._engine.read() as session:
             known = session.machine(checked_name(name, "the machine's name"))
         steps = known.transitions if known.has_rules else None
-        return Machine(deepcopy(known.definition), steps, known.classes, known.code, known.actions)
+        rules = known.classes, known.code, known.actions, known.invariants
+        return Machine(deepcopy(known.definition), steps, *rules)
 
     def machines(self) -> list[str]:
         with self._engine.read() as session:

@@ -12,6 +12,7 @@ from operator import itemgetter
 
 from inner_os import events
 from inner_os.decider import decide, decisions
+from inner_os.decider.invariants import NO_APPROVALS, Approvals, approvals_after
 from inner_os.decider.outcomes import Refused
 from inner_os.decider.schedules import Stays, stays_after
 from inner_os.decider.timers import Fired
@@ -23,7 +24,7 @@ from inner_os.journal.catalog import Catalog, Compiled, compile_stored
 from inner_os.journal.writer import Writer
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
-from inner_os.machine.redefinition import renames
+from inner_os.machine.redefinition import Revision, revision_of
 from inner_os.projections import Projections
 from inner_os.projections.projection import Stored
 from inner_os.projections.proposals import PENDING, ProposalRow
@@ -60,7 +61,7 @@ class Session(View):
         self.writer = Writer(stored, self.projections, marked=marked)
         self.refusals: list[Refused] = []
         self.fired: list[Fired] = []
-        self._revisions: dict[str, list[tuple[int, Machine, dict[str, str]]]] = {}
+        self._revisions: dict[str, list[tuple[int, Revision]]] = {}
         self.now = self._clock()
 
     @property
@@ -237,27 +238,35 @@ class Session(View):
         return moments
 
     def stays(self, stream: str) -> Stays:
-        revisions = self._revisions_of(streams.machine_of(stream))
-        stays, snapshot = Stays(), None
-        for record in self.records(stream) if revisions else ():
-            place = bisect(revisions, record.position, key=itemgetter(0))
-            _, machine, moved = revisions[max(place - 1, 0)]
-            before = snapshot or machine.new_instance()
-            stays = stays_after(machine, moved, stays, before, record.event)
-            snapshot = evolve(snapshot, [record.event])
+        stays = Stays()
+        for revision, before, event in self._history(stream):
+            stays = stays_after(revision.machine, revision.states, stays, before, event)
         return stays
 
-    def _revisions_of(self, name: str) -> list[tuple[int, Machine, dict[str, str]]]:
-        """Each one's position, its machine, and the states that it renamed."""
+    def approvals(self, stream: str) -> Approvals:
+        known = NO_APPROVALS
+        for revision, before, event in self._history(stream):
+            known = approvals_after(revision.machine, revision.fields, known, before, event)
+        return known
+
+    def _history(self, stream: str) -> Iterator[tuple[Revision, Snapshot, events.Event]]:
+        """Each event of an instance, after the revision in force and what the instance was."""
+        revisions, snapshot = self._revisions_of(streams.machine_of(stream)), None
+        for record in self.records(stream) if revisions else ():
+            place = bisect(revisions, record.position, key=itemgetter(0))
+            revision = revisions[max(place - 1, 0)][1]
+            yield revision, snapshot or revision.machine.new_instance(), record.event
+            snapshot = evolve(snapshot, [record.event])
+
+    def _revisions_of(self, name: str) -> list[tuple[int, Revision]]:
+        """Each after its position."""
         known = self._revisions.setdefault(name, [])
         if len(known) != self.revision(name):
             known.clear()
             for record in self.records(streams.DEFINITION + name):
                 if isinstance(record.event, events.Defined):
-                    new = compile_stored(record)
-                    known.append(
-                        (record.position, new, renames(known[-1][1], new) if known else {})
-                    )
+                    old = known[-1][1].machine if known else None
+                    known.append((record.position, revision_of(compile_stored(record), old)))
         return known
 
     def answered(self, key: str) -> Record | None:

@@ -22,6 +22,7 @@ from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show, unknown
 
 _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
+_OF_A_COMMAND = {"at", "now", "day", "actor", "member", "cmd"}
 # By source, trigger and timer, the transitions that may hide a later one.
 _Hiders = dict[tuple[str, str, str | None], dict[tuple[bool, bool, bool], Transition]]
 
@@ -64,6 +65,7 @@ def checked_definition(
         found += ((t.number, why) for t, why in charts.endless_loops(machine, machine.chart))
     placed: list[tuple[int | str, str]] = [*_of_transitions(machine, sorted(found))]
     placed += (("", why) for why in (*_migration_faults(machine.spec), *_unknown_states(machine)))
+    placed += _invariant_faults(machine, complete=complete)
     if complete and not machine.spec.scxml and not machine.commands:
         placed.append(("", "a machine needs at least one transition with a trigger"))
     elif complete and not machine.spec.scxml and not machine.states_from:
@@ -82,6 +84,19 @@ def _of_transitions(
     return ((number, f"{machine.label(number)}: {why}") for number, why in faults)
 
 
+def _invariant_faults(machine: Machine, *, complete: bool) -> Iterator[tuple[str, str]]:
+    spec = machine.spec
+    for source in (each.when for each in spec.invariants if each.expression or not spec.typed):
+        if read := sorted(names_in(source) & _OF_A_COMMAND):
+            yield (
+                source,
+                f"the invariant {show(source)} is about an instance, so it cannot read `{read[0]}`",
+            )
+    for source in spec.sources() if complete else ():
+        for name in sorted(asked_of("approved", source) - machine.commands.keys()):
+            yield source, f"in {show(source)}: {unknown('trigger', name, machine.commands)}"
+
+
 def _unknown_states(machine: Machine) -> Iterator[str]:
     for source in machine.spec.sources():
         for name in sorted(asked_of("in_state", source)):
@@ -96,10 +111,12 @@ def draft_of(spec: Definition) -> Fields:
     """A draft that would give this definition, to check it again."""
     draft: Fields = to_builtins(spec, builtin_types=(real.date, real.datetime, Decimal))
     everywhere = tuple(_everywhere(draft))
+    for test in chain(
+        draft["invariants"], *(e["conditions"] + e["unless"] for e in draft["transitions"])
+    ):
+        if not test["expression"]:
+            del test["expression"]
     for entry in draft["transitions"]:
-        for test in (*entry["conditions"], *entry["unless"]):
-            if not test["expression"]:
-                del test["expression"]
         wildcard = spec.states_from or tuple(entry["source"]) == everywhere
         entry["source"] = EVERY_STATE if wildcard else list(entry["source"])
     return draft
@@ -121,6 +138,10 @@ def warnings_about(machine: Machine) -> list[str]:
     if machine.chart:
         found += (
             why for _, why in _of_transitions(machine, charts.passed_by(machine, machine.chart))
+        )
+    for name in sorted(machine.remembered - {t.trigger for t in machine.transitions if t.approval}):
+        found.append(
+            f"no transition of {show(name)} has an approval rule, so `approved` gives null"
         )
     if machine.timed and machine.backdate is None:
         found.append(
@@ -268,7 +289,7 @@ def _timer_faults(machine: Machine, step: Transition) -> Iterator[str]:
     signature = machine.commands.get(step.trigger, {}).items()
     if needed := [show(name) for name, declared in signature if not declared.endswith("?")]:
         yield f"a timer gives no arguments, and its trigger needs {listed(needed)}"
-    if read := sorted(names_in(spec.due or "") & {"at", "now", "day", "actor", "member", "cmd"}):
+    if read := sorted(names_in(spec.due or "") & (_OF_A_COMMAND | {"approved"})):
         yield (
             f'"due" follows the data, so it cannot read `{read[0]}`; use "after", or keep the time '
             "in a field"

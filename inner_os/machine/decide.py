@@ -67,7 +67,7 @@ def decide(
     `day` is for deciding the past again. `due` says that the command is that timer's.
     """
     trigger, args, actor, at = command
-    state, _, stored, last, _, _, _ = instance
+    state, _, stored, last, _, _, _, approved = instance
     # A chart may move before the trigger comes, if it is new.
     candidates = [] if machine.chart else machine.candidates(instance, trigger)
     if not (candidates or machine.chart) or (last is not None and at < last):
@@ -83,6 +83,8 @@ def decide(
         return _on_chart(machine, stream, instance, command, world, day, due)
     context = make(Context, (state, actor, at, day.date if day else at.date()))
     context._world = world
+    if machine.remembered:
+        context._machine, context._approved = machine, approved
     data: Any = machine.data | stored
     # First values are recorded when an instance first has them, so replay needs no definition.
     first = {k: v for k, v in data.items() if k not in stored} if len(data) > len(stored) else None

@@ -16,7 +16,7 @@ from inner_os.text import unknown
 # The first release stored a typed machine's `personal=1` or `back="yes"` as it was given.
 Flag = bool | int | str
 _KEYS_OF_FORMAT_2 = {"version", "backdate", "renamed_fields", "dropped", "upgrade", "upgrade_code"}
-_KEYS_OF_FORMAT_2 |= {"structure", "scxml"}
+_KEYS_OF_FORMAT_2 |= {"structure", "scxml", "invariants"}
 
 
 class _Rules(Struct, frozen=True, forbid_unknown_fields=True):
@@ -136,6 +136,7 @@ class Definition(_Rules, frozen=True):
     # The digest of a typed machine's upgrade function.
     upgrade_code: str | None = None
     structure: dict[str, StateSpec] = field(default_factory=dict)
+    invariants: tuple[Condition, ...] = ()
     # Read from SCXML, which allows unreachable states and hidden transitions.
     scxml: bool = False
 
@@ -152,7 +153,8 @@ class Definition(_Rules, frozen=True):
         }
 
     def sources(self) -> Iterator[str]:
-        """Every expression of its transitions and states."""
+        """Every expression of its transitions, states and invariants."""
+        yield from (each.when for each in self.invariants if each.expression or not self.typed)
         for step in self.transitions:
             tests = (*step.conditions, *step.unless)
             yield from (each.when for each in tests if each.expression or not self.typed)
@@ -162,6 +164,12 @@ class Definition(_Rules, frozen=True):
         for effect in effects:
             yield from effect.set.values()
             yield from (source for note in effect.notes for source in note.data.values())
+
+    def remembered(self) -> frozenset[str]:
+        """The triggers that `approved` may ask about. A function may ask about any."""
+        if self.typed and not all(each.expression for each in self.invariants):
+            return frozenset(step.trigger for step in self.transitions if step.approval)
+        return frozenset[str]().union(*(asked_of("approved", each) for each in self.sources()))
 
     def groups(self) -> list[str]:
         """The groups that it names."""
@@ -196,6 +204,9 @@ def format_needed(stored: Fields) -> int:
         or any(step.timer() or step.sends() for step in spec.transitions)
         or any(rule.group or rule.expires or rule.watch is not None for rule in rules)
         or any(each.expression for step in spec.transitions for each in step.conditions)
-        or any(names_in(source) & {"now", "member", "in_state"} for source in spec.sources())
+        or any(
+            names_in(source) & {"now", "member", "in_state", "approved"}
+            for source in spec.sources()
+        )
     )
     return 2 if is_new else 1

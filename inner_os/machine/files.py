@@ -29,7 +29,7 @@ from inner_os.text import show, unknown
 _REQUIRED = ("name", "states", "initial", "transitions")
 _KEYS = (
     *(*_REQUIRED, "final", "monotonic", "data", "commands", "revertible", "personal", "backdate"),
-    *("renamed", "renamed_fields", "upgrade", "dropped"),
+    *("renamed", "renamed_fields", "upgrade", "dropped", "invariants"),
 )
 _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
@@ -175,7 +175,16 @@ class _DefinitionReader(StateReader):
             "backdate": self.duration(top.get("backdate")),
             **self.migration(top),
             "structure": structure,
+            "invariants": self.invariants(top.get("invariants")),
         }
+
+    def invariants(self, node: Any) -> list[Fields]:
+        with self.within("invariants"):
+            found = self.conditions(node, ())
+        for each, item in zip(found, self.items(node), strict=True):
+            if line := _line_of(item if isinstance(item, dict) else {"when": item}):
+                self.lines[each["when"]] = line
+        return found
 
     def duration(self, node: Any) -> str | None:
         if not is_null(node):

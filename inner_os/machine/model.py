@@ -57,6 +57,8 @@ class Context(_Moment):
     # Of a chart: the machine, and how many steps the command has made.
     _machine: Machine | None = None
     _step = 0
+    # By trigger, the data after the last one that was approved.
+    _approved: Fields | None = None
 
     @property
     def now(self) -> datetime:
@@ -68,6 +70,20 @@ class Context(_Moment):
         if self._machine is None:
             return self.state == (state_name(state) if isinstance(state, Enum) else state)
         return self._machine.find(state) in self._machine.active(self.state)
+
+    def approved(self, command: str | type) -> Any:
+        """The data just after the last such command that a rule demanded approval for, or None."""
+        machine = self._machine
+        if not (machine and (classes := machine.classes) and machine.invariants):
+            raise BadInput("`approved` is for the functions of a machine that has invariants")
+        names = (name for name, kind in classes.commands.items() if command in (name, kind))
+        if (trigger := next(names, None)) is None:
+            raise BadInput(f"{command!r} is not a command of {machine.name}")
+        return None if (fields := self._approved_fields(trigger)) is None else classes.data(fields)
+
+    def _approved_fields(self, trigger: str) -> Fields | None:
+        found = (self._approved or {}).get(trigger)
+        return None if found is None or self._machine is None else self._machine.data | found
 
     def member(self, group: str) -> bool:
         """Whether the actor is a member."""
@@ -133,6 +149,7 @@ class Snapshot(NamedTuple):
     day: Day | None = None
     history: History | None = None
     timers: tuple[Timer, ...] | None = None
+    approved: Fields | None = None
 
 
 class Move(Struct, frozen=True, gc=False):
@@ -240,8 +257,11 @@ class Machine:
         classes: Classes | None = None,
         code: Code = _NO_CODE,
         actions: Mapping[tuple[str, str], Effect] | None = None,
+        invariants: Iterable[Guard] = (),
     ) -> None:
         self.actions = actions or {}
+        # They take the data as it is stored.
+        self.invariants = tuple(invariants)
         self.code = code
         self.definition = definition
         self.spec = spec = read_definition(definition)
@@ -251,6 +271,7 @@ class Machine:
         self.final = frozenset(spec.final)
         self.data = spec.data
         self.states_from = spec.states_from
+        self.remembered = spec.remembered()
         self.per_day = PerDay(**asdict(spec.per_day)) if spec.per_day else None
         self.backdate = None if spec.backdate is None else duration(spec.backdate)
         self.has_rules = transitions is not None

@@ -6,9 +6,11 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from inner_os.errors import BadInput
 from inner_os.machine.charts.tree import ROOT, History
+from inner_os.machine.migration import Migration
 from inner_os.machine.model import Machine
 from inner_os.machine.values import Fields
 from inner_os.text import listed, show
@@ -39,6 +41,21 @@ def renames(old: Machine, new: Machine) -> dict[str, str]:
             # Its parent has become one state, or has been merged into one above.
             moved[state] = parent
     return moved
+
+
+class Revision(NamedTuple):
+    """A machine, the one that it replaced, and the states and fields that it renamed."""
+
+    machine: Machine
+    old: Machine
+    states: dict[str, str]
+    fields: dict[str, str]
+
+
+def revision_of(new: Machine, old: Machine | None) -> Revision:
+    if old is None:
+        return Revision(new, new, {}, {})
+    return Revision(new, old, renames(old, new), Migration(old, new).renamed)
 
 
 class Relocation:

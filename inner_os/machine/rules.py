@@ -41,7 +41,19 @@ def compile_machine(definition: Fields, code: Code | None = None) -> Machine:
     effects = {key: _effect(each, (), bare.data) for key, each in bare.spec.actions().items()}
     actions = {key: effect for key, effect in effects.items() if effect}
     compile_record(bare.spec.upgrade, (), None)
-    return bare if bare.spec.typed else Machine(definition, steps, actions=actions)
+    invariants = expression_invariants(bare)
+    if bare.spec.typed:
+        # Those that are expressions need no code.
+        return Machine(definition, code=bare.code, invariants=invariants) if invariants else bare
+    return Machine(definition, steps, actions=actions, invariants=invariants)
+
+
+def expression_invariants(machine: Machine) -> list[Guard]:
+    return [
+        _guard(each, compile_expression(each.when, (), machine.data), True, "the invariant")
+        for each in machine.spec.invariants
+        if each.expression or not machine.spec.typed
+    ]
 
 
 def _fault(what: str, error: Exception) -> RuleFault:
@@ -65,8 +77,10 @@ def expression_guards(machine: Machine, step: Transition) -> tuple[Guard, ...]:
     )
 
 
-def _guard(condition: Condition, holds: Expression, wanted: bool) -> Guard:
-    what = f"the condition {show(condition.when, limit=200)}"
+def _guard(
+    condition: Condition, holds: Expression, wanted: bool, kind: str = "the condition"
+) -> Guard:
+    what = f"{kind} {show(condition.when, limit=200)}"
     reason = condition.reason or f"{what} must {'' if wanted else 'not '}hold"
 
     def guard(data: Fields, cmd: Fields, context: Context) -> str | None:

@@ -187,6 +187,7 @@ class Run(Course):
         context = self._context = make(Context, (self.state, *self._when))
         context._world, context._machine, context._step = self._world, self.machine, self._steps
         context._stream, context._plain = self._stream, (self.data, self._command[0])
+        context._approved = self._instance.approved
         self._seen = self.machine.classes.data(self.data) if self.machine.classes else self.data
 
     def _holds(self, step: Transition, source: str) -> bool:

@@ -28,6 +28,7 @@ _NAMES = ("cmd", "data", *_OF_CONTEXT)
 _ASKING = {
     "member": "a group's name in quotes, as in member('finance')",
     "in_state": "a state's name in quotes, as in in_state('shipping/sent')",
+    "approved": "a trigger in quotes, as in approved('accept').amount",
 }
 _SCOPE: dict[str, Any] = {
     "__builtins__": {},
@@ -38,6 +39,8 @@ _SCOPE: dict[str, Any] = {
     "listed": operations.listed,
     "member": Context.member,
     "in_state": Context.in_state,
+    "approved": Context._approved_fields,
+    "approved_field": lambda fields, name: None if fields is None else fields[name],
     **operations.ARITHMETIC,
     **{f"function_{name}": code for name, code in operations.FUNCTIONS.items()},
     **{f"method_{name}": code for name, code in operations.METHODS.items()},
@@ -131,6 +134,10 @@ class _Builder(ast.NodeVisitor):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         if _is_record(node.value):
             return self._member(node.value, node.attr)
+        if isinstance(node.value, ast.Call) and getattr(node.value.func, "id", "") == "approved":
+            if self.fields is not None and node.attr not in self.fields:
+                raise BadInput(unknown("field", node.attr, self.fields))
+            return _call("approved_field", self.visit(node.value), ast.Constant(node.attr))
         if node.attr.startswith("_"):
             self.generic_visit(node)
         if isinstance(node.value, ast.Name) and node.attr not in operations.PARTS:

@@ -38,9 +38,9 @@ def fields_in(source: str) -> set[str]:
 
 
 def asked_of(function: str, source: str) -> set[str]:
-    """The groups that it gives to `member`, or the states that it gives to `in_state`."""
+    """The names that it gives to `member`, `in_state` or `approved`."""
     found = set()
-    for node in _nodes(source):
+    for node in _nodes(source) if function in source else ():
         match node:
             case ast.Call(ast.Name(called), [ast.Constant(str(name))]) if called == function:
                 found.add(name)

@@ -58,6 +58,8 @@ Result = TypeVar("Result")
 Rule = Callable[[Data, Cmd], Result] | Callable[[Data, Cmd, Context], Result]
 # For what no command asks for: an automatic transition, or entering or leaving a state.
 Unasked = Callable[[Data], Result] | Callable[[Data, Context], Result]
+# An expression, alone or with its reason, or a function that gives None or why it does not hold.
+Invariant: TypeAlias = str | tuple[str, str] | Unasked[Data, str | None]
 Sends = Send | Sequence[Send] | None
 # Expressions by field, or a function from an instance's old fields to its new ones.
 Upgrade = Mapping[str, str] | Callable[[dict[str, Any]], Mapping[str, Any]]
@@ -259,7 +261,13 @@ class Aggregate(Generic[State, Data, Commands]):
         rules = (rule for step in self._steps for rule in (*step.guards, step.update, *step.notes))
         actions = (rule for each in self._actions for rule in (each.update, *each.notes))
         reactions = (rule for step in self._steps for rule in (*step.send, step.due) if rule)
-        return [*rules, *(fold for _, fold in self._folds), *actions, *reactions]
+        return [
+            *rules,
+            *(fold for _, fold in self._folds),
+            *actions,
+            *reactions,
+            *filter(callable, self._settings["invariants"]),
+        ]
 
     def _is_built_in(self) -> bool:
         home = f"inner_os.aggregates.{self.name.removeprefix('inner-os.')}"
@@ -304,7 +312,9 @@ class Aggregate(Generic[State, Data, Commands]):
         from inner_os.machine.typed.conversion import signature_of, to_fields
         from inner_os.machine.typed.functions import name_of
 
-        def condition(guard: Callable[..., Any] | str) -> Fields:
+        def condition(guard: Callable[..., Any] | str | tuple[str, str]) -> Fields:
+            if isinstance(guard, tuple):
+                return condition(guard[0]) | {"reason": guard[1]}
             if isinstance(guard, str):
                 return {"when": guard.strip(), "expression": True}
             return {"when": name_of(guard)}
@@ -316,6 +326,7 @@ class Aggregate(Generic[State, Data, Commands]):
             # A new place may be in an enum that is yet to come.
             "renamed": {old: states.path(new) for old, new in renamed.items() if complete},
             "structure": dict(states.structure),
+            "invariants": [*map(condition, self._settings["invariants"] if complete else ())],
             "data": to_fields(self._first_data, "the first data"),
             "commands": {name: signature_of(kind) for name, kind in self._commands().items()},
             "transitions": [
@@ -341,9 +352,15 @@ class Aggregate(Generic[State, Data, Commands]):
 
     @cached_property
     def _compiled(self) -> Machine:
-        from inner_os.machine.rules import due_expression, expression_guards
+        from inner_os.machine.rules import due_expression, expression_guards, expression_invariants
         from inner_os.machine.typed.conversion import Classes
-        from inner_os.machine.typed.functions import as_due, as_effect, as_guard, on_plain_fields
+        from inner_os.machine.typed.functions import (
+            as_due,
+            as_effect,
+            as_guard,
+            as_invariant,
+            on_plain_fields,
+        )
 
         bare = Machine(self._definition(complete=True))
         for command, _ in self._folds:
@@ -371,7 +388,11 @@ class Aggregate(Generic[State, Data, Commands]):
             if (effect := as_effect([*filter(None, [update])], notes, False))
         }
         code = self._code(classes, bare.data)
-        return Machine(bare.definition, transitions, classes, code, actions)
+        invariants = expression_invariants(bare)
+        invariants += (
+            as_invariant(f, classes) for f in self._settings["invariants"] if callable(f)
+        )
+        return Machine(bare.definition, transitions, classes, code, actions, invariants)
 
     def _code(self, classes: Classes, first: Fields) -> Code:
         if self._is_built_in():
@@ -403,6 +424,7 @@ def machine(
     renamed_fields: Mapping[str, str] | None = None,
     upgrade: Upgrade | None = None,
     dropped: Collection[str] = (),
+    invariants: Sequence[Invariant[Data]] = (),
 ) -> Aggregate[Member, Data, Never]: ...
 @overload
 def machine(
@@ -417,6 +439,7 @@ def machine(
     renamed_fields: Mapping[str, str] | None = None,
     upgrade: Upgrade | None = None,
     dropped: Collection[str] = (),
+    invariants: Sequence[Invariant[Data]] = (),
 ) -> Aggregate[str, Data, Never]: ...
 def machine(
     name: str,
@@ -433,6 +456,7 @@ def machine(
     renamed_fields: Mapping[str, str] | None = None,
     upgrade: Upgrade | None = None,
     dropped: Collection[str] = (),
+    invariants: Sequence[Invariant[Any]] = (),
 ) -> Aggregate[Any, Any, Never]:
     """Start a machine. Its states are the members of `initial`'s enum, in rank order.
 
@@ -473,6 +497,7 @@ def machine(
         "renamed_fields": dict(renamed_fields or {}),
         "upgrade": upgrade if callable(upgrade) else dict(upgrade or {}),
         "dropped": sorted([dropped] if isinstance(dropped, str) else dropped),
+        "invariants": _several(invariants),
     }
     top = States(states)
     return Aggregate(name, settings, attrs.evolve(top, final=tuple(map(top.path, final))), data)

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from inner_os.errors import BadInput
 from inner_os.machine.model import Context, Effect, Guard, Note, RuleFault, Send
 from inner_os.machine.typed.aggregate import is_record, trigger_of
 from inner_os.machine.typed.conversion import Classes, to_fields
@@ -44,15 +45,15 @@ def _uniform(
     return call
 
 
-def as_guard(function: Function, asked: bool) -> Guard:
-    call = _uniform(function, "guard", asked)
+def as_guard(function: Function, asked: bool, role: str = "guard") -> Guard:
+    call = _uniform(function, role, asked)
 
     def guard(data: Any, cmd: Any, context: Context) -> str | None:
         reason = call(data, cmd, context)
         if reason is None or (isinstance(reason, str) and reason):
             return reason
         raise RuleFault(
-            f"the guard {name_of(function)} gave {show(reason)}; a guard gives None when it "
+            f"the {role} {name_of(function)} gave {show(reason)}; a guard gives None when it "
             "holds, and otherwise the reason as text"
         )
 
@@ -69,6 +70,18 @@ def on_plain_fields(guard: Guard) -> Guard:
 def as_due(function: Function, classes: Classes) -> Callable[[Fields, Context], object]:
     call = _uniform(lambda data: function(data), "timer", False, name_of(function))
     return lambda fields, context: call(classes.data(fields), None, context)
+
+
+def as_invariant(function: Function, classes: Classes) -> Guard:
+    guard = as_guard(function, False, "invariant")
+
+    def invariant(fields: Fields, cmd: object, context: Context) -> str | None:
+        try:
+            return guard(classes.data(fields), cmd, context)
+        except BadInput as error:
+            raise RuleFault(str(error)) from None
+
+    return invariant
 
 
 def _plain_sends(name: str, given: object) -> Iterator[Send]:
