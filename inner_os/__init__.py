@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from inner_os.errors import (
     BadInput,
+    Busy,
     Conflict,
     InnerOSError,
     InvalidDefinition,
@@ -73,6 +74,7 @@ __all__ = [
     "AsyncHandle",
     "AsyncJournal",
     "BadInput",
+    "Busy",
     "Conflict",
     "Event",
     "Group",

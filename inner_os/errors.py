@@ -64,3 +64,7 @@ class StoreError(InnerOSError):
     """The store is missing, damaged, full, busy, or not a journal that this version reads."""
 
     code = "store"
+
+
+class Busy(StoreError):
+    """The lock did not come in time, or waiting for it was a deadlock. It is safe to try again."""

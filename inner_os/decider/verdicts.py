@@ -51,6 +51,8 @@ def verdict(view: View, stream: str, trigger: str, actor: str) -> Verdict:
     """It raises Overdue if another instance's timer must fire first."""
     machine = view.machine(stream.partition("/")[0])
     instance = view.snapshot(stream) or machine.new_instance()
+    if machine.name == "proposal":
+        return Verdict(trigger, "blocked", ["a proposal changes only by `approve` or `reject`"])
     if (instance.version or not machine.chart) and not machine.candidates(instance, trigger):
         return Verdict(trigger, "blocked", [not_offered(machine, stream, instance, trigger)])
     try:

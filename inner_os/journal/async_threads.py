@@ -3,23 +3,48 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from inner_os import forks
 from inner_os.errors import RolledBack
-from inner_os.journal.journal import Journal
+from inner_os.journal.engine import WAIT
+from inner_os.store.lock import Wait
 
 _READERS = 8
 _UNDONE = "this task was started in a transaction that has been undone"
 
 
-class Block:
-    """One `async with journal.transaction()`, which may be within another."""
+_Result = TypeVar("_Result")
+Manager = Callable[[], AbstractContextManager[object]]
 
-    def __init__(self, outer: Block | None) -> None:
+
+async def within(wait: Wait, threads: ThreadPoolExecutor, call: Callable[[], _Result]) -> _Result:
+    """Its time in the queue for a thread counts as waiting. Cancelled there, it writes nothing."""
+
+    def run() -> _Result:
+        token = WAIT.set(wait)
+        try:
+            return call()
+        finally:
+            WAIT.reset(token)
+
+    try:
+        return await asyncio.wrap_future(threads.submit(run))
+    except asyncio.CancelledError:
+        wait.is_cancelled = True
+        raise
+
+
+class Block:
+    """One `async with` of `transaction` or `using`, which may be within another."""
+
+    def __init__(self, outer: Block | None, *, is_hosted: bool) -> None:
+        self._is_hosted: bool = is_hosted or bool(outer and outer._is_hosted)
+        self._has_begun = False
         self.outer = outer
         self.thread: ThreadPoolExecutor = outer.thread if outer else ThreadPoolExecutor(1)
         # An inner block holds this, or undoing it would undo other tasks' commands too.
@@ -29,20 +54,23 @@ class Block:
         self._inner: Block | None = None
         self._entered = ExitStack()
 
-    async def begin(self, journal: Journal) -> None:
+    async def begin(self, manager: Manager, wait: Wait) -> None:
         if self.outer:
             self.outer._inner = self
-        await asyncio.wrap_future(
-            self.thread.submit(self._entered.enter_context, journal.transaction())
-        )
+        await within(wait, self.thread, lambda: self._entered.enter_context(manager()))
+        self._has_begun = True
 
     async def end(self, error: BaseException | None) -> None:
         if not self.is_open:
             if error is None:
                 raise RolledBack(_UNDONE)
             return
-        # Shielded: a second cancellation must not leave the write lock held.
-        await asyncio.shield(self._close(error))
+        closing = self._close(error)
+        # One that still waits for the lock ends by itself. But the application's connection must
+        # be left alone before the application goes on.
+        if self._has_begun or self._is_hosted or not isinstance(error, asyncio.CancelledError):
+            # Shielded: a second cancellation must not leave the write lock held.
+            await asyncio.shield(closing)
         self.kept = error is None
 
     def _close(self, error: BaseException | None) -> asyncio.Future[bool | None]:
@@ -83,12 +111,15 @@ class Threads:
             yield block.thread if block else self._writer if writes else self._readers
 
     @asynccontextmanager
-    async def block(self, journal: Journal) -> AsyncIterator[None]:
+    async def block(
+        self, manager: Manager, timeout: float | None, *, is_hosted: bool = False
+    ) -> AsyncIterator[None]:
+        wait = Wait(timeout)
         async with self._open_block(writes=True) as outer:
-            block, before = Block(outer), _CURRENT.get({})
+            block, before = Block(outer, is_hosted=is_hosted), _CURRENT.get({})
             _CURRENT.set({**before, self._key: block})
             try:
-                await block.begin(journal)
+                await block.begin(manager, wait)
                 yield
                 await block.turn.acquire()
             except BaseException as error:

@@ -7,8 +7,8 @@ import inspect
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
-from contextlib import asynccontextmanager
-from datetime import datetime
+from contextlib import AbstractContextManager, asynccontextmanager
+from datetime import datetime, timedelta
 from functools import partial, wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -16,7 +16,7 @@ from inner_os.decider.outcomes import Outcome
 from inner_os.errors import StoreError
 from inner_os.journal import subscriptions as feeds
 from inner_os.journal import worker
-from inner_os.journal.async_threads import Threads
+from inner_os.journal.async_threads import Threads, within
 from inner_os.journal.clock import instant
 from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
@@ -24,6 +24,7 @@ from inner_os.journal.inputs import start_position, subscriber_name
 from inner_os.journal.journal import Journal, When, engine_of
 from inner_os.journal.views import Event, Instance
 from inner_os.machine import Aggregate
+from inner_os.store.lock import Wait
 
 _Args = ParamSpec("_Args")
 _Result = TypeVar("_Result")
@@ -55,8 +56,12 @@ class AsyncJournal:
         machines: Iterable[Aggregate[Any, Any, Any]] = (),
         create: bool = True,
         clock: Callable[[], datetime] | None = None,
+        timeout: float | timedelta | None = None,
+        shared: bool = False,
     ) -> None:
-        self._journal = Journal(location, machines=machines, create=create, clock=clock)
+        self._journal = Journal(
+            location, machines=machines, create=create, clock=clock, timeout=timeout, shared=shared
+        )
         self._engine = engine_of(self._journal)
         self._threads = Threads()
 
@@ -140,14 +145,31 @@ class AsyncJournal:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Self]:
         """Store all of the block's commands or none, those of the tasks that it starts too."""
-        async with self._threads.block(self._journal):
+        async with self._threads.block(self._journal.transaction, self._engine.timeout):
+            yield self
+
+    @asynccontextmanager
+    async def using(self, connection: object) -> AsyncIterator[Self]:
+        """Run the block's calls in an application's open transaction, which it never commits."""
+        from inner_os.store.hosts import host_of
+
+        loop = asyncio.get_running_loop()
+
+        def bridge(awaitable: Any) -> Any:
+            return asyncio.run_coroutine_threadsafe(awaitable, loop).result()
+
+        def joined() -> AbstractContextManager[None]:
+            return self._engine.using(host_of(connection, bridge))
+
+        async with self._threads.block(joined, self._engine.timeout, is_hosted=True):
             yield self
 
     async def _run(self, call: Callable[[], _Result], *, writes: bool = False) -> _Result:
+        wait = Wait(self._engine.timeout)
         async with self._threads.turn(writes=writes) as threads:
             if self._engine.closed.is_set():
                 raise StoreError("the journal is closed")
-            return await asyncio.wrap_future(threads.submit(call))
+            return await within(wait, threads, call)
 
     async def _waiting(self, feed: feeds.Feed) -> AsyncIterator[Event]:
         events = feeds.until_closed(self._engine, feed)

@@ -7,28 +7,54 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from inner_os import forks
 from inner_os.decider.outcomes import Refused
 from inner_os.decider.view import Request, Result
-from inner_os.errors import Conflict
+from inner_os.errors import BadInput, Conflict, RolledBack, StoreError
 from inner_os.events.codec import Record
 from inner_os.journal import clock
 from inner_os.journal.catalog import Catalog
 from inner_os.journal.session import Session, Trial
-from inner_os.store.protocol import Store
-from inner_os.store.transaction import Transaction
+from inner_os.store.lock import Wait
+from inner_os.store.protocol import OwnStore
+
+if TYPE_CHECKING:
+    from inner_os.store.hosted import HostedStore
+    from inner_os.store.hosts import Host
 
 _OPENED_HERE: ContextVar[tuple[Session, ...]] = ContextVar("sessions", default=())
+# Set where a call has begun to wait before it reaches the engine, as in a queue for a thread.
+WAIT: ContextVar[Wait | None] = ContextVar("wait", default=None)
+
+
+class _Block:
+    """A block on an application's connection. No session stays open while its code runs."""
+
+    def __init__(self, engine: Engine, store: HostedStore) -> None:
+        self.engine, self.store = engine, store
+        self.session: Session | None = None
+        self.refusals: list[Refused] = []
+        # A task that was started in it may outlive it.
+        self.is_open = True
+
+
+_BLOCKS: ContextVar[tuple[_Block, ...]] = ContextVar("blocks", default=())
 
 
 class Engine:
     """Opens sessions on a store. Within a write, the same thread's reads and writes join it."""
 
     def __init__(
-        self, store: Store, catalog: Catalog, given_clock: Callable[[], datetime] | None
+        self,
+        store: OwnStore | HostedStore,
+        catalog: Catalog,
+        given_clock: Callable[[], datetime] | None,
+        timeout: float | None,
     ) -> None:
         self._clock = given_clock
+        self.timeout = timeout
         self.store = store
         self.catalog = catalog
         self.closed = threading.Event()
@@ -39,6 +65,8 @@ class Engine:
     def after_fork(self) -> None:
         # An open transaction stays the parent's.
         self._local = threading.local()
+        for block in _BLOCKS.get():
+            block.is_open = False
         if not self.closed.is_set():
             self.closed = threading.Event()
 
@@ -54,87 +82,157 @@ class Engine:
 
     def record(self, request: Request[Result]) -> tuple[Result, list[Record]]:
         """A request's outcome, and the events that it stored."""
-        if outer := self._joined():
+        block = self._block()
+        if outer := self._joined(block):
             with outer.savepoint():
                 result = _executed(outer, request)
-            if not isinstance(result, Conflict):
-                each = result[0] if isinstance(result[0], list) else [result[0]]
-                outer.refusals += [one for one in each if isinstance(one, Refused)]
         else:
-            with self.store.write() as db:
+            store = block.store if block else self.store
+            with store.write(self._wait()) as db:
                 # Joined, so that if a guard reads the journal, those reads are checked too.
-                session, before = self._open(db)
+                session = Session(db, self.catalog, self.now, marked=self._marked)
+                before = self._enter(session, block)
                 try:
                     result = _executed(session, request)
                     session.writer.flush()
                 finally:
-                    self._leave(before)
-            self._marked = session.writer.marked
+                    self._leave(before, block)
+            self._committed(store, session)
         if isinstance(result, Conflict):
             raise result
+        if around := outer or block:
+            each = result[0] if isinstance(result[0], list) else [result[0]]
+            around.refusals += [one for one in each if isinstance(one, Refused)]
         return result
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        if session := self._joined():
+        if session := self._joined(block := self._block()):
             yield session
             return
-        with self.store.read() as db:
+        with (block.store if block else self.store).read(self._wait()) as db:
             yield Session(db, self.catalog, self.now)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A session that holds the lock throughout, so none of its decisions can lose a race."""
-        if outer := self._joined():
+        if outer := self._joined(block := self._block()):
             with outer.savepoint():
                 yield outer
             return
-        with self.store.write() as db:
+        store = block.store if block else self.store
+        with store.write(self._wait()) as db:
             db.lock()
-            session, before = self._open(db)
+            session = Session(db, self.catalog, self.now, marked=self._marked)
+            before = self._enter(session, block)
             try:
                 yield session
                 session.writer.flush()
             finally:
-                self._leave(before)
-        self._marked = session.writer.marked
+                self._leave(before, block)
+        self._committed(store, session)
 
     @contextmanager
     def trial(self) -> Iterator[Session]:
         """A session that decides as a write would, and stores nothing."""
+        joined = self._joined(block := self._block())
         with self.read() as outer:
-            joined, before = (
-                self._joined(),
-                self._enter(session := Trial(outer.db, self.catalog, self.now)),
-            )
+            before = self._enter(session := Trial(outer.db, self.catalog, self.now), block)
             try:
                 yield session
             finally:
-                self._leave(before, joined)
+                self._leave(before, block, joined)
 
-    def _open(self, db: Transaction) -> tuple[Session, tuple[Session, ...]]:
-        session = Session(db, self.catalog, self.now, marked=self._marked)
-        return session, self._enter(session)
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block's commands or none. A refusal ends it with RolledBack."""
+        block = self._block()
+        store = block.store if block else self.store
+        if store.is_hosted:
+            with self._on(store):
+                # The lock, so that what the block reads stays so.
+                with self.write():
+                    pass
+                yield
+        else:
+            with self.write() as session, _all_or_none(session):
+                yield
 
-    def _enter(self, session: Session) -> tuple[Session, ...]:
-        self._local.session, before = session, _OPENED_HERE.get()
+    @contextmanager
+    def using(self, host: Host) -> Iterator[None]:
+        from inner_os.store.hosts import outside_transaction
+
+        if self.store.is_hosted:
+            raise BadInput("this journal joins its application's transactions by itself")
+        if self._joined(None):
+            raise BadInput("`using` cannot be inside a transaction of the journal's own")
+        if self.closed.is_set():
+            raise StoreError("the journal is closed")
+        if not host.in_transaction():
+            raise outside_transaction()
+        with self._on(self.store.hosted(host)):
+            yield
+
+    @contextmanager
+    def _on(self, store: HostedStore) -> Iterator[None]:
+        block, before = _Block(self, store), _BLOCKS.get()
+        with store.block(), _all_or_none(block):
+            _BLOCKS.set((*before, block))
+            try:
+                yield
+            finally:
+                block.is_open = False
+                _BLOCKS.set(before)
+
+    def _committed(self, store: OwnStore | HostedStore, session: Session) -> None:
+        # An application may yet roll back.
+        if not store.is_hosted:
+            self._marked = session.writer.marked
+
+    def _wait(self) -> Wait:
+        return WAIT.get() or Wait(self.timeout)
+
+    def _enter(self, session: Session, block: _Block | None) -> tuple[Session, ...]:
+        (block or self._local).session, before = session, _OPENED_HERE.get()
         _OPENED_HERE.set((*before, session))
         return before
 
-    def _leave(self, before: tuple[Session, ...], joined: Session | None = None) -> None:
-        self._local.session = joined
+    def _leave(
+        self, before: tuple[Session, ...], block: _Block | None, joined: Session | None = None
+    ) -> None:
+        (block or self._local).session = joined
         _OPENED_HERE.set(before)
 
     def in_transaction(self) -> bool:
-        return self._joined() is not None
+        return bool(self._block() or self._joined(None))
 
-    def _joined(self) -> Session | None:
-        session: Session | None = getattr(self._local, "session", None)
+    def _block(self) -> _Block | None:
+        for block in reversed(_BLOCKS.get()):
+            if block.engine is self and block.is_open:
+                return block
+        return None
+
+    def _joined(self, block: _Block | None) -> Session | None:
+        session: Session | None = getattr(block or self._local, "session", None)
         # Tasks share a thread. Joining would tie this one's writes to the other's rollback, and
         # waiting would block the loop that the other needs to finish.
         if session is not None and session not in _OPENED_HERE.get():
             raise Conflict("another task has a transaction open on this journal, across an await")
         return session
+
+
+@contextmanager
+def _all_or_none(block: Session | _Block) -> Iterator[None]:
+    outer, block.refusals = block.refusals, []
+    try:
+        yield
+        if block.refusals:
+            reasons = "; ".join(block.refusals[0].reasons)
+            error = RolledBack(f"nothing was stored, as a command was refused: {reasons}")
+            error.refusal = block.refusals[0]
+            raise error
+    finally:
+        block.refusals = outer
 
 
 def _executed(session: Session, request: Request[Result]) -> tuple[Result, list[Record]] | Conflict:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from datetime import timedelta
 
 from inner_os.errors import BadInput
 from inner_os.machine.people import TIMER, same_person
@@ -57,3 +58,11 @@ def optional_count(number: int | None, what: str) -> int | None:
     if number is not None and not (type(number) is int and 0 <= number <= _LARGEST_IN_SQL):
         raise BadInput(f"{what} must be a whole number from 0, not {show(number)}")
     return number
+
+
+def optional_seconds(given: float | timedelta | None, what: str) -> float | None:
+    seconds = given.total_seconds() if isinstance(given, timedelta) else given
+    # Both databases count it in milliseconds, in 31 bits.
+    if seconds is not None and not (type(seconds) in (int, float) and 0 <= seconds <= 2_000_000):
+        raise BadInput(f"{what} must be from 0 to 2,000,000 seconds, not {show(given)}")
+    return seconds

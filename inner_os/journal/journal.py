@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
-from typing import Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 from attrs import evolve
 
@@ -25,7 +26,7 @@ from inner_os.decider.reverts import Revert
 from inner_os.decider.steps import Call, Justification
 from inner_os.decider.view import not_ahead
 from inner_os.decider.witnesses import AddKey, RevokeKey, registered
-from inner_os.errors import BadInput, RolledBack
+from inner_os.errors import BadInput
 from inner_os.events import signatures
 from inner_os.events.streams import checked_machine_of
 from inner_os.journal import folds, outlook, queries, worker
@@ -39,6 +40,7 @@ from inner_os.journal.inputs import (
     actor_or_default,
     fields_of,
     optional_count,
+    optional_seconds,
     optional_text,
     start_position,
     subscriber_name,
@@ -52,6 +54,10 @@ from inner_os.projections.proposals import PENDING
 from inner_os.store.locations import open_store
 from inner_os.text import checked_name, show
 
+if TYPE_CHECKING:
+    from inner_os.store.hosted import HostedStore
+    from inner_os.store.protocol import OwnStore
+
 When = datetime | str | None
 
 
@@ -60,7 +66,8 @@ class Journal:
 
     `location` is a file's path, ":memory:" or a postgresql:// URL. `machines` are typed machines
     whose code this process has. With `create=False`, a missing journal is an error. `clock`
-    gives the time, in place of the system's.
+    gives the time, in place of the system's. `timeout` is how many seconds a call may wait for the
+    lock. A `shared` journal may be made in an application's SQLite file.
     """
 
     def __init__(
@@ -70,13 +77,11 @@ class Journal:
         machines: Iterable[Aggregate[Any, Any, Any]] = (),
         create: bool = True,
         clock: Callable[[], datetime] | None = None,
+        timeout: float | timedelta | None = None,
+        shared: bool = False,
     ) -> None:
-        if not (clock is None or callable(clock)):
-            raise BadInput(f"the clock is a function that gives a datetime, not {show(clock)}")
-        catalog = Catalog()
-        for machine in machines:
-            catalog.register_declared(machine)
-        self._engine = Engine(open_store(location, TABLES, create=create), catalog, clock)
+        store = partial(open_store, location, TABLES, create=create, shared=shared)
+        self._engine = _engine(store, machines, clock, timeout)
 
     def close(self) -> None:
         self._engine.close()
@@ -261,17 +266,19 @@ class Journal:
 
         An exception undoes them. So does a refusal, and then the block ends with RolledBack.
         """
-        with self._engine.write() as session:
-            outer, session.refusals = session.refusals, []
-            try:
-                yield self
-                if session.refusals:
-                    reasons = "; ".join(session.refusals[0].reasons)
-                    error = RolledBack(f"nothing was stored, as a command was refused: {reasons}")
-                    error.refusal = session.refusals[0]
-                    raise error
-            finally:
-                session.refusals = outer
+        with self._engine.transaction():
+            yield self
+
+    @contextmanager
+    def using(self, connection: object) -> Iterator[Self]:
+        """Run the block's calls in an application's open transaction, which it never commits.
+
+        As in `transaction`, an exception or a refusal undoes the block.
+        """
+        from inner_os.store.hosts import host_of
+
+        with self._engine.using(host_of(connection)):
+            yield self
 
     def state(
         self, stream: str, *, as_of: When = None, version: int | None = None
@@ -413,6 +420,33 @@ class Journal:
             return actor_or_default(actor)
         with self._engine.read() as session:
             return actor_or_default(actor, registered(session).get(key.public_key))
+
+
+def _engine(
+    store: Callable[[], OwnStore | HostedStore],
+    machines: Iterable[Aggregate[Any, Any, Any]],
+    clock: Callable[[], datetime] | None,
+    timeout: float | timedelta | None,
+) -> Engine:
+    """The store comes last, so that bad input makes no file."""
+    if not (clock is None or callable(clock)):
+        raise BadInput(f"the clock is a function that gives a datetime, not {show(clock)}")
+    catalog, seconds = Catalog(), optional_seconds(timeout, "the timeout")
+    for machine in machines:
+        catalog.register_declared(machine)
+    return Engine(store(), catalog, clock, seconds)
+
+
+def journal_on(
+    store: HostedStore,
+    machines: Iterable[Aggregate[Any, Any, Any]] = (),
+    clock: Callable[[], datetime] | None = None,
+    timeout: float | timedelta | None = None,
+) -> Journal:
+    """For a framework whose connections are the only ones that the journal uses."""
+    journal = Journal.__new__(Journal)
+    journal._engine = _engine(lambda: store, machines, clock, timeout)
+    return journal
 
 
 def engine_of(journal: Journal) -> Engine:

@@ -9,15 +9,19 @@ from pathlib import Path
 
 from inner_os.errors import BadInput, StoreError
 from inner_os.store.address import is_postgres, parse_address
-from inner_os.store.protocol import Store
+from inner_os.store.protocol import OwnStore
 from inner_os.store.sqlite import SQLiteStore
 from inner_os.store.tables import Table
 from inner_os.text import show
 
 
 def open_store(
-    location: str | os.PathLike[str], projections: Sequence[Table], *, create: bool
-) -> Store:
+    location: str | os.PathLike[str],
+    projections: Sequence[Table],
+    *,
+    create: bool,
+    shared: bool = False,
+) -> OwnStore:
     if not isinstance(location, str | os.PathLike):
         raise BadInput(f"a journal's location is a path or a URL, not {show(location)}")
     name = os.fspath(location)
@@ -39,4 +43,4 @@ def open_store(
         raise BadInput("give a PostgreSQL journal as postgresql://USER:PASSWORD@HOST/DATABASE")
     if not name.strip() or "\0" in name or name.startswith((":", "file:")):
         raise BadInput(f'a journal is the path of a file or ":memory:", not {show(name)}')
-    return SQLiteStore(Path(os.path.expanduser(name)), projections, create=create)
+    return SQLiteStore(Path(os.path.expanduser(name)), projections, create=create, shared=shared)

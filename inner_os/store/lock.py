@@ -13,14 +13,36 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from inner_os import forks
-from inner_os.errors import StoreError
+from inner_os import forks, stopwatch
+from inner_os.errors import Busy, StoreError
 
 WAIT_SECONDS = 120
 
 
-def busy() -> StoreError:
-    return StoreError(f"the journal is busy: another writer has held it for {WAIT_SECONDS} seconds")
+class Wait:
+    """How long one call may still wait for the lock, in all. Without `seconds`, the default."""
+
+    __slots__ = ("_end", "_seconds", "is_cancelled")
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = WAIT_SECONDS if seconds is None else seconds
+        self._end = stopwatch.seconds() + self._seconds
+        self.is_cancelled = False
+
+    def left(self) -> float:
+        return 0 if self.is_cancelled else max(self._end - stopwatch.seconds(), 0)
+
+    def milliseconds(self) -> int:
+        """Never 0, which PostgreSQL takes for no limit."""
+        return max(int(self.left() * 1000), 1)
+
+    def busy(self) -> Busy:
+        return Busy(f"the journal is busy: other writers held it for {self._seconds:g} seconds")
+
+    def check(self) -> None:
+        """For when the lock has come: a caller who has given up must not write after all."""
+        if self.is_cancelled:
+            raise Busy("the call was cancelled while it waited for the journal")
 
 
 class WriteLock:
@@ -34,11 +56,11 @@ class WriteLock:
     def after_fork(self) -> None:
         self._threads = threading.Lock()
 
-    def acquire(self) -> Callable[[], None]:
+    def acquire(self, wait: Wait) -> Callable[[], None]:
         """Wait for the lock, and return the function that releases it."""
         threads, file = self._threads, self._file
-        if not threads.acquire(timeout=WAIT_SECONDS):
-            raise busy()
+        if not (threads.acquire(blocking=False) or threads.acquire(timeout=wait.left())):
+            raise wait.busy()
 
         def release() -> None:
             # A child that was forked meanwhile has locks of its own, and holds none of them.
@@ -48,7 +70,8 @@ class WriteLock:
 
         try:
             if file:
-                file.lock()
+                file.lock(wait)
+            wait.check()
         except BaseException:
             release()
             raise
@@ -87,7 +110,7 @@ class _LockFile:
 
     __del__ = close
 
-    def lock(self) -> None:
+    def lock(self, wait: Wait) -> None:
         if self._descriptor is None:
             try:
                 self._descriptor = os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o666)
@@ -97,7 +120,7 @@ class _LockFile:
         try:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            self._wait(os.dup(self._descriptor))
+            self._wait(os.dup(self._descriptor), wait)
         except OSError:
             # A file system without flock: SQLite's lock is left to do the work.
             self.close()
@@ -106,7 +129,7 @@ class _LockFile:
         if self._descriptor is not None:
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)
 
-    def _wait(self, copy: int) -> None:
+    def _wait(self, copy: int, limit: Wait) -> None:
         # flock has no time-out, so a thread waits on a copy. If we have given up and closed ours
         # by the time it gets the lock, closing the copy releases it.
         def wait() -> None:
@@ -120,9 +143,9 @@ class _LockFile:
         waiter = threading.Thread(target=wait, daemon=True)
         try:
             waiter.start()
-            waiter.join(WAIT_SECONDS)
+            waiter.join(limit.left())
             if waiter.is_alive():
-                raise busy()
+                raise limit.busy()
         except BaseException:
             self.close()
             raise

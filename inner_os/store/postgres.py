@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import psycopg
 from eventsourcing.postgres import PostgresApplicationRecorder
@@ -14,18 +14,30 @@ from psycopg.pq import TransactionStatus
 from psycopg.sql import SQL, Composed, Identifier
 
 from inner_os import stopwatch
-from inner_os.errors import StoreError
+from inner_os.errors import Busy, StoreError
 from inner_os.events import FORMAT
 from inner_os.events.codec import needs_rebuild
 from inner_os.store import lock, protocol
 from inner_os.store.address import Address
+from inner_os.store.lock import Wait
 from inner_os.store.postgres_pool import Connection, Datastore
-from inner_os.store.postgres_transaction import PostgresTransaction
-from inner_os.store.protocol import ReadOnly, check_format, no_journal, still_being_read
+from inner_os.store.postgres_transaction import DURABLE, PostgresTransaction
+from inner_os.store.protocol import (
+    ReadOnly,
+    another_database,
+    check_format,
+    no_journal,
+    still_being_read,
+)
 from inner_os.store.tables import PERSON_KEYS, USER_PROJECTIONS, Table
 from inner_os.store.transaction import Transaction, given_up
 from inner_os.text import listed, show
 
+if TYPE_CHECKING:
+    from inner_os.store.hosted import HostedStore
+    from inner_os.store.hosts import Host
+
+_IDENTITY = "SELECT current_database()::text, extract(epoch FROM pg_postmaster_start_time())::text"
 _SET_UP_LOCK = int.from_bytes(b"inner-os")
 # The other transactions in this database that have a snapshot, by their ids.
 _READERS = """
@@ -37,10 +49,13 @@ _READERS = """
 
 
 class PostgresStore:
+    is_hosted: ClassVar[Literal[False]] = False
+
     def __init__(self, address: Address, projections: Sequence[Table], *, create: bool) -> None:
         self.name = address.name
         self._projections = projections
         self._position = 0
+        self._identity: list[Any] = []
         self._datastore = Datastore(address)
         try:
             with self._connection() as connection:
@@ -58,30 +73,42 @@ class PostgresStore:
         self._datastore.close()
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    def read(self, wait: Wait) -> Iterator[Transaction]:
         # The keys are locked before the snapshot is taken, so that `scrub` cannot replace them.
         begin = (
             f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings()}; "
             f"LOCK TABLE {PERSON_KEYS.name} IN ACCESS SHARE MODE"
         )
-        with self._begun(begin, write=False) as connection:
-            yield PostgresTransaction(connection, self._fault, None)
+        with self._begun(begin, wait, write=False) as connection:
+            yield PostgresTransaction(connection, self._fault, wait, None)
             # After a ROLLBACK, psycopg would forget the statements that it has prepared.
             with suppress(psycopg.Error):
                 connection.commit()
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, wait: Wait) -> Iterator[Transaction]:
         begin = (
             f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings()}; "
-            f"SET LOCAL inner_os.format = {FORMAT}"
+            f"SET LOCAL inner_os.format = {FORMAT}; {DURABLE}"
         )
-        with self._begun(begin, write=True) as connection:
-            transaction = PostgresTransaction(connection, self._fault, self._position)
+        with self._begun(begin, wait, write=True) as connection:
+            transaction = PostgresTransaction(connection, self._fault, wait, self._position)
             yield transaction
             transaction.check_alive()
             self._commit(connection)
             self._position = transaction.position
+
+    def hosted(self, host: Host) -> HostedStore:
+        from inner_os.store.hosted import HostedStore
+
+        theirs = host.run(_IDENTITY) if host.dialect == "postgresql" else None
+        if theirs and theirs != self._identity:
+            # It changes with a restart.
+            with self._connection() as connection:
+                self._identity = connection.script(_IDENTITY)
+        if not theirs or theirs != self._identity:
+            raise another_database(self.name)
+        return HostedStore(self.name, lambda: host, self._schema)
 
     def scrub(self) -> None:
         """A deleted row stays in its file, even after VACUUM, until the table is written anew."""
@@ -147,11 +174,11 @@ class PostgresStore:
             ) from error
 
     @contextmanager
-    def _begun(self, first: str, *, write: bool) -> Iterator[Connection]:
+    def _begun(self, first: str, wait: Wait, *, write: bool) -> Iterator[Connection]:
         """An error from the block passes as it is: it may be from the caller's own database."""
         begun = False
         try:
-            with self._datastore.get_connection(first, write=write) as connection:
+            with self._datastore.get_connection(first, write=write, wait=wait) as connection:
                 begun = True
                 yield connection
         except psycopg.Error as error:
@@ -176,8 +203,8 @@ class PostgresStore:
             )
         if isinstance(error, errors.ReadOnlySqlTransaction | errors.InsufficientPrivilege):
             return ReadOnly(f"cannot use the journal {self.name}: {text}")
-        if isinstance(error, errors.LockNotAvailable):
-            return lock.busy()
+        if isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected):
+            return Busy(f"the journal is busy: {text}")
         if isinstance(error, errors.UniqueViolation) and error.diag.table_name == "stored_events":
             return needs_rebuild("a stream has events that they do not know of")
         if isinstance(error, errors.UndefinedTable) and any(

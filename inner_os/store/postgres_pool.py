@@ -21,19 +21,18 @@ from psycopg.pq import TransactionStatus
 
 from inner_os import forks
 from inner_os.errors import StoreError
-from inner_os.store import lock
 from inner_os.store.address import Address, malformed
+from inner_os.store.lock import Wait
 
 MOST_CONNECTIONS, _MOST_WRITERS = 8, 3
 # Without keepalives, a host that vanished would hold the write lock, or its caller, for hours.
 _KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
-_SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.items()) + (
-    "SELECT set_config('synchronous_commit', 'on', false) "
-    "WHERE current_setting('synchronous_commit') = 'off'"
-)
+_SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.items())
 
 
 class Connection(psycopg.Connection[Any]):
+    Error = psycopg.Error
+
     @cached_property
     def cursor_for(self) -> Callable[[str], psycopg.RawCursor[Any]]:
         """By statement. A cursor that is given the same one again has its converters ready."""
@@ -88,14 +87,16 @@ class Datastore(PostgresDatastore):
         """Rows are inserted as they are, so there is no composite type to look up."""
 
     @contextmanager
-    def get_connection(self, first: str = "SELECT", *, write: bool = False) -> Iterator[Connection]:
+    def get_connection(
+        self, first: str = "SELECT", *, write: bool = False, wait: Wait | None = None
+    ) -> Iterator[Connection]:
         """A connection that has just run `first`, which must be safe to repeat."""
         # C code may fork and run none of Python's hooks, as uWSGI does.
         if self._pid != os.getpid():
             self.after_fork()
         places = self._writers if write else self._readers
-        if not places.acquire(timeout=lock.WAIT_SECONDS):
-            raise StoreError(f"the journal {self._name} is busy")
+        if not places.acquire(timeout=(wait := wait or Wait()).left()):
+            raise wait.busy()
         try:
             while True:
                 kept = self._kept()
@@ -131,7 +132,11 @@ class Datastore(PostgresDatastore):
         try:
             connection = Connection.connect(self._conninfo, autocommit=True)
             self._connections.add(connection)
-            connection.execute(_SET_UP, prepare=False)
+            # A pooler makes up a process id, and lends a session for one transaction at a time.
+            if connection.script("SELECT pg_backend_pid()") == [(connection.info.backend_pid,)]:
+                connection.script(_SET_UP)
+            else:
+                connection.prepare_threshold = None
         except (psycopg.Error, UnicodeError) as error:
             reason = " ".join(str(error).removeprefix("connection failed: ").split())
         else:

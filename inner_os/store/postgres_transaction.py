@@ -6,15 +6,22 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, count
-from typing import Any, ClassVar
-
-import psycopg
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from inner_os.errors import BadInput, StoreError
 from inner_os.events.codec import Row
-from inner_os.store.postgres_pool import Connection
+from inner_os.store.lock import Wait
 from inner_os.store.tables import Table, Values
 from inner_os.store.transaction import INSERT_EVENTS, PAGE, Transaction, insertion, pages_of, upsert
+
+if TYPE_CHECKING:
+    from inner_os.store.postgres_pool import Connection
+
+# For this transaction only: a pooler gives the next one another session.
+DURABLE = (
+    "SELECT set_config('synchronous_commit', 'on', true) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
+)
 
 
 @lru_cache(maxsize=256)
@@ -27,25 +34,34 @@ class PostgresTransaction(Transaction):
     # "C" orders text by its bytes, as SQLite does. Selecting by a key's prefix relies on that.
     _TYPES: ClassVar[dict[type, str]] = {str: 'text COLLATE "C"', int: "bigint", bytes: "bytea"}
     _TABLE_OPTIONS = "WITH (fillfactor = 80)"
+    # It lets readers by and is held until the commit shows. So each writer sees all of the last
+    # one's work, and positions have no gaps and are in commit order.
+    LOCK = "LOCK TABLE inner_os_format IN EXCLUSIVE MODE"
 
     def __init__(
         self,
         connection: Connection,
-        fault: Callable[[psycopg.Error], StoreError],
+        fault: Callable[[Any], StoreError],
+        wait: Wait,
         position: int | None,
     ) -> None:
         super().__init__(position)
         self._connection = connection
-        self._fault = fault
+        self._fault, self._wait = fault, wait
 
-    def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    @staticmethod
+    def without_nul(parameters: Sequence[Any]) -> Sequence[Any]:
         if any(type(value) is str and "\0" in value for value in parameters):
             raise BadInput("a name cannot hold a NUL character")
+        return parameters
+
+    def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        self.without_nul(parameters)
         try:
             cursor = self._connection.cursor_for(statement)
             cursor.execute(_numbered(statement), parameters, binary=True)
             return [] if cursor.rownumber is None else cursor.fetchall()
-        except psycopg.Error as error:
+        except self._connection.Error as error:
             raise self._fault(error) from error
 
     def _insert(self, start: str, end: str, rows: Sequence[Values]) -> None:
@@ -72,13 +88,15 @@ class PostgresTransaction(Transaction):
         self.position = rows[-1][0]
 
     def _lock(self, query: str, position: int) -> list[Any]:
-        # The lock lets readers by and is held until the commit shows. So each writer sees all of
-        # the last one's work, and positions have no gaps and are in commit order.
-        news = query.replace("?", f"{position:d}")
+        news, limit = query.replace("?", f"{position:d}"), self._wait.milliseconds()
         try:
-            return self._connection.script(f"LOCK TABLE inner_os_format IN EXCLUSIVE MODE; {news}")
-        except psycopg.Error as error:
+            found = self._connection.script(
+                f"SET LOCAL lock_timeout = {limit}; {self.LOCK}; {news}"
+            )
+        except self._connection.Error as error:
             raise self._fault(error) from error
+        self._wait.check()
+        return found
 
     def _column_names(self, table: str) -> set[str]:
         statement = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?)"

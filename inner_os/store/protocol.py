@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
-from inner_os.errors import StoreError
+from inner_os.errors import BadInput, StoreError
 from inner_os.events import FORMAT
+from inner_os.store.lock import Wait
+from inner_os.store.tables import PERSON_KEYS, Table
 from inner_os.store.transaction import Transaction
+from inner_os.text import listed
+
+if TYPE_CHECKING:
+    from inner_os.store.hosted import HostedStore
+    from inner_os.store.hosts import Host
 
 # How long an erasure waits for readers that may still see what it deleted.
 READER_WAIT_SECONDS = 20
@@ -16,16 +24,29 @@ READER_WAIT_SECONDS = 20
 class Store(Protocol):
     name: str
 
-    def read(self) -> AbstractContextManager[Transaction]:
+    def read(self, wait: Wait) -> AbstractContextManager[Transaction]:
         """It sees one moment, and holds up no write."""
 
-    def write(self) -> AbstractContextManager[Transaction]:
+    def write(self, wait: Wait) -> AbstractContextManager[Transaction]:
         """It holds up nobody until its `lock`, and commits if the block ends well."""
 
     def scrub(self) -> None:
         """Leave no copy of the rows that an erasure deleted."""
 
     def close(self) -> None: ...
+
+
+class OwnStore(Store, Protocol):
+    """One with connections of its own."""
+
+    is_hosted: ClassVar[Literal[False]]
+
+    def hosted(self, host: Host) -> HostedStore:
+        """The same journal on an application's connection. BadInput if that is to another."""
+
+
+def another_database(name: str) -> BadInput:
+    return BadInput(f"the connection is to another database than the journal {name}")
 
 
 class NoJournal(StoreError):
@@ -54,4 +75,14 @@ def check_format(name: str, version: object) -> None:
         raise StoreError(
             f"{name} has the newer format {version}, and this version of Inner OS reads "
             f"up to format {FORMAT}; upgrade Inner OS"
+        )
+
+
+def check_free(name: str, tables: Iterable[str], projections: Iterable[Table]) -> None:
+    """Before a journal is made among an application's `tables`."""
+    ours = {"stored_events", PERSON_KEYS.name, *(table.name for table in projections)}
+    if taken := sorted(ours.intersection(each.lower() for each in tables)):
+        raise StoreError(
+            f"{name} has someone else's {listed(taken)}, which a journal needs for its own; it "
+            "was left untouched"
         )

@@ -6,24 +6,40 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from inner_os.errors import StoreError
+from inner_os.errors import Busy, StoreError
 from inner_os.events.codec import needs_rebuild
 from inner_os.store import protocol
-from inner_os.store.lock import WriteLock
-from inner_os.store.protocol import check_format, no_journal, still_being_read
+from inner_os.store.lock import Wait, WriteLock
+from inner_os.store.protocol import (
+    another_database,
+    check_format,
+    check_free,
+    no_journal,
+    still_being_read,
+)
 from inner_os.store.sqlite_files import Files
 from inner_os.store.sqlite_pool import FORMAT_GUARD, Loan, Pool
 from inner_os.store.sqlite_transaction import FAULTS, SQLiteTransaction
 from inner_os.store.tables import PERSON_KEYS, Table
 from inner_os.store.transaction import Transaction
 
+if TYPE_CHECKING:
+    from inner_os.store.hosted import HostedStore
+    from inner_os.store.hosts import Host
+
 _SMALLEST_DATABASE = 512
 
 
 class SQLiteStore:
-    def __init__(self, path: Path | None, projections: Sequence[Table], *, create: bool) -> None:
-        """`path` is None for a journal in memory."""
+    is_hosted: ClassVar[Literal[False]] = False
+
+    def __init__(
+        self, path: Path | None, projections: Sequence[Table], *, create: bool, shared: bool = False
+    ) -> None:
+        """`path` is None for a journal in memory. A `shared` one may be an application's file."""
+        self._shared = shared
         self.name = ":memory:" if path is None else str(path)
         self._projections = projections
         self._position = 0
@@ -42,30 +58,32 @@ class SQLiteStore:
         self._lock.close()
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    def read(self, wait: Wait) -> Iterator[Transaction]:
         files = self._files
         with ExitStack() as stack:
             if files is None:
                 # A second connection would be a second database, so readers take turns too.
-                stack.callback(self._lock.acquire())
+                stack.callback(self._lock.acquire(wait))
             elif files.read_only and not files.is_shared():
                 stack.enter_context(files.unchanged())
             loan = self._borrow()
             stack.callback(loan.pool.give_back, loan, keep=not (files and files.read_only))
-            yield SQLiteTransaction(loan.connection, self.fault)
+            yield SQLiteTransaction(loan.connection, self.fault, wait)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, wait: Wait) -> Iterator[Transaction]:
         files = self._files
         if files and files.read_only:
             raise files.refusal()
         # A second connection to ":memory:" would be a second database, so that is locked at once.
-        release, transaction = None if files else self._lock.acquire(), None
+        release, transaction = None if files else self._lock.acquire(wait), None
         try:
             loan = self._borrow()
             try:
                 lock = self._lock if files else None
-                transaction = SQLiteTransaction(loan.connection, self.fault, self._position, lock)
+                transaction = SQLiteTransaction(
+                    loan.connection, self.fault, wait, self._position, lock
+                )
                 yield transaction
                 if transaction.locked:
                     if files:
@@ -78,6 +96,16 @@ class SQLiteStore:
             if release := release or (transaction.release if transaction else None):
                 release()
 
+    def hosted(self, host: Host) -> HostedStore:
+        from inner_os.store.hosted import HostedStore
+
+        is_sqlite = self._files and host.dialect == "sqlite"
+        # The first is the main database. Asking begins no read, after which a write could not wait.
+        path = host.run("PRAGMA database_list")[0][2] if is_sqlite else None
+        if not (self._files and path and Path(path).resolve() == self._files.path):
+            raise another_database(self.name)
+        return HostedStore(self.name, lambda: host, None)
+
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the files. The log still has the pages as they were."""
         if self._files is None:
@@ -85,7 +113,7 @@ class SQLiteStore:
         try:
             with ExitStack() as stack:
                 connection = stack.enter_context(self._connected("rw"))
-                stack.callback(self._lock.acquire())
+                stack.callback(self._lock.acquire(Wait()))
                 wait = int(protocol.READER_WAIT_SECONDS * 1000)
                 connection.execute(f"PRAGMA busy_timeout = {wait}")
                 busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -118,6 +146,8 @@ class SQLiteStore:
             return self._files.refusal()
         if FORMAT_GUARD in text:
             return StoreError(f"{self.name} now has a newer format; upgrade Inner OS")
+        if code.startswith("SQLITE_BUSY"):
+            return Busy(f"the journal is busy: another connection is writing to {self.name}")
         if code == "SQLITE_NOTADB":
             return self._foreign()
         if (
@@ -141,7 +171,7 @@ class SQLiteStore:
             if not files.path.parent.is_dir():
                 raise StoreError(f"cannot make {self.name}: its folder does not exist")
             # Of several processes that find no journal, one makes it and the rest wait.
-            release = self._lock.acquire()
+            release = self._lock.acquire(Wait())
             try:
                 if not self._is_journal(files.path):
                     self._create()
@@ -178,8 +208,11 @@ class SQLiteStore:
             names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             if not names and connection.execute("PRAGMA application_id").fetchone() == (0,):
                 return False
-            if "inner_os_format" not in names:
+            if "inner_os_format" not in names and not self._shared:
                 raise self._foreign()
+            if "inner_os_format" not in names:
+                check_free(self.name, names, self._projections)
+                return False
             (version,) = connection.execute("SELECT MAX(version) FROM inner_os_format").fetchone()
         check_format(self.name, version)
         return True

@@ -24,6 +24,7 @@ FORK_WAIT_SECONDS = 5
 # A journal of format N takes events only from connections with this function, followed by N.
 FORMAT_GUARD = "upgrade_inner_os_for_format_"
 _MOST_IDLE = 4
+_NEAR_ENOUGH = 20
 # macOS's fsync stops at the drive's cache. Elsewhere, `fullfsync` does nothing.
 _SETTINGS: tuple[str, ...] = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON")
 # 16 MB at most. With less, an import writes the same pages of the index again and again.
@@ -47,8 +48,14 @@ class Connection:
             raise
         for version in range(2, FORMAT + 1):
             self.raw.create_function(f"{FORMAT_GUARD}{version}", 0, int)
-        self._files = files
+        self._files, self._patience = files, lock.WAIT_SECONDS * 1000
         self.companions = files.companions() if files else None
+
+    def wait_at_most(self, milliseconds: int) -> None:
+        """Near enough, so that a write which has not waited runs no statement for it."""
+        if abs(milliseconds - self._patience) > _NEAR_ENOUGH:
+            self.raw.execute(f"PRAGMA busy_timeout = {milliseconds:d}")
+            self._patience = milliseconds
 
     def use_wal(self, run: Callable[[str], object]) -> None:
         """A journal that was restored from a dump is not in WAL yet."""

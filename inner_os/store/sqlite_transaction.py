@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, ClassVar
 
 from inner_os.errors import StoreError
-from inner_os.store.lock import WriteLock
+from inner_os.store.lock import Wait, WriteLock
 from inner_os.store.sqlite_pool import FORMAT_GUARD, Connection
 from inner_os.store.tables import Table, Values
 from inner_os.store.transaction import Transaction, insertion
@@ -36,12 +36,13 @@ class SQLiteTransaction(Transaction):
         self,
         connection: Connection,
         fault: Callable[[Exception], StoreError],
+        wait: Wait,
         position: int | None = None,
         lock: WriteLock | None = None,
     ) -> None:
         self._connection = connection
         self._fault = fault
-        self._write_lock = lock
+        self._write_lock, self._wait = lock, wait
         self.release: Callable[[], None] | None = None
         super().__init__(position)
         if position is None:
@@ -79,11 +80,14 @@ class SQLiteTransaction(Transaction):
 
     def _lock(self, query: str, position: int) -> list[Any]:
         if self._write_lock:
-            self.release = self._write_lock.acquire()
+            self.release = self._write_lock.acquire(self._wait)
         if self._connection.companions is None:
             self._connection.use_wal(self._run)
+        # An application's connection to the file holds SQLite's lock without ours.
+        self._connection.wait_at_most(self._wait.milliseconds())
         # IMMEDIATE: a deferred upgrade to a write lock fails at once instead of waiting.
         self._run("BEGIN IMMEDIATE")
+        self._wait.check()
         return self._run(query, (position,))
 
     def _column_names(self, table: str) -> set[str]:
