@@ -91,7 +91,8 @@ def passed(journal, proposed, *people):
 
 def assert_sound(journal):
     """It verifies and replays, and so does a copy of it, which has no typed machine's code."""
-    assert audit.verify(journal).problems == []
+    problems = audit.verify(journal).problems
+    assert problems == [], problems
     assert audit.replay(journal).differences == []
     audit.export(journal, "sound.jsonl")
     with Journal(":memory:") as copy:

@@ -297,6 +297,8 @@ class _Trial:
 
     def _request(self, stream: str, event: events.Applied, day: Day | None) -> Request[Any]:
         if event.reverts is not None:
+            if streams.PROPOSAL + event.reverts not in self.view.cases:
+                raise BadInput("the change that it reverts would not be the last")
             return Revert(event.reverts, event.actor, None, event.at)
         declared = self._rules.commands.get(event.trigger, {})
         args = {name: v for name, v in event.args.items() if v is not None or name in declared}

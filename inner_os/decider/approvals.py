@@ -165,8 +165,8 @@ def could_approve(view: View, case: Case, actor: str) -> bool:
 
 def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refused:
     fields = _cast(view, case, "approve", request)
-    if not isinstance(fields, Refusal):
-        let_timers_go_first(view, case.asked.target, fields["at"])
+    at = request.at or view.now if isinstance(fields, Refusal) else fields["at"]
+    let_timers_go_first(view, case.asked.target, at)
     reasons = _staleness(view, case) if case.status == PENDING else []
     reasons += fields.reasons if isinstance(fields, Refusal) else []
     reasons += witnesses.why_not_signed(view, request.actor, request.signer)
