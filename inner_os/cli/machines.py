@@ -89,13 +89,20 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
     FILE is YAML, TOML, JSON or SCXML. If the definition in force has approval rules, the new one
     is a proposal that must satisfy each of them.
     """
-    machine = declared(settings, file)
+    from inner_os.machine.checks import Mistyped
+
+    source: Machine | str
+    try:
+        source = declared(settings, file)
+    except Mistyped:
+        # The journal takes it if it is already in force.
+        if not (file and os.path.isfile(source := file)):
+            raise
     journal, outcome = settings.write(
-        lambda to: (to, to.define(machine, actor=settings.actor, why=why))
+        lambda to: (to, to.define(source, actor=settings.actor, why=why))
     )
-    return report(
-        settings, journal, outcome, machine=machine.name, makes_stale=0, makes_due=0, warnings=[]
-    )
+    name = outcome.stream.partition(":")[2]
+    return report(settings, journal, outcome, machine=name, makes_stale=0, makes_due=0, warnings=[])
 
 
 @command("diagram", "diagram expense.yaml", "diagram backlog --format svg > backlog.svg")

@@ -96,7 +96,17 @@ class Journal:
         self, machine: MachineSource, *, actor: str | None = None, why: str | None = None
     ) -> Outcome:
         """Store a definition. Replacing one that has approval rules is a proposal."""
-        new = load_machine(machine)
+        from inner_os.machine.checks import Mistyped, warnings_about
+        from inner_os.machine.rules import compile_machine
+
+        try:
+            new, faults = load_machine(machine), []
+        except Mistyped as mistyped:
+            # Programs define their machines at every start.
+            new, faults = compile_machine(mistyped.definition or {}), mistyped.problems
+            with self._engine.read() as session:
+                if not ((stored := session.declared(new.name)) and stored.is_same(new)):
+                    raise
         outcome = self._engine.execute(
             Define(new, actor_or_default(actor), optional_text(why, "why"))
         )
@@ -104,9 +114,7 @@ class Journal:
             self._engine.catalog.register(new)
         if isinstance(outcome, Refused):
             return outcome
-        from inner_os.machine.checks import warnings_about
-
-        return evolve(outcome, warnings=[*warnings_about(new), *(outcome.warnings or ())])
+        return evolve(outcome, warnings=[*faults, *warnings_about(new), *(outcome.warnings or ())])
 
     def open(
         self, machine: Aggregate[State, Data, Commands], id: str

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, pairwise
+from unicodedata import category
 
 from msgspec import to_builtins
 
@@ -15,6 +16,7 @@ from inner_os.machine.charts import checks as charts
 from inner_os.machine.charts.tree import ROOT
 from inner_os.machine.definition import Definition
 from inner_os.machine.expressions.reads import asked_of, fields_in, names_in
+from inner_os.machine.expressions.types import type_faults
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
 from inner_os.machine.sends import send_faults
 from inner_os.machine.times import real
@@ -25,6 +27,14 @@ _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source
 _OF_A_COMMAND = {"at", "now", "day", "actor", "member", "cmd"}
 # By source, trigger and timer, the transitions that may hide a later one.
 _Hiders = dict[tuple[str, str, str | None], dict[tuple[bool, bool, bool], Transition]]
+
+
+class Mistyped(InvalidDefinition):
+    """Its only faults are of types, which the first release allowed, so it may be in force."""
+
+    def __init__(self, problems: Sequence[str], definition: Fields | None = None) -> None:
+        super().__init__(problems)
+        self.definition = definition
 
 
 def checked_definition(
@@ -70,11 +80,13 @@ def checked_definition(
         placed.append(("", "a machine needs at least one transition with a trigger"))
     elif complete and not machine.spec.scxml and not machine.states_from:
         placed += _unreachable(machine)
+    is_sound = not placed
+    for at, why in type_faults(machine.spec):
+        placed.append((at, f"{machine.label(at)}: {why}" if isinstance(at, int) else why))
     if placed:
         lines = lines or {}
-        raise InvalidDefinition(
-            [f"line {lines[at]}: {why}" if at in lines else why for at, why in placed]
-        )
+        problems = [f"line {lines[at]}: {why}" if at in lines else why for at, why in placed]
+        raise Mistyped(problems, definition) if is_sound else InvalidDefinition(problems)
     return definition
 
 
@@ -194,8 +206,19 @@ def _without_defaults(entry: Fields, always: Collection[str] = _ALWAYS_STORED) -
     return {key: value for key, value in entry.items() if value or key in always}
 
 
+def _is_machine_name(name: str) -> bool:
+    """Many scripts spell a word with marks and joiners, which `\\w` leaves out."""
+    letters = name[:1]
+    for before, each in pairwise(name[:101]):
+        is_part = category(each) in ("Mn", "Mc") or (
+            each in "\u200c\u200d" and not before.isascii()
+        )
+        letters += "a" if is_part and before not in ". -" else each
+    return bool(re.fullmatch(r"\w([\w. -]{0,98}[\w.-])?", letters))
+
+
 def _name_faults(draft: Fields) -> Iterator[str]:
-    if not re.fullmatch(r"\w([\w. -]{0,98}[\w.-])?", draft["name"]):
+    if not _is_machine_name(draft["name"]):
         yield (
             f"the machine's name {show(draft['name'])} must be at most 100 letters, digits, "
             'spaces, "_", "." and "-"'

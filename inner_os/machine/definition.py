@@ -17,6 +17,7 @@ from inner_os.text import unknown
 Flag = bool | int | str
 _KEYS_OF_FORMAT_2 = {"version", "backdate", "renamed_fields", "dropped", "upgrade", "upgrade_code"}
 _KEYS_OF_FORMAT_2 |= {"structure", "scxml", "invariants"}
+_NAMES_OF_FORMAT_2 = {"now", "member", "in_state", "approved", "round_half_up"}
 
 
 class _Rules(Struct, frozen=True, forbid_unknown_fields=True):
@@ -204,9 +205,6 @@ def format_needed(stored: Fields) -> int:
         or any(step.timer() or step.sends() for step in spec.transitions)
         or any(rule.group or rule.expires or rule.watch is not None for rule in rules)
         or any(each.expression for step in spec.transitions for each in step.conditions)
-        or any(
-            names_in(source) & {"now", "member", "in_state", "approved"}
-            for source in spec.sources()
-        )
+        or any(names_in(source) & _NAMES_OF_FORMAT_2 for source in spec.sources())
     )
     return 2 if is_new else 1

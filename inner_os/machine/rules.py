@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from datetime import datetime
-from decimal import DecimalException
 from typing import Any
 
 from inner_os.machine.days import Day
@@ -57,13 +56,7 @@ def expression_invariants(machine: Machine) -> list[Guard]:
 
 
 def _fault(what: str, error: Exception) -> RuleFault:
-    if isinstance(error, KeyError):
-        why = f"there is no key {show(error.args[0])}"
-    elif isinstance(error, DecimalException):
-        why = "division by zero" if isinstance(error, ZeroDivisionError) else "no decimal result"
-    else:
-        why = str(error)[:200]
-    return RuleFault(f"{what} could not be evaluated: {why}")
+    return RuleFault(f"{what} could not be evaluated: {str(error)[:300]}")
 
 
 def expression_guards(machine: Machine, step: Transition) -> tuple[Guard, ...]:
@@ -109,7 +102,7 @@ def due_expression(
             return value(data, {}, context)
         except Exception as error:
             # A day before no deadline is no time either.
-            if isinstance(error, TypeError | AttributeError) and None in map(data.get, read):
+            if isinstance(error, TypeError) and None in map(data.get, read):
                 return None
             raise _fault(f'"due" {show(source, limit=200)}', error) from None
 

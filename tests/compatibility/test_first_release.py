@@ -178,3 +178,44 @@ def test_a_rule_that_counted_two_spellings_can_still_be_replaced(first, audited)
     first_defines(first, [step("go", "a", "b", approval=twice), step("on", "b", "c")])
     asked = audited.define(make(GUARDED), actor="dev")
     assert passed(audited, asked, "maryann").version == 2
+
+
+NIGHT = (
+    "[d.datetime(2025, 10, *at, tzinfo=z.ZoneInfo('Europe/Rome')) for at in ((25, 22), (26, 6))]"
+)
+MISCALCULATED = [
+    {"set": {"x": "cmd.v * (1 - 0.07)"}},
+    {"set": {"x": "min(cmd.v, 19.99)"}},
+    {"set": {"x": "(cmd.night[1] - cmd.night[0]).total_seconds()"}},
+    {"set": {"x": "cmd.night[0] + hours(8)"}},
+    {"set": {"x": "day - hours(1)"}},
+    {"conditions": ["cmd.v + 15 > 100 * 1.15"]},
+    {"unless": ["day in ['2025-12-24']"]},
+]
+
+
+def test_the_first_releases_arithmetic_is_a_warning_until_this_one_writes(first, cli):
+    steps = [step(f"t{n}", "a", "b", **each) for n, each in enumerate(MISCALCULATED)]
+    commands = {each["trigger"]: {"v": "decimal", "night": "list"} for each in steps}
+    first_defines(first, [*steps, step("end", "b", "c")], data={"x": 0}, commands=commands)
+    first("bool((d := __import__('datetime'), z := __import__('zoneinfo')))")
+
+    def submit_each(prefix):
+        for name in commands:
+            submit = f"j.submit('m/{prefix}{name}', '{name}', dict(v=100, night={NIGHT}))"
+            assert first(f"{submit}.state") == "b"
+
+    submit_each("old")
+    checked = cli("verify", "--json")
+    assert (checked.code, len(checked.json["warnings"])) == (0, len(steps))
+
+    assert cli("check", "m.json").code == 1
+    again = cli("define", "m.json", "--json").json
+    assert (again["repeat"], "cannot be compared" in again["warnings"][0]) == (True, True)
+    assert cli("submit", "m/1", "t6", "v=1", "night=[]").code == 1
+    assert cli("submit", "m/1", "t0", "v=100", "night=[]").code == 0
+    assert cli("verify").code == 0
+    submit_each("new")
+    assert len(cli("verify", "--json").json["problems"]) == len(steps)
+    Path("m.json").write_text(Path("m.json").read_text().replace("19.99", "20"))
+    assert cli("define", "m.json").code == 2

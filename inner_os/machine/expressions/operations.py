@@ -1,124 +1,140 @@
-"""What an expression may do to a value. Each operation is bounded in time and size."""
+"""What an expression may do to a value. Each operation is bounded in time and size.
+
+One that fails may raise anything: `messages` finds the words.
+"""
 
 from __future__ import annotations
 
 import decimal
+import math
 import operator
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any
 
+from inner_os.errors import BadInput
 from inner_os.machine.arguments import read_value
-from inner_os.machine.model import Context
-from inner_os.machine.people import person
+from inner_os.machine.expressions import times
+from inner_os.machine.expressions.comparisons import COMPARISONS, described, within
+from inner_os.machine.expressions.numbers import (
+    DIVIDING,
+    EXACT,
+    FLOATS,
+    NUMBERS,
+    ON_RATIOS,
+    Computed,
+    Written,
+    computed,
+    exact,
+    ratio_of,
+    rounded,
+    scaled,
+    written,
+)
 from inner_os.machine.times import real
-from inner_os.machine.values import MAX_BYTES, MAX_DIGITS, TOO_LARGE
+from inner_os.machine.values import MAX_BYTES, TOO_LARGE
 from inner_os.text import show
 
 Operation = Callable[..., Any]
 
-# Contexts of our own: a decision must not depend on the application's decimal settings.
-_EXACT = decimal.Context(
-    prec=MAX_DIGITS, rounding=decimal.ROUND_HALF_EVEN, Emax=MAX_DIGITS, Emin=-MAX_DIGITS
-)
-_DIVIDING = _EXACT.copy()
-_DIVIDING.prec = 28
 _SEQUENCES = (str, list, tuple)
-
-
-def exact(value: Any) -> Any:
-    """A float as the decimal that it is written as, so that 19.99 equals Decimal("19.99")."""
-    if type(value) is list or type(value) is tuple:
-        return type(value)(Decimal(repr(item)) if type(item) is float else item for item in value)
-    return Decimal(repr(value)) if type(value) is float else value
+_EXACT_TYPES = frozenset({int, bool, Written})
 
 
 def _arithmetic(plain: Operation, on_decimals: Operation) -> Operation:
+    on_ratios, is_division = ON_RATIOS[plain], plain is operator.truediv
+    is_scaling = is_division or plain is operator.mul
+
     def operate(left: Any, right: Any) -> Any:
-        if type(left) is Decimal or type(right) is Decimal:
-            return on_decimals(exact(left), exact(right))
+        one, other = type(left), type(right)
+        if one in NUMBERS and other in NUMBERS:
+            if one is Decimal or other is Decimal:
+                if other in FLOATS:
+                    number, right = right, exact(right)
+                    if is_scaling and other is not float and number.is_endless:
+                        above, below = ratio_of(number)
+                        return scaled(left, (below, above) if is_division else (above, below))
+                elif one in FLOATS:
+                    number, left = left, exact(left)
+                    if plain is operator.mul and one is not float and number.is_endless:
+                        return scaled(right, ratio_of(number))
+                return on_decimals(left, right)
+            if one not in _EXACT_TYPES or other not in _EXACT_TYPES:
+                number = Computed(plain(left, right))
+                number.steps = on_ratios, left, right
+                return number
+            if is_division or one is Written or other is Written:
+                a, b = left.ratio if one is Written else (left, 1)
+                c, d = right.ratio if other is Written else (right, 1)
+                return written(on_ratios(a, b, c, d))
+            if abs(result := plain(left, right)) >= TOO_LARGE:
+                raise OverflowError
+            return result
         if isinstance(left, _SEQUENCES) or isinstance(right, _SEQUENCES):
             if plain is not operator.add:
-                raise TypeError("text and lists can only be joined, with +")
+                raise TypeError
             if len(joined := left + right) > MAX_BYTES:
-                raise ValueError("the result is over the limit of 1 MiB")
+                raise BadInput("the result is over the limit of 1 MiB")
             return joined
-        result = plain(left, right)
-        if type(result) is int and abs(result) >= TOO_LARGE:
-            raise ValueError(f"the result is over the limit of {MAX_DIGITS} digits")
-        return result
+        return times.calculate(plain, left, right)
 
     return operate
 
 
 ARITHMETIC = {
-    "Add": _arithmetic(operator.add, _EXACT.add),
-    "Sub": _arithmetic(operator.sub, _EXACT.subtract),
-    "Mult": _arithmetic(operator.mul, _EXACT.multiply),
-    "Div": _arithmetic(operator.truediv, _DIVIDING.divide),
-    "FloorDiv": _arithmetic(operator.floordiv, _EXACT.divide_int),
-    "Mod": _arithmetic(operator.mod, _EXACT.remainder),
+    "Add": _arithmetic(operator.add, EXACT.add),
+    "Sub": _arithmetic(operator.sub, EXACT.subtract),
+    "Mult": _arithmetic(operator.mul, EXACT.multiply),
+    "Div": _arithmetic(operator.truediv, DIVIDING.divide),
+    "FloorDiv": _arithmetic(operator.floordiv, EXACT.divide_int),
+    "Mod": _arithmetic(operator.mod, EXACT.remainder),
 }
 
 
 def negative(value: Any) -> Any:
+    if type(value) in (Written, Computed, times.Days):
+        return ARITHMETIC["Mult"](value, -1)
     return value.copy_negate() if type(value) is Decimal else -value
 
 
-class _Person(str):
-    """The actor in a comparison: equal to their name in any spelling."""
-
-    _who: str
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, str) and self._who == person(str.__str__(other))
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = str.__hash__
+def _abs(value: Any) -> Any:
+    if type(value) in (Written, Computed, times.Days):
+        return value if value == abs(value) else negative(value)
+    return value.copy_abs() if type(value) is Decimal else abs(value)
 
 
-@lru_cache(maxsize=1024)
-def _as_person(name: str) -> _Person:
-    made = _Person(name)
-    made._who = person(name)
-    return made
-
-
-def actor(context: Context) -> str:
-    is_strict = context._world is None or context._world.strict
-    return _as_person(context.actor) if is_strict else context.actor
-
-
-def listed(value: Any) -> Any:
-    """A dict's keys as a list, which is searched by equality and not by hash."""
-    return list(value) if type(value) is dict else value
-
-
-def _scalar(value: Any) -> Any:
+def scalar(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
-        raise TypeError(f"{show(value)} cannot be converted")
+        raise TypeError
     return value
 
 
-def _number(value: Any) -> Any:
-    if not isinstance(value, int | float | Decimal):
-        raise TypeError(f"{show(value)} is not a number")
-    return value
+def _rounding(mode: str) -> Operation:
+    def round_(value: Any, digits: Any = None) -> Any:
+        if type(value) not in NUMBERS or not (digits is None or isinstance(digits, int)):
+            raise TypeError
+        if digits is not None and abs(digits) > 100:
+            raise BadInput("rounding takes at most 100 digits")
+        if mode == decimal.ROUND_HALF_EVEN and type(value) in (int, float, Computed):
+            return round(value, digits)
+        return rounded(value, digits, mode)
 
-
-def _round(value: Any, digits: int | None = None) -> Any:
-    if digits is not None and abs(digits) > 100:
-        raise ValueError("round takes at most 100 digits")
-    with decimal.localcontext(_EXACT):
-        return round(value, digits)
+    return round_
 
 
 def _decimal(value: Any) -> Decimal:
-    return _EXACT.plus(read_value("value", "decimal", str(_scalar(value))))
+    try:
+        return EXACT.plus(read_value("value", "decimal", str(exact(scalar(value)))))
+    except BadInput:
+        raise ValueError from None
+
+
+def _float(value: Any) -> float:
+    if math.isnan(number := float(value)):
+        raise ValueError
+    return number
 
 
 def _date(value: Any) -> date:
@@ -127,42 +143,78 @@ def _date(value: Any) -> date:
     return real.date.fromisoformat(value)
 
 
-def _datetime(text: str) -> datetime:
-    value = real.datetime.fromisoformat(text)
-    return value if value.tzinfo else value.replace(tzinfo=UTC)
+def _datetime(value: Any) -> datetime:
+    if isinstance(value, str):
+        value = real.datetime.fromisoformat(value)
+    elif not isinstance(value, datetime):
+        value = real.datetime.combine(value, time())
+    moment: datetime = value
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _extreme(plain: Operation, beats: Operation) -> Operation:
+    def choose(*values: Any) -> Any:
+        if len(values) == 2 and type(values[0]) is type(values[1]) is int:
+            return plain(values)
+        values = tuple(values[0]) if len(values) == 1 else values
+        if not values:
+            raise BadInput(f"{plain.__name__} needs at least one value")
+        best = reduce(lambda best, each: each if beats(each, best) else best, values)
+        return exact(best) if Decimal in map(type, values) else best
+
+    return choose
+
+
+def _sum(values: Any) -> Any:
+    types = set(map(type, values))
+    if not types <= NUMBERS:
+        stray = next(each for each in values if type(each) not in NUMBERS)
+        raise BadInput(f"sum takes numbers, not {described(stray)}")
+    if Decimal in types:
+        return reduce(EXACT.add, map(exact, values), Decimal())
+    if types <= _EXACT_TYPES:
+        return reduce(ARITHMETIC["Add"], values, 0)
+    return computed(reduce(operator.add, values, 0), ON_RATIOS[operator.add], *values)
+
+
+def _get(mapping: Any, key: Any, default: Any = None) -> Any:
+    if type(key) is not str and type(mapping) is dict:
+        within(key, mapping)
+    return dict.get(mapping, key, default)
 
 
 FUNCTIONS: dict[str, Operation] = {
-    "abs": lambda value: value.copy_abs() if type(value) is Decimal else abs(value),
+    "abs": _abs,
     "all": all,
     "any": any,
     "bool": bool,
     "date": _date,
     "datetime": _datetime,
-    "days": lambda count: timedelta(days=count),
+    "days": times.days,
     "decimal": _decimal,
-    "float": float,
-    "hours": lambda count: timedelta(hours=count),
+    "float": _float,
+    "hours": times.hours,
     "int": lambda value: int(value),
     "len": len,
-    "max": max,
-    "min": min,
-    "minutes": lambda count: timedelta(minutes=count),
-    "round": _round,
-    "str": lambda value: str(_scalar(value)),
-    "sum": lambda values: reduce(ARITHMETIC["Add"], map(_number, values), 0),
+    "max": _extreme(max, COMPARISONS["Gt"]),
+    "min": _extreme(min, COMPARISONS["Lt"]),
+    "minutes": times.minutes,
+    "round": _rounding(decimal.ROUND_HALF_EVEN),
+    "round_half_up": _rounding(decimal.ROUND_HALF_UP),
+    "str": lambda value: str(scalar(value)),
+    "sum": _sum,
 }
 
 METHODS: dict[str, Operation] = {
     "date": real.datetime.date,
     "endswith": str.endswith,
-    "get": dict.get,
+    "get": _get,
     "lower": str.lower,
     "startswith": str.startswith,
     "strip": lambda text: str.strip(text),
     "total_seconds": timedelta.total_seconds,
     "upper": str.upper,
-    "weekday": date.weekday,
+    "weekday": real.date.weekday,
 }
 
 PARTS = ("year", "month", "day", "hour", "minute", "second", "days")
@@ -172,6 +224,21 @@ def part(value: Any, name: str) -> Any:
     """`value.name`: a key of a dict, or a part of a time. Never a Python attribute of choice."""
     if type(value) is dict:
         return value[name]
-    if isinstance(value, date | timedelta) and name in PARTS:
+    if isinstance(value, date | timedelta) and name in PARTS and hasattr(value, name):
         return getattr(value, name)
-    raise TypeError(f"{show(value)} has no {show(name)}")
+    raise TypeError(f"{described(value)} has no {show(name)}")
+
+
+# By the names that compiled expressions call them.
+OPERATIONS: dict[str, Operation] = {
+    "negative": negative,
+    "part": part,
+    "item": operator.getitem,
+    "slice": slice,
+    "approved_field": lambda fields, name: None if fields is None else fields[name],
+    "mapping": lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
+    **ARITHMETIC,
+    **COMPARISONS,
+    **{f"function_{name}": code for name, code in FUNCTIONS.items()},
+    **{f"method_{name}": code for name, code in METHODS.items()},
+}

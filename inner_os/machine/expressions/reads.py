@@ -8,7 +8,7 @@ from functools import lru_cache
 
 
 @lru_cache(maxsize=256)
-def _nodes(source: str) -> tuple[ast.AST, ...]:
+def nodes_of(source: str) -> tuple[ast.AST, ...]:
     try:
         with warnings.catch_warnings(action="ignore"):
             return tuple(ast.walk(ast.parse(f"({source}\n)", mode="eval")))
@@ -19,16 +19,16 @@ def _nodes(source: str) -> tuple[ast.AST, ...]:
 
 def is_same_expression(one: str, other: str) -> bool:
     """Whatever their spacing and quotes."""
-    return [*map(ast.dump, _nodes(one)[:1])] == [*map(ast.dump, _nodes(other)[:1])]
+    return [*map(ast.dump, nodes_of(one)[:1])] == [*map(ast.dump, nodes_of(other)[:1])]
 
 
 def names_in(source: str) -> set[str]:
-    return {node.id for node in _nodes(source) if isinstance(node, ast.Name)}
+    return {node.id for node in nodes_of(source) if isinstance(node, ast.Name)}
 
 
 def fields_in(source: str) -> set[str]:
     found = set()
-    for node in _nodes(source):
+    for node in nodes_of(source):
         match node:
             case ast.Attribute(ast.Name("data"), name) if name != "get":
                 found.add(name)
@@ -40,7 +40,7 @@ def fields_in(source: str) -> set[str]:
 def asked_of(function: str, source: str) -> set[str]:
     """The names that it gives to `member`, `in_state` or `approved`."""
     found = set()
-    for node in _nodes(source) if function in source else ():
+    for node in nodes_of(source) if function in source else ():
         match node:
             case ast.Call(ast.Name(called), [ast.Constant(str(name))]) if called == function:
                 found.add(name)
@@ -49,7 +49,7 @@ def asked_of(function: str, source: str) -> set[str]:
 
 def opening_text(source: str) -> str:
     """The text that its value must begin with, such as "stock/" of `'stock/' + data.sku`."""
-    node = next(iter(_nodes(source)[1:]), None)
+    node = next(iter(nodes_of(source)[1:]), None)
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
         node = node.left
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
