@@ -6,8 +6,10 @@ from inner_os.lazy import loader
 
 if TYPE_CHECKING:
     from inner_os.audit.checkpoints import Checkpoint, checkpoint, load_checkpoint
+    from inner_os.audit.event_log import EventLog, export_log
     from inner_os.audit.export import Export, export
     from inner_os.audit.history import Step, select, steps
+    from inner_os.audit.receipts import Receipt, receipt, verify_receipt
     from inner_os.audit.replay import Difference, Replay, replay
     from inner_os.audit.report.page import report
     from inner_os.audit.restore import Restoration, restore
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "checkpoints": ["Checkpoint", "checkpoint", "load_checkpoint"],
+        "event_log": ["EventLog", "export_log"],
         "export": ["Export", "export"],
         "history": ["Step", "select", "steps"],
+        "receipts": ["Receipt", "receipt", "verify_receipt"],
         "replay": ["Difference", "Replay", "replay"],
         "report.page": ["report"],
         "restore": ["Restoration", "restore"],
@@ -32,8 +36,10 @@ __all__ = [
     "Checkpoint",
     "Difference",
     "Divergence",
+    "EventLog",
     "Export",
     "Problem",
+    "Receipt",
     "Replay",
     "Restoration",
     "Step",
@@ -42,12 +48,15 @@ __all__ = [
     "WhatIf",
     "checkpoint",
     "export",
+    "export_log",
     "load_checkpoint",
+    "receipt",
     "replay",
     "report",
     "restore",
     "select",
     "steps",
     "verify",
+    "verify_receipt",
     "what_if",
 ]

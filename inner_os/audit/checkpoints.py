@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -62,6 +63,40 @@ class MerkleTree:
         for peak in reversed(larger):
             node = sha256(b"\1" + peak + node).digest()
         return node.hex()
+
+
+def inclusion_paths(leaves: bytearray, indexes: Sequence[int]) -> tuple[str, list[list[str]]]:
+    """The root of 32-byte leaves, and the audit path (RFC 6962, 2.1.1) of some, counted from 0."""
+    paths: list[list[str]] = [[] for _ in indexes]
+    level, depth = _hashed(b"\0", leaves, 32), 0
+    while len(level) > 32:
+        for index, path in zip(indexes, paths, strict=True):
+            start = 32 * (index >> depth ^ 1)
+            path += filter(None, [level[start : start + 32].hex()])
+        # A node without a sibling moves up as it is.
+        level, depth = _hashed(b"\1", level, 64) + level[len(level) // 64 * 64 :], depth + 1
+    return (level or sha256().digest()).hex(), paths
+
+
+def _hashed(prefix: bytes, nodes: bytearray, width: int) -> bytearray:
+    above = bytearray()
+    for end in range(width, len(nodes) + 1, width):
+        above += sha256(prefix + nodes[end - width : end]).digest()
+    return above
+
+
+def root_from(leaf: bytes, index: int, size: int, path: Sequence[str]) -> str | None:
+    """None if the path does not fit that place in a tree of that size."""
+    if not 0 <= index < size:
+        return None
+    node, last, rest = sha256(b"\0" + leaf).digest(), size - 1, [*map(bytes.fromhex, path[::-1])]
+    while last:
+        if index & 1 or index < last:
+            if not rest:
+                return None
+            node = sha256(b"\1" + (rest.pop() + node if index & 1 else node + rest.pop())).digest()
+        index, last = index >> 1, last >> 1
+    return None if rest else node.hex()
 
 
 def _message(checkpoint: Checkpoint) -> bytes:

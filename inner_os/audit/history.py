@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
 from attrs import frozen
 
 from inner_os.errors import BadInput
 from inner_os.events import KINDS, Applied, Proposed, Renamed, Settled, Upgraded, streams
-from inner_os.journal import queries
-from inner_os.journal.clock import instant
+from inner_os.journal import clock, queries
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
 from inner_os.journal.views import Event
+from inner_os.machine.durations import duration
 from inner_os.machine.model import Snapshot
 from inner_os.machine.people import same_person
 from inner_os.machine.values import Fields, canonical
 from inner_os.projections.state import evolve
-from inner_os.text import unknown
+from inner_os.text import show, unknown
+
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 @frozen
@@ -99,11 +102,15 @@ def select(
     since: datetime | str | None = None,
     until: datetime | str | None = None,
 ) -> Iterator[Event]:
-    """Those that meet every filter given. They happened at or after `since`, and before `until`."""
+    """Those that meet every filter given. They happened at or after `since`, and before `until`.
+
+    Each of those may also be "today", "yesterday", or a duration: that long ago.
+    """
     for kind in kinds:
         if kind not in KINDS:
             raise BadInput(unknown("kind", kind, KINDS))
-    start, end = instant(since), instant(until)
+    now = clock.now()
+    start, end = _bound(since, now), _bound(until, now)
     if start and end and end < start:
         raise BadInput('"until" is before "since"')
     return (
@@ -113,6 +120,22 @@ def select(
         and (not kinds or event.kind in kinds)
         and (start is None or event.at >= start)
         and (end is None or event.at < end)
+    )
+
+
+def _bound(given: datetime | str | None, now: datetime) -> datetime | None:
+    if not isinstance(given, str):
+        return clock.instant(given)
+    if (back := _DAYS_BACK.get(given.strip().lower())) is not None:
+        # By the date, since a day may have 23 or 25 hours.
+        return clock.instant((now.astimezone().date() - timedelta(back)).isoformat())
+    with suppress(BadInput):
+        return now - duration(given)
+    with suppress(BadInput):
+        return clock.instant(given)
+    raise BadInput(
+        f"{show(given)} is not a time; write today, yesterday, a duration such as 12h or 7d, "
+        "2026-01-31, or 2026-01-31T09:30+01:00"
     )
 
 

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and never over a journal."""
+"""Writing a file whole or not at all, and never over a journal; and text for a spreadsheet."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from unicodedata import normalize
 
 from inner_os.errors import BadInput
 from inner_os.journal.journal import Journal, engine_of
@@ -15,6 +16,13 @@ from inner_os.text import show
 
 _DATABASE = b"SQLite format 3\0"
 _COMPANIONS = ("-wal", "-shm", "-lock", "-journal")
+
+
+def inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, but not after an apostrophe."""
+    # One that has its apostrophe gets another, so that no two texts become the same.
+    start = normalize("NFKC", text.lstrip("'")).lstrip()
+    return f"'{text}" if start.startswith(("=", "+", "-", "@")) else text
 
 
 @contextmanager

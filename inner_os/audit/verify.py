@@ -57,15 +57,22 @@ def verify(
     of the .pub file whose key must have signed that. Faults of the events come first, earliest
     first, since the others follow from them.
     """
-    key = None if signer is None else plain_public_key(signer)
+    unsigned = signature_problems(checkpoint, signer)
     with engine_of(journal).read() as session:
         rooted = checkpoint.size if checkpoint else 0
         verifier = Verifier(session.people, session.catalog, rooted=rooted)
         result = verifier.verify(session, checkpoint, progress)
-    if key and key != (checkpoint and checkpoint.signer()):
-        unsigned = Problem(0, f"the checkpoint is not signed with {fingerprint(key)}")
-        return evolve(result, ok=False, problems=[*result.problems, unsigned])
-    return result
+    return evolve(result, ok=False, problems=[*result.problems, *unsigned]) if unsigned else result
+
+
+def signature_problems(checkpoint: Checkpoint | None, signer: str | None) -> list[Problem]:
+    """A signature that is there must be valid. With a `signer`, it must be there, and theirs."""
+    found, by = [], checkpoint and checkpoint.signer()
+    if checkpoint and checkpoint.signature and not by:
+        found.append(Problem(0, "the checkpoint's signature is not valid for its size and root"))
+    if signer is not None and (key := plain_public_key(signer)) != by:
+        found.append(Problem(0, f"the checkpoint is not signed with {fingerprint(key)}"))
+    return found
 
 
 class Verifier:
@@ -184,8 +191,6 @@ class Verifier:
 
     def _against(self, checkpoint: Checkpoint) -> Iterator[Problem]:
         size = checkpoint.size
-        if checkpoint.signature and not checkpoint.signer():
-            yield Problem(0, "the checkpoint's signature is not valid for its size and root")
         if self.last < size:
             cut = f"the events end at {self.last}, but the checkpoint covers {size}"
             yield Problem(self.last + 1, cut)

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
-from unicodedata import normalize
 
 import click
 from click.core import ParameterSource
@@ -15,6 +14,7 @@ from msgspec import convert
 
 from inner_os import Event, Journal, StoreError
 from inner_os.audit.history import of_stream, select, sender_of
+from inner_os.audit.output import inert
 from inner_os.cli import completions
 from inner_os.cli.output import (
     fields_text,
@@ -51,7 +51,7 @@ _KIND_COLOURS = {
 @command(
     "log",
     "log expense/42",
-    "log --machine expense --kind approved --actor bo",
+    "log --machine expense --kind approved --actor bo --since 7d",
     "log --since 2026-01-01 --until 2026-04-01 --format csv > first-quarter.csv",
 )
 @click.argument("stream", required=False, shell_complete=completions.streams)
@@ -64,6 +64,7 @@ _KIND_COLOURS = {
 def log(settings: Settings, stream: str | None, form: str, follow: bool, **filters: Any) -> None:
     """Show the events of a stream, or of the whole journal.
 
+    A TIME may also be today, yesterday, or a duration such as 2h: that long ago.
     After `log`, --actor shows only that actor's events.
     """
     if form == "csv" and settings.as_json:
@@ -199,12 +200,7 @@ def _print_csv(events: Iterable[Event], *, flush: bool) -> None:
 
 
 def _inert(cell: Any) -> str | int:
-    """A spreadsheet runs a cell that starts like a formula, but not after an apostrophe."""
-    if type(cell) is int:
-        return cell
-    text = escaped(str(cell))
-    is_formula = normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula else text
+    return cell if type(cell) is int else inert(escaped(str(cell)))
 
 
 def _approvers(event: Event) -> str:

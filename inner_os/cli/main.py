@@ -37,6 +37,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "verify": ("verify",),
         "replay": ("replay",),
         "checkpoint": ("checkpoint",),
+        "receipt": ("receipt",),
         "export": ("export", "restore"),
         "report": ("report",),
     },

@@ -24,15 +24,30 @@ from inner_os.text import counted
 _FILE = click.Path(readable=False)
 
 
-@command("verify", "verify", "verify --checkpoint checkpoint.json --signer ana.pub")
+@command(
+    "verify",
+    "verify",
+    "verify --checkpoint checkpoint.json --signer ana.pub",
+    "verify --receipt receipt.json --checkpoint checkpoint.json",
+)
 @click.option("--checkpoint", type=_FILE, help="What `checkpoint --json` printed earlier.")
 @click.option("--signer", type=_FILE, metavar="KEY.pub", help="Who must have signed that.")
-def verify(settings: Settings, checkpoint: str | None, signer: str | None) -> int:
-    """Check the hashes, approvals and state of the whole journal."""
-    if signer is not None and checkpoint is None:
-        raise click.UsageError("--signer needs --checkpoint")
+@click.option("--receipt", type=_FILE, help="Check what `receipt` wrote, with no journal.")
+def verify(
+    settings: Settings, checkpoint: str | None, signer: str | None, receipt: str | None
+) -> int:
+    """Check the hashes, approvals and state of the whole journal, or a receipt."""
+    if signer is not None and checkpoint is None and receipt is None:
+        raise click.UsageError("--signer needs --checkpoint or --receipt")
     earlier = None if checkpoint is None else audit.load_checkpoint(checkpoint)
     key = None if signer is None else read_document(Path(signer))
+    if receipt is not None:
+        result = audit.verify_receipt(receipt, checkpoint=earlier, signer=key)
+        if settings.as_json:
+            print_json(result)
+        else:
+            show_verification(result, "each is as the checkpoint has it")
+        return 0 if result.ok else 1
     with progress_bar() as progress:
         result = audit.verify(
             settings.journal(),
@@ -50,16 +65,19 @@ def verify(settings: Settings, checkpoint: str | None, signer: str | None) -> in
     return 0 if result.ok else 1
 
 
-def show_verification(result: audit.Verification) -> None:
+def show_verification(
+    result: audit.Verification, holds: str = "hashes, approvals and state all hold"
+) -> None:
     events = counted(result.events, "event")
     if result.ok:
-        say(styled("ok: ", "green", bold=True), f"{events}; hashes, approvals and state all hold")
+        say(styled("ok: ", "green", bold=True), f"{events}; {holds}")
     else:
         found = counted(len(result.problems), "problem")
         say(styled("damaged: ", "red", bold=True), f"{found} in {events}")
         show_problems(result.problems)
     for each in result.warnings[:MOST_SHOWN]:
-        say(styled("warning: ", "yellow", bold=True), f"event {each.position}: {each.problem}")
+        where = f"event {each.position}: " if each.position else ""
+        say(styled("warning: ", "yellow", bold=True), where, each.problem)
     mention_the_rest(len(result.warnings))
 
 

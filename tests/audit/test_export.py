@@ -28,6 +28,13 @@ def lines(varied, cli):
     return FILE.read_bytes().splitlines(keepends=True)
 
 
+def test_the_script_reads_format_2(orders, cli):
+    Path("kept.json").write_text(cli("checkpoint", "--json").out)
+    assert cli("export", FILE).code == 0
+    assert FILE.read_text().startswith('{"inner_os_export":2')
+    assert script() == 0
+
+
 def test_a_restored_journal_is_the_same_and_goes_on(varied, lines):
     with Journal("copy.db") as copy:
         assert restore(copy, FILE).ok

@@ -1,10 +1,13 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from support import REFUND
+
+from inner_os.journal import clock
 
 
 @pytest.fixture
@@ -40,6 +43,20 @@ def test_filters_combine(expenses, positions):
     assert positions("log", "--actor", "ana", "--kind", "applied") == [3]
     assert positions("log", "expense/2", "--actor", "ana") == []
     assert positions("--actor", "bo", "log") == positions("log") == [1, 2, 3, 4, 5]
+
+
+def test_since_and_until_take_days_by_name_and_durations(
+    expenses, positions, set_zone, monkeypatch
+):
+    # Yesterday had 25 hours.
+    set_zone("Europe/Rome")
+    for n, at in enumerate(["25T23:59", "26T00:00", "26T23:59", "27T00:00"]):
+        expenses.submit(f"expense/{n}", "submit", {"amount": 1}, at=f"2025-10-{at}")
+    monkeypatch.setattr(clock, "now", lambda: datetime(2025, 10, 26, 23, 30, tzinfo=UTC))
+    log = "log", "--kind", "applied"
+    assert positions(*log, "--since", "yesterday", "--until", "Today") == [4, 5]
+    assert positions(*log, "--since", "today") == positions(*log, "--since", "30m") == [6]
+    assert positions(*log, "--since", "P1W", "--until", "1d1h30m") == [3]
 
 
 @pytest.mark.parametrize("option", ["--machine", "--kind", "--since", "--until", "--format"])
