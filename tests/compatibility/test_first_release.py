@@ -219,3 +219,22 @@ def test_the_first_releases_arithmetic_is_a_warning_until_this_one_writes(first,
     assert len(cli("verify", "--json").json["problems"]) == len(steps)
     Path("m.json").write_text(Path("m.json").read_text().replace("19.99", "20"))
     assert cli("define", "m.json").code == 2
+
+
+def test_a_proposal_that_was_miscalculated_must_be_made_again(first, audited):
+    steps = [step("go", "a", "b", set={"x": "100 * 1.15"}, approval=True), step("end", "b", "c")]
+    first_defines(first, steps, data={"x": 0})
+    assert not audited.approve(first("j.submit('m/1', 'go', actor='ana').proposal"), actor="bo")
+    assert passed(audited, audited.submit("m/1", "go", actor="cy"), "bo").state == "b"
+    assert audited.state("m/1").data == {"x": 115}
+
+
+def test_only_a_function_that_the_first_release_lacks_needs_format_2(first, audited, location):
+    def rounding(name, how):
+        steps = [step("go", "a", "b", set={"x": f"{how}(2.5)"})]
+        return make(steps, ["a", "b"], name=name, data={"x": 0})
+
+    audited.define(rounding("आदेश", "round"))
+    assert first("j.submit('\\u0906\\u0926\\u0947\\u0936/1', 'go').state") == "b"
+    audited.define(rounding("m", "round_half_up"))
+    assert "newer format 2" in first(f"bool(Journal({location!r}))")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from inner_os.machine.expressions.numbers import NUMBERS, Written, exact
+from inner_os.machine.expressions.numbers import FLOATS, NUMBERS, Written, exact
 from inner_os.machine.expressions.times import instant
 from inner_os.machine.model import Context
 from inner_os.machine.people import person
@@ -112,10 +112,12 @@ def _ordering(plain: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         one, other = type(left), type(right)
         if one is other and one in _PLAIN:
             return plain(left, right)
+        if one in FLOATS and other in FLOATS:
+            return plain(left, right)
         if one is Decimal and other in NUMBERS:
             return plain(left, exact(right))
-        if one is other is datetime and left.tzinfo and right.tzinfo:
-            return plain(instant(left), instant(right))
+        if one is other is datetime and left.tzinfo is right.tzinfo is UTC:
+            return plain(left, right)
         if (kind := kind_of(left)) is not kind_of(right) or kind in (NULL, MAPPING):
             raise Incomparable(left, right)
         if kind is LIST:

@@ -52,6 +52,13 @@ _SCOPE: dict[str, Any] = {
     "approved": Context._approved_fields,
 }
 _QUICK_SCOPE = _SCOPE | operations.OPERATIONS
+_FOLDED = {
+    *operations.ARITHMETIC,
+    "negative",
+    "function_days",
+    "function_hours",
+    "function_minutes",
+}
 _PLAIN_FORM = """
 def expression(data, cmd, context):
     return ...
@@ -131,7 +138,7 @@ class _Builder(ast.NodeVisitor):
         self.source, self.args, self.fields = source, args, fields
         # The brackets let an expression run over several lines.
         self.text = f"({source}\n)"
-        self.numbers: dict[str, Written] = {}
+        self.constants: dict[str, Any] = {}
         self.locals = 0
 
     def scope(self) -> dict[str, Any]:
@@ -158,7 +165,7 @@ class _Builder(ast.NodeVisitor):
             raise BadInput(f"{source} is not an expression: {_why_unreadable(error)}") from None
         except (RecursionError, MemoryError):
             raise BadInput(f"{source} is nested too deeply") from None
-        names |= self.numbers | {"__builtins__": self.scope()}
+        names |= self.constants | {"__builtins__": self.scope()}
         exec(code, names)
         compiled: Expression = names["expression"]
         return compiled
@@ -169,10 +176,10 @@ class _Builder(ast.NodeVisitor):
         name = f"kept{self.locals}"
         return ast.NamedExpr(ast.Name(name, ast.Store()), node), _name(name)
 
-    def _number(self, value: Any) -> ast.expr:
-        if type(value) is not Written:
+    def _constant(self, value: Any) -> ast.expr:
+        if type(value) is int:
             return ast.Constant(value)
-        self.numbers[name := f"number{len(self.numbers)}"] = value
+        self.constants[name := f"constant{len(self.constants)}"] = value
         return _name(name)
 
     def _calculated(self, name: str, *operands: ast.expr) -> ast.expr:
@@ -192,7 +199,7 @@ class _Builder(ast.NodeVisitor):
         # A float holds 15 digits for certain. Past them, only the text has the number.
         is_long = value and (node.end_col_offset or 0) - node.col_offset > 15
         spelt = ast.get_source_segment(self.text, node) if is_long else None
-        return self._number(written(Decimal(spelt or repr(value)).as_integer_ratio()))
+        return self._constant(written(Decimal(spelt or repr(value)).as_integer_ratio()))
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id in _CONSTANTS:
@@ -256,7 +263,7 @@ class _Builder(ast.NodeVisitor):
         if isinstance(callee, ast.Name):
             if callee.id not in operations.FUNCTIONS:
                 raise BadInput(unknown("function", callee.id, [*operations.FUNCTIONS, *_ASKING]))
-            return _call(f"function_{callee.id}", *map(self.visit, node.args))
+            return self._calculated(f"function_{callee.id}", *map(self.visit, node.args))
         if callee.attr not in operations.METHODS:
             raise BadInput(unknown("method", callee.attr, operations.METHODS))
         return _call(f"method_{callee.attr}", *map(self.visit, [callee.value, *node.args]))
@@ -351,11 +358,7 @@ class _QuickBuilder(_Builder):
         return _QUICK_SCOPE
 
     def form(self, body: ast.expr) -> str:
-        return _QUICK_FORM.format(_IS_STRICT if self.differs or self.numbers else True)
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        self.differs |= _id(node.func) in ("max", "min", "round", "sum", "decimal")
-        return super().visit_Call(node)
+        return _QUICK_FORM.format(_IS_STRICT if self.differs or self.constants else True)
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.differs |= "actor" in map(_id, (node.left, *node.comparators))
@@ -366,14 +369,23 @@ class _QuickBuilder(_Builder):
 
     def _calculated(self, name: str, *operands: ast.expr) -> ast.expr:
         values = [
-            each.value if isinstance(each, ast.Constant) else self.numbers.get(_id(each))
+            each.value if isinstance(each, ast.Constant) else self.constants.get(_id(each))
             for each in operands
         ]
-        if all(type(each) in (int, Written) for each in values):
-            with suppress(ArithmeticError):
-                return self._number(operations.OPERATIONS[name](*values))
-        # With a whole number, only a division can give what the first release's did not.
-        self.differs |= name == "Div" or int not in map(type, values)
+        if name in _FOLDED and all(type(each) in (int, Written) for each in values):
+            with suppress(ArithmeticError, TypeError):
+                return self._constant(operations.OPERATIONS[name](*values))
+        if name.startswith("function_"):
+            self.differs |= name.removeprefix("function_") in (
+                "max",
+                "min",
+                "round",
+                "sum",
+                "decimal",
+            )
+        else:
+            # With a whole number, only a division can give what the first release's did not.
+            self.differs |= name == "Div" or int not in map(type, values)
         return _call(name, *operands)
 
     def _comparison(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> ast.expr:

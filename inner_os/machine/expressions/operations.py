@@ -72,6 +72,8 @@ def _arithmetic(plain: Operation, on_decimals: Operation) -> Operation:
             if abs(result := plain(left, right)) >= TOO_LARGE:
                 raise OverflowError
             return result
+        if one is datetime and left.tzinfo is UTC and isinstance(right, timedelta):
+            return plain(left, right)
         if isinstance(left, _SEQUENCES) or isinstance(right, _SEQUENCES):
             if plain is not operator.add:
                 raise TypeError
