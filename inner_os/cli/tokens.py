@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 from attrs import asdict
 
+from inner_os.cli import completions
 from inner_os.cli.output import hint, local_time, print_json, say, styled, table
 from inner_os.cli.settings import Settings, command, command_group
 from inner_os.web import tokens
@@ -14,7 +17,12 @@ token = command_group(
 )
 
 
-@command("add", "token add bo --role approve", group=token)
+@command(
+    "add",
+    "token add bo --role approve",
+    "token add shop --role submit --machine order --expires 90d",
+    group=token,
+)
 @click.argument("name")
 @click.option(
     "--role",
@@ -22,9 +30,19 @@ token = command_group(
     default="read",
     help="Each includes those before it. Default: read.",
 )
-def add(settings: Settings, name: str, role: str) -> None:
+@click.option("--expires", metavar="DURATION", help="Such as 12h or 90d. Default: never.")
+@click.option(
+    "--machine",
+    "machines",
+    multiple=True,
+    shell_complete=completions.machines,
+    help="Only for this machine. May be repeated.",
+)
+def add(settings: Settings, name: str, role: str, **limits: Any) -> None:
     """Issue a token that acts as NAME. It is shown only this once."""
-    issued, secret = settings.write(lambda to: tokens.issue(to, name, role, actor=settings.actor))
+    issued, secret = settings.write(
+        lambda to: tokens.issue(to, name, role, actor=settings.actor, **limits)
+    )
     if settings.as_json:
         print_json({"token": secret, **asdict(issued)})
         return
@@ -41,8 +59,15 @@ def list_(settings: Settings) -> None:
     if settings.as_json:
         print_json({"tokens": found})
     elif found:
-        rows = [(each.id, each.actor, each.role, local_time(each.issued)) for each in found]
-        table(["id", "actor", "role", "issued"], rows)
+        rows = [
+            (
+                *(each.id, each.actor, each.role, local_time(each.issued)),
+                local_time(each.expires) if each.expires else "never",
+                ", ".join(each.machines or ["all"]),
+            )
+            for each in found
+        ]
+        table(["id", "actor", "role", "issued", "expires", "machines"], rows)
     else:
         say("no token is valid")
         hint("next: inner-os token add NAME --role approve")

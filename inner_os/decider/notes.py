@@ -20,7 +20,7 @@ RESERVED = {
     "notes:judgments": ("judgment",),
     "notes:mode": ("mode_started", "insight", "mode_completed"),
     "notes:sweeps": ("swept",),
-    "notes:tokens": ("token-issued", "token-revoked"),
+    "notes:tokens": ("token-issued", "limited-token-issued", "token-revoked"),
 }
 
 

@@ -7,11 +7,11 @@ from typing import Any, ParamSpec
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from inner_os import InnerOSError, Journal
 from inner_os.machine.people import AGENT_PREFIX
-from inner_os.text import checked_name
+from inner_os.text import checked_name, unknown
 from inner_os.web import documents
 from inner_os.web.documents import PAGE, Document
 from inner_os.web.values import arguments
@@ -27,11 +27,28 @@ _INSTRUCTIONS = (
 )
 
 
+class _Strict(MCPServer):
+    """The SDK drops an argument that a tool lacks, so a proposal would say less than meant."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for each in tools:
+            each.input_schema = each.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for each in await self.list_tools():
+            known = each.input_schema.get("properties", {})
+            for extra in sorted(arguments.keys() - known) if each.name == name else ():
+                raise ToolError(unknown("argument", extra, known))
+        return await super().call_tool(name, arguments, context)
+
+
 def server(journal: Journal, name: str) -> MCPServer:
     """It acts as "agent:NAME", so its proposals never pass for a person's."""
     actor = AGENT_PREFIX + checked_name(name, "the actor").strip().removeprefix(AGENT_PREFIX)
     checked_name(actor, "the actor")
-    mcp = MCPServer(
+    mcp = _Strict(
         "inner-os",
         instructions=_INSTRUCTIONS,
         version=installed_version("inner-os"),

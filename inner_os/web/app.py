@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from inner_os import InnerOSError, Journal
-from inner_os.web import reads, schemas, webhook, writes
+from inner_os.web import reads, schemas, scopes, webhook, writes
 from inner_os.web.failures import failure, reply
 from inner_os.web.gate import Gate
 
@@ -44,6 +44,11 @@ def application(
         app.add_exception_handler(kind, lambda _, error: failure(error))
     # The gate checks the token. This only tells OpenAPI's readers to send one.
     bearer = [Depends(HTTPBearer(auto_error=False))]
+
+    async def within_scope(request: Request) -> None:
+        await scopes.check(journal, request)
+
+    bearer.append(Depends(within_scope))
     changes = writes.routes(journal, shell_options), writes.timer_routes(journal)
     for router in (reads.routes(journal), *changes):
         app.include_router(router, prefix="/api", dependencies=bearer)

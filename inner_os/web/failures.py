@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from inner_os import BadInput, Conflict, InnerOSError, NotFound, StoreError
+from inner_os import BadInput, Busy, Conflict, InnerOSError, NotFound, StoreError
 
 _log = logging.getLogger("inner_os.web")
 
@@ -58,7 +58,11 @@ def failure(error: Exception) -> Response:
         if isinstance(error, kind):
             challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
             return _error(status, kind.code, str(error), challenge)
-    # These two may name the store's place, and the caller may have no token.
+    # These may name the store's place, and the caller may have no token.
+    if isinstance(error, Busy):
+        _log.warning("%s", error)
+        message = "the journal is busy, and nothing was stored; try again"
+        return _error(503, error.code, message, {"Retry-After": "1"})
     if isinstance(error, StoreError):
         _log.error("%s", error)
         return _error(503, error.code, "the journal cannot be used now; the server's log says why")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import AsyncExitStack
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
@@ -14,6 +15,7 @@ from inner_os import BadInput, InnerOSError, Journal
 from inner_os.text import show
 from inner_os.web import tokens
 from inner_os.web.failures import Forbidden, TooLarge, Unauthorized, failure
+from inner_os.web.turns import Turns
 
 # Room for the journal's 1 MiB of arguments, and for what JSON adds to them.
 MAX_BODY = 2 << 20
@@ -53,6 +55,7 @@ class Gate:
         self._journal = journal
         self._hosts = {*LOOPBACK, *map(host_name, hosts)}
         self._public = public
+        self._turns = Turns()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_protected(message: Message) -> None:
@@ -61,12 +64,15 @@ class Gate:
             await send(message)
 
         request = Request(scope, receive)
+        turn = AsyncExitStack()
         try:
             self._check_host(request.headers)
             _check_origin(request)
             if scope["path"] not in self._public:
                 request.state.token = await run_in_threadpool(self._token, request.headers)
             unread = [{"type": "http.request", "body": await _limited_body(request)}]
+            if request.method == "POST":
+                await turn.enter_async_context(self._turns.take())
         except InnerOSError as error:
             await failure(error)(scope, receive, send_protected)
             return
@@ -76,7 +82,8 @@ class Gate:
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._app(scope, receive_again, send_protected)
+        async with turn:
+            await self._app(scope, receive_again, send_protected)
 
     def _check_host(self, headers: Headers) -> None:
         # A page whose own name is made to resolve to this address would count as the same origin.
@@ -90,7 +97,7 @@ class Gate:
             raise Unauthorized('send "Authorization: Bearer TOKEN"; `inner-os token add` makes one')
         if token := tokens.recognise(self._journal, secret.strip()):
             return token
-        raise Unauthorized("the token is unknown, or has been revoked")
+        raise Unauthorized("the token is unknown, has expired, or has been revoked")
 
 
 def _check_origin(request: Request) -> None:

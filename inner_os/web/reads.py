@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from inner_os import Journal
-from inner_os.web import documents, schemas
+from inner_os.web import documents, schemas, scopes
 from inner_os.web.documents import MAX_PAGE, PAGE
 from inner_os.web.failures import reply
 
@@ -23,9 +23,9 @@ def routes(journal: Journal) -> APIRouter:
         return reply({"actor": token.actor, "role": token.role, "must_sign": must_sign})
 
     @router.get("/machines", response_model=schemas.Machines)
-    def machines() -> Response:
+    def machines(request: Request) -> Response:
         """The machines, with how many instances are in each state."""
-        return reply(documents.machines(journal))
+        return reply(scopes.only(request, documents.machines(journal), "machines", "name"))
 
     @router.get("/machine", response_model=schemas.Machine)
     def machine(name: str) -> Response:
@@ -68,6 +68,7 @@ def routes(journal: Journal) -> APIRouter:
 
     @router.get("/pending", response_model=schemas.Proposals)
     def pending(
+        request: Request,
         stream: str | None = None,
         after: After = "",
         limit: Limit = PAGE,
@@ -75,7 +76,8 @@ def routes(journal: Journal) -> APIRouter:
         machine: str | None = None,
     ) -> Response:
         """The undecided proposals, oldest first. With `for`, those that person could approve."""
-        return reply(documents.pending(journal, stream, after, limit, approver, machine))
+        found = documents.pending(journal, stream, after, limit, approver, machine)
+        return reply(scopes.only(request, found, "proposals", "stream"))
 
     @router.get("/groups", response_model=schemas.Groups)
     def groups() -> Response:

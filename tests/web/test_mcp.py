@@ -12,7 +12,7 @@ def test_an_agent_reads_and_proposes_and_changes_nothing(expenses, location):
         ("machine", {"name": "expense"}),
         ("instances", {"machine": "expense", "state": "submitted"}),
         ("state", {"stream": "expense/1"}),
-        ("propose", {"stream": "expense/1", "trigger": "accept", "why": "small", "actor": "bo"}),
+        ("propose", {"stream": "expense/1", "trigger": "accept", "why": "small"}),
         ("propose", {"stream": "expense/1", "trigger": "pay"}),
         ("propose", claim),
         ("propose", claim),
@@ -47,6 +47,14 @@ def test_an_agent_has_no_other_tool_and_is_told_its_mistakes(expenses, claim, lo
         'did you mean "accept"': ("propose", {"stream": "expense/1", "trigger": "acept"}),
         "is not served": ("history", {"stream": "notes:tokens"}),
         "from 1 to 1000": ("pending", {"limit": 0}),
+        'did you mean "args"': (
+            "propose",
+            {"stream": "expense/1", "trigger": "decline", "arg": {}},
+        ),
+        'argument "actor"': (
+            "propose",
+            {"stream": "expense/1", "trigger": "decline", "actor": "bo"},
+        ),
         "no proposal": ("proposal", {"id": "p0"}),
     }
     tools, results = as_agent(location, mistakes.values())
