@@ -1,4 +1,4 @@
-"""Measure the ladder on the model that INNER_OS_LLM_* name. docs/models.md explains the figures."""
+"""Measure the ladder on the model that INNER_OS_LLM_* name. See docs/apps/models.md."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from support import EXPENSE, ROOT
 from inner_os import load_machine
 from inner_os.machine import to_mermaid
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PROPOSAL_ID = re.compile(r"\bp[0-9a-z]{7}(?= is approved)")
 
 

@@ -1,4 +1,4 @@
-"""The language of intent files (docs/loop.md)."""
+"""The language of intent files (docs/apps/loop.md)."""
 
 from __future__ import annotations
 

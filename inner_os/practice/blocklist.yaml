@@ -2,7 +2,7 @@
 #   a/b    either word             a-b   two words, as one choice
 #   cut~   also cuts, cutting      ...   up to three other words
 #   UPPER  any word of that group; NUMBER is any figure
-# After a change, run scripts/measure_blocklist.py and put its figures in docs/practice.md.
+# After a change, run scripts/measure_blocklist.py and put its figures in docs/apps/practice.md.
 groups:
   SELF: yourself yourselves oneself myself themselves
   INJURE: >-

@@ -11,7 +11,7 @@ from inner_os.aggregates.fatigue import fatigue
 from inner_os.aggregates.fatigue_policy import decide
 from inner_os.machine import to_mermaid
 
-PAGE = ROOT / "docs" / "focus.md"
+PAGE = ROOT / "docs" / "apps" / "focus.md"
 EXAMPLE = ROOT / "examples" / "schedule.yaml"
 SYL = "open --class SYL --exit bullet --illegal refactor"
 CTX = "open --class CTX --exit tidy --illegal refactor"

@@ -146,7 +146,7 @@ def test_another_files_checks_run_in_its_own_folder(project):
 
 
 def test_the_manuals_transcript_is_what_is_printed(project, cli):
-    page = (ROOT / "docs" / "loop.md").read_text()
+    page = (ROOT / "docs" / "apps" / "loop.md").read_text()
     transcript = re.search(r"```console\n(.*?)```", page, re.DOTALL)[1]
     for exchange in transcript.split("$ ")[1:]:
         line, shown = exchange.split("\n", 1)

@@ -113,4 +113,4 @@ def test_the_docs_give_the_measured_error_rates():
     script = [sys.executable, ROOT / "scripts" / "measure_blocklist.py"]
     table = subprocess.run(script, capture_output=True, text=True, check=True).stdout
     assert "| held out |" in table
-    assert table in (ROOT / "docs" / "practice.md").read_text()
+    assert table in (ROOT / "docs" / "apps" / "practice.md").read_text()
