@@ -71,20 +71,24 @@ def judgments(settings: Settings) -> None:
     if by_use:
         rows = [*by_use.items(), *([(styled("all", bold=True), overall)] * (len(by_use) > 1))]
         table(
-            ["use", *RUNGS, "default rate", "defaulted as"],
-            [(use, *t.counts.values(), f"{t.default_rate:.1%}", _causes(t)) for use, t in rows],
+            ["use", *RUNGS, "default rate", "flagged", "defaulted as"],
+            [
+                (use, *t.counts.values(), f"{t.default_rate:.1%}", t.flagged, _causes(t))
+                for use, t in rows
+            ],
         )
     else:
         say("no judgment has been recorded")
     for use, warning in warnings.items():
         say(styled("warning: ", "yellow", bold=True), warning)
-        hint(f"the last because: {by_use[use].last_reason}")
+        if "default" in warning.removeprefix(use):
+            hint(f"the last because: {by_use[use].last_reason}")
     if not judgment.model_configured() and (warnings or not by_use):
         hint(_SET_UP)
 
 
 def _figures(each: Tally) -> dict[str, Any]:
-    names = ("counts", "total", "default_rate", "causes", "last_reason")
+    names = ("counts", "total", "default_rate", "causes", "last_reason", "flagged", "flagged_by")
     return {name: getattr(each, name) for name in names}
 
 

@@ -25,6 +25,12 @@ class Denied(Failed):
     """Asking this model again now would fail in the same way."""
 
 
+class Declined(Denied):
+    """The model itself refused to answer."""
+
+    cause = "refused"
+
+
 class Unreadable(Fault):
     cause = "unreadable"
 

@@ -35,6 +35,11 @@ SHARED_STREAM = "notes:judgments"
 NO_MODEL = "no model is configured"
 # Enough to show a model its mistake, and little enough for a small context window.
 _QUOTED_BACK = 2000
+_MORE_EFFORT = (
+    "This one needs more care than a quick answer. Go through each fact that is given, weigh the "
+    "strongest case for another answer, and only then reply. Give your honest confidence, even "
+    "if it is low."
+)
 
 
 @frozen
@@ -92,12 +97,23 @@ def judge(
         judgment = _climb(server, prompt, described, read, default)
     if journal is not None:
         record = _record(judgment, use, time.monotonic() - started)
-        try:
-            keep_note(journal, stream or SHARED_STREAM, NOTE_TYPE, record, actor=actor, at=at)
-        except NotFound:
-            # An unknown or erased person's still counts toward the rates. The actor may be them.
-            keep_note(journal, SHARED_STREAM, NOTE_TYPE, record, actor=SYSTEM, at=at)
+        keep_for_rates(journal, stream, NOTE_TYPE, record, actor, clock.instant(at))
     return judgment
+
+
+def keep_for_rates(
+    journal: Journal,
+    stream: str | None,
+    kind: str,
+    data: Fields,
+    actor: str | None,
+    at: datetime | None,
+) -> None:
+    try:
+        keep_note(journal, stream or SHARED_STREAM, kind, data, actor=actor, at=at)
+    except NotFound:
+        # An unknown or erased person's still counts toward the rates. The actor may be them.
+        keep_note(journal, SHARED_STREAM, kind, data, actor=SYSTEM, at=at)
 
 
 def _climb(
@@ -111,7 +127,7 @@ def _climb(
     repair: list[Fields] = []
     models: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
-    tier = 0
+    tier, harder = 0, False
     while True:
         model, text = server.models[tier], ""
         models += (model,)
@@ -121,11 +137,16 @@ def _climb(
         except Fault as caught:
             fault = caught
         else:
-            rung: Rung = "escalated" if tier else "repaired" if repair else "parsed"
+            rung: Rung = "escalated" if tier or harder else "repaired" if repair else "parsed"
             return Judgment(answer, rung, len(models), None, models, faults)
 
         faults += (fault.cause,)
         following = _next_tier(fault, tier, len(server.models), MAX_ATTEMPTS - len(models))
+        # A single model is its own next tier, once, with a prompt that asks for more effort.
+        is_alone = len(server.models) == 1 and len(models) < MAX_ATTEMPTS
+        if isinstance(fault, Unsure) and is_alone and not harder:
+            question[-1] = _message("user", f"{prompt}\n\n{_MORE_EFFORT}")
+            following, harder = tier, True
         if following is None:
             reason = f"{model}: {_explained(fault)}"
             return Judgment(default, "default", len(models), reason, models, faults)

@@ -15,6 +15,8 @@ from inner_os.judgment.ladder import NOTE_TYPE, Rung
 RUNGS: tuple[str, ...] = get_args(Rung)
 # A long healthy past would hide a model that broke yesterday.
 RECENT = 20
+# A note that a model's answer was thrown away by a screen: {"use", "screen"}.
+FLAG_TYPE = "answer-flagged"
 
 
 @define
@@ -23,6 +25,8 @@ class Tally:
     # For the defaults: the fault of the last attempt, or "no_model".
     causes: Counter[str] = Factory(Counter)
     last_reason: str | None = None
+    # The answers that were not used, by the screen that stopped them.
+    flagged_by: Counter[str] = Factory(Counter)
     recent: deque[str] = Factory(lambda: deque(maxlen=RECENT))
 
     @property
@@ -32,6 +36,10 @@ class Tally:
     @property
     def default_rate(self) -> float:
         return self.counts["default"] / self.total if self.total else 0.0
+
+    @property
+    def flagged(self) -> int:
+        return self.flagged_by.total()
 
     def add(self, rung: str, faults: object, reason: object) -> None:
         self.counts[rung] += 1
@@ -46,6 +54,9 @@ class Tally:
             return f"{self.counts['default']:,} of {self.total:,} judgments fell to the default"
         if 2 * lately > len(self.recent):
             return f"{lately} of the last {len(self.recent)} judgments fell to the default"
+        answers = self.total - self.counts["default"]
+        if 2 * self.flagged > answers:
+            return f"{self.flagged:,} of {answers:,} answers were flagged, and not used"
         return None
 
 
@@ -54,11 +65,14 @@ def tally(events: Iterable[Event]) -> tuple[Tally, dict[str, Tally]]:
     overall = Tally()
     by_use: dict[str, Tally] = defaultdict(Tally)
     for event in events:
-        if event.kind != Note.kind or event.details.get("type") != NOTE_TYPE:
-            continue
-        data = event.details["data"]
         # An application may have notes of its own that it calls judgments.
-        if data.get("rung") in RUNGS and isinstance(data.get("use"), str):
-            for each in (overall, by_use[data["use"]]):
-                each.add(data["rung"], data.get("faults"), data.get("reason"))
+        match event.details if event.kind == Note.kind else None:
+            case {"type": kind, "data": {"use": str(use), "rung": rung, **data}} if (
+                kind == NOTE_TYPE and rung in RUNGS
+            ):
+                for each in (overall, by_use[use]):
+                    each.add(rung, data.get("faults"), data.get("reason"))
+            case {"type": kind, "data": {"use": str(use), "screen": str(by)}} if kind == FLAG_TYPE:
+                for each in (overall, by_use[use]):
+                    each.flagged_by[by] += 1
     return overall, dict(sorted(by_use.items()))

@@ -39,6 +39,22 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+_STRICT_KEYWORDS = {
+    *("type", "enum", "anyOf", "description", "title", "properties", "required", "items"),
+    *("additionalProperties", "pattern", "format", "minItems", "maxItems", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+}
+_STRICT_FORMATS = (
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+)
 
 
 def schema_of(answer: type) -> Fields:
@@ -51,6 +67,30 @@ def schema_of(answer: type) -> Fields:
         raise BadInput(f"{answer.__name__} needs the field `confidence: float`")
     confidence.update(minimum=0, maximum=1)
     return schema
+
+
+def strict_form(schema: Fields) -> Fields | None:
+    """The same schema as OpenAI's strict mode takes it, or None if that mode has no such thing."""
+    if not schema.keys() <= _STRICT_KEYWORDS or schema.get("format", "date") not in _STRICT_FORMATS:
+        return None
+    strict = dict(schema)
+    if "enum" in schema and "type" not in schema:
+        names = {kinds[-1]: name for name, kinds in _JSON_TYPES.items()}
+        found = sorted({names.get(type(value), "string") for value in schema["enum"]})
+        strict["type"] = found[0] if len(found) == 1 else found
+    if "anyOf" in schema:
+        strict["anyOf"] = inner = [strict_form(each) for each in schema["anyOf"]]
+    elif schema.get("type") == "array":
+        strict["items"], *_ = inner = [strict_form(schema.get("items", {}))]
+    elif schema.get("type") == "object":
+        members = schema.get("properties", {})
+        if schema.get("additionalProperties", True) or {*schema.get("required", ())} != {*members}:
+            return None
+        inner = [strict_form(each) for each in members.values()]
+        strict["properties"] = dict(zip(members, inner, strict=True))
+    else:
+        return strict if "type" in strict else None
+    return strict if all(inner) else None
 
 
 def _described(kind: Any, asking: bool) -> Fields:

@@ -14,6 +14,9 @@ from inner_os.text import checked_name, show
 
 DEFAULT_TIMEOUT = 60.0
 MAX_TIMEOUT = 3600
+DEFAULT_TOKENS = 2048
+# OpenAI's reasoning models take only the first, and some other servers only the second.
+TOKEN_FIELDS = ("max_completion_tokens", "max_tokens")
 
 
 @frozen
@@ -23,6 +26,8 @@ class Server:
     key: str = field(repr=False)
     timeout: float
     takes_schema: bool
+    tokens: int
+    token_field: str
 
 
 def model_configured() -> bool:
@@ -33,7 +38,7 @@ def model_configured() -> bool:
 def configured_server() -> Server | None:
     if not model_configured():
         return None
-    return Server(_url(), _models(), _key(), _timeout(), _takes_schema())
+    return Server(_url(), _models(), _key(), _timeout(), _takes_schema(), _tokens(), _token_field())
 
 
 def _setting(name: str) -> str:
@@ -89,3 +94,18 @@ def _takes_schema() -> bool:
     if given not in ("", "0", "1"):
         raise BadInput(f"INNER_OS_LLM_SCHEMA must be 0 or 1, not {show(given)}")
     return given != "0"
+
+
+def _tokens() -> int:
+    given = _setting("MAX_TOKENS") or str(DEFAULT_TOKENS)
+    if not re.fullmatch(r"[1-9][0-9]{0,6}", given):
+        raise BadInput(f"INNER_OS_LLM_MAX_TOKENS must be from 1 to 9999999, not {show(given)}")
+    return int(given)
+
+
+def _token_field() -> str:
+    given = _setting("TOKEN_FIELD") or TOKEN_FIELDS[0]
+    if given not in TOKEN_FIELDS:
+        choices = " or ".join(TOKEN_FIELDS)
+        raise BadInput(f"INNER_OS_LLM_TOKEN_FIELD must be {choices}, not {show(given)}")
+    return given

@@ -1,7 +1,8 @@
 import logging
+from typing import Any, Literal
 
 import pytest
-from attrs import asdict, frozen
+from attrs import asdict, field, frozen, make_class
 from model_server import KEY, SILENCE, TRICKLE, CutOff, Status, completion
 
 from inner_os import BadInput
@@ -50,11 +51,12 @@ def test_the_key_and_the_response_schema_can_be_left_out(model):
 @pytest.mark.parametrize(
     ("refusal", "kept"),
     [
-        (error(400, "'response_format' is not supported"), {"max_tokens"}),
-        (error(500, "json_schema is not implemented"), {"max_tokens"}),
-        (error(400, "Unsupported parameter: 'max_tokens'"), {"response_format"}),
+        (error(400, "'response_format' is not supported"), {"max_completion_tokens"}),
+        (error(500, "json_schema is not implemented"), {"max_completion_tokens"}),
+        (error(400, "max_completion_tokens is too large"), {"response_format"}),
+        (error(422, "max_completion_tokens: not permitted"), {"max_tokens", "response_format"}),
         (Status(422, b"no"), set()),
-        (error(429, "lower your max_tokens"), {"max_tokens", "response_format"}),
+        (error(429, "lower your max_tokens"), {"max_completion_tokens", "response_format"}),
     ],
 )
 def test_what_a_server_does_not_support_is_dropped(model, refusal, kept):
@@ -78,12 +80,27 @@ def test_a_server_that_never_finishes_is_given_up(model, reply):
     assert (judgment.attempts, judgment.reason) == (3, "small: no reply came in 0.2 s")
 
 
-def test_retry_after_is_waited_for(model, monkeypatch):
+@pytest.mark.parametrize(
+    ("headers", "wait"),
+    [
+        ({"Retry-After": "2"}, 2),
+        ({"Retry-After": "600", "retry-after-ms": "1500"}, 1.5),
+        ({"Retry-After": "2", "retry-after-ms": "soon"}, 2),
+        ({"Retry-After": "Mon, 06 Jan 2025 09:00:03 GMT"}, 3),
+        ({"Retry-After": "Mon Jan  6 09:00:03 2025"}, 3),
+        ({"Retry-After": "Mon, 06 Jan 2025 08:00:00 GMT"}, 0),
+        ({"Retry-After": "soon"}, 0.25),
+    ],
+)
+def test_retry_after_is_waited_for(model, monkeypatch, set_zone, headers, wait):
+    set_zone("Asia/Tokyo")
+    now = "Mon, 06 Jan 2025 09:00:00 GMT"
+    monkeypatch.setattr("model_server._Handler.date_time_string", lambda _: now)
     waits = []
     monkeypatch.setattr("inner_os.judgment.ladder.time.sleep", waits.append)
-    model.script(Status(429, headers=[("Retry-After", "2")]))
+    model.script(Status(429, headers=list(headers.items())))
     assert "429" in ask().reason
-    assert waits == [2, 2]
+    assert waits == [wait, wait]
 
 
 def test_a_server_that_has_stopped_gives_the_default(model):
@@ -171,6 +188,9 @@ def test_a_placeholder_key_does_not_spoil_answers(model):
         ("timeout", "nan"),
         ("timeout", "soon"),
         ("schema", "off"),
+        ("max_tokens", "0"),
+        ("max_tokens", "4k"),
+        ("token_field", "n_predict"),
     ],
 )
 def test_a_mistaken_setting_is_named_and_no_secret_is_quoted(model, name, value):
@@ -179,3 +199,62 @@ def test_a_mistaken_setting_is_named_and_no_secret_is_quoted(model, name, value)
         ask()
     assert "secret" not in str(raised.value)
     assert model.requests == []
+
+
+def refusing(name):
+    return lambda request: error(400, f"Unsupported: {name}") if name in request else GOOD
+
+
+def test_a_reasoning_model_can_answer_the_last_request(model):
+    model.configure(models="a,b")
+    model.script("no", "no", refusing("max_tokens"))
+    assert ask().rung == "escalated"
+
+
+def test_the_older_name_of_the_limit_is_learnt_for_every_model_or_can_be_set(model):
+    model.configure(models="a,b")
+    model.script(refusing("max_completion_tokens"), "no", refusing("max_completion_tokens"))
+    assert ask().rung == "escalated"
+    model.configure(token_field="max_tokens")
+    assert ask().attempts == 1
+
+
+def test_the_token_limit_can_be_set_and_rises_only_after_a_cut_off(model):
+    model.configure(max_tokens=100)
+    model.script(CutOff(""), CutOff("", "content_filter"), GOOD)
+    ask()
+    assert [request["max_completion_tokens"] for request in model.requests] == [100, 400, 400]
+
+
+def test_a_refusal_is_shown_and_not_repaired(model):
+    message = {"role": "assistant", "content": None, "refusal": f"I cannot help, {KEY}."}
+    model.script(Status(200, {"choices": [{"message": message, "finish_reason": "stop"}]}))
+    judgment = ask()
+    assert judgment.faults == ("refused",)
+    assert judgment.reason == 'small: the model refused: "I cannot help, ***."'
+
+
+@pytest.mark.parametrize(
+    ("kind", "keywords", "strict"),
+    [
+        (list[Word] | None, {}, True),
+        (Literal["a", None], {}, True),
+        (str, {"maxLength": 5}, False),
+        (str, {"format": "uri"}, False),
+        (list[Any], {}, False),
+        (dict[str, int] | None, {}, False),
+    ],
+)
+def test_strict_is_sent_where_the_schema_allows(model, kind, keywords, strict):
+    fields = {"x": field(type=kind, metadata={"schema": keywords}), "confidence": field(type=float)}
+    model.script(Status(401))
+    judge("?", make_class("Answer", fields), None, use="x")
+    sent = model.requests[0]["response_format"]["json_schema"]
+    assert sent.get("strict", False) is strict
+    assert sent["schema"]["properties"]["x"].keys() & {"type", "anyOf"}
+
+
+def test_a_server_that_refuses_strict_keeps_the_schema(model):
+    model.script(error(400, "response_format.json_schema.strict is not supported"), GOOD)
+    ask()
+    assert model.requests[1]["response_format"]["json_schema"].keys() == {"name", "schema"}

@@ -34,7 +34,10 @@ def ask(**more):
         ("a", [BAD, BAD, GOOD], "repaired", "aaa"),
         ("a", [BAD, BAD, BAD, GOOD], "default", "aaa"),
         ("a", [CutOff(json.dumps(GOOD)), GOOD], "repaired", "aa"),
-        ("a", [UNSURE, GOOD], "default", "a"),
+        ("a", [UNSURE, GOOD], "escalated", "aa"),
+        ("a", [UNSURE, UNSURE, GOOD], "default", "aa"),
+        ("a", [UNSURE, BAD, GOOD], "escalated", "aaa"),
+        ("a", [BAD, BAD, UNSURE, GOOD], "default", "aaa"),
         ("a,b", [BAD, GOOD], "repaired", "aa"),
         ("a,b", [BAD, BAD, GOOD], "escalated", "aab"),
         ("a,b", [BAD, UNSURE, GOOD], "escalated", "aab"),
@@ -77,6 +80,13 @@ def test_after_an_unsure_answer_the_next_model_is_asked_afresh(model):
     model.script(BAD, UNSURE, GOOD)
     ask()
     assert model.prompts[2] == model.prompts[0]
+
+
+def test_a_single_model_that_is_unsure_is_asked_for_more_effort(model):
+    model.script(UNSURE, GOOD)
+    ask()
+    assert model.prompts[1].startswith(model.prompts[0])
+    assert "more care" in model.prompts[1]
 
 
 def test_the_callers_check_makes_an_answer_invalid(model):
