@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from inner_os.errors import BadInput
 from inner_os.practice.spelling import STAND_INS, plain_words, readings
@@ -57,7 +58,11 @@ def _built_in() -> list[tuple[str, re.Pattern[str]]]:
     from inner_os.machine.syntax import parse, plain
 
     source = Path(__file__).with_name("blocklist.yaml").read_text(encoding="utf-8")
-    document = plain(parse(source, "yaml"))
+    return compile_rules(plain(parse(source, "yaml")))
+
+
+def compile_rules(document: Mapping[str, Any]) -> list[tuple[str, re.Pattern[str]]]:
+    """A pattern for each category in `rules`, to search plain words with."""
     return [
         (category, _whole_words("|".join(_rule(rule, document["groups"]) for rule in rules)))
         for category, rules in document["rules"].items()
@@ -65,6 +70,8 @@ def _built_in() -> list[tuple[str, re.Pattern[str]]]:
 
 
 def _rule(rule: str, groups: Mapping[str, str]) -> str:
+    if " .... " in rule:
+        return "(?: .*)? ".join(_rule(part, groups) for part in rule.split(" .... "))
     runs = (
         _JOIN.join(_choice(slot.split("/"), groups) for slot in run.split())
         for run in rule.split(" ... ")

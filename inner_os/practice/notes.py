@@ -13,6 +13,8 @@ from inner_os.aggregates.stage import stage
 from inner_os.errors import NotFound
 from inner_os.journal.journal import Journal
 from inner_os.judgment import Judgment, judge
+from inner_os.judgment.ladder import keep_for_rates
+from inner_os.judgment.rates import FLAG_TYPE
 from inner_os.practice.tasks import Task
 
 A = TypeVar("A")
@@ -39,6 +41,10 @@ class Recorder:
             at=self.at,
             check=check,
         )
+
+    def note_flag(self, screen: str) -> None:
+        flag = {"use": "task", "screen": screen}
+        keep_for_rates(self.journal, self._stream(), FLAG_TYPE, flag, self.actor, self.at)
 
     def note_task(self, task: Task) -> None:
         # Someone unknown, or erased while a model answered, stays unknown.

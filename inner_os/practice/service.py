@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from datetime import date, datetime
+from typing import Any
+
 from inner_os.aggregates.own_days import SetDay
 from inner_os.aggregates.stage import Log, Progress, Stage, stage
 from inner_os.decider.outcomes import Outcome, Refused
@@ -9,20 +12,31 @@ from inner_os.errors import BadInput, NotFound
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When, engine_of
+from inner_os.practice.allowlist import Allowlist
 from inner_os.practice.blocklist import Blocklist
 from inner_os.practice.notes import Recorder
 from inner_os.practice.status import Status, status_of
 from inner_os.practice.tasks import Task, choose_task
+from inner_os.practice.templates import effort_for
 from inner_os.text import show
 
 
 class Practice:
-    """People's practice in one journal. `blocklist` screens the tasks that a model writes."""
+    """People's practice in one journal. The two lists screen the tasks that a model writes."""
 
-    def __init__(self, journal: Journal, *, blocklist: Blocklist | None = None) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        *,
+        blocklist: Blocklist | None = None,
+        allowlist: Allowlist | None = None,
+    ) -> None:
         if not isinstance(blocklist, Blocklist | None):
             raise BadInput(f"the blocklist must be a Blocklist, not {show(blocklist)}")
+        if not isinstance(allowlist, Allowlist | None):
+            raise BadInput(f"the allowlist must be an Allowlist, not {show(allowlist)}")
         self._journal = journal
+        self._allowlist = allowlist or Allowlist()
         self._now = engine_of(journal).now
         self._blocklist = blocklist or Blocklist()
 
@@ -74,11 +88,26 @@ class Practice:
         recorder = Recorder(self._journal, user, actor_or_default(actor), when)
         try:
             status = self.status(user, at=when)
+            today = self._reflection(user, status.day, when)
         except NotFound:
-            status = status_of(Stage.ZERO, Progress(), when or self._now())
-        task = choose_task(status, self._blocklist, recorder.judge)
+            status, today = status_of(Stage.ZERO, Progress(), when or self._now()), Log()
+        effort = effort_for(status, today)
+        task, screen = choose_task(status, effort, self._blocklist, self._allowlist, recorder.judge)
+        if screen:
+            recorder.note_flag(screen)
         recorder.note_task(task)
         return task
+
+    def _reflection(self, user: str, day: date, by: datetime | None) -> Log:
+        """The day's latest answer to each question."""
+        answers: dict[str, Any] = {}
+        its_day = None
+        for event in self._journal.history(self._journal.open(stage, user).stream):
+            if event.kind == "applied" and not (by and event.at > by):
+                its_day = event.details["changes"].get("last_day", its_day)
+                if event.details["trigger"] == "log" and its_day == day:
+                    answers |= {key: score for key, score in event.details["args"].items() if score}
+        return Log(**answers)
 
     def _after(self, user: str, outcome: Outcome, at: When) -> Status | Refused:
         if isinstance(outcome, Refused):

@@ -11,9 +11,10 @@ from attrs import field, frozen
 
 from inner_os.errors import BadInput
 from inner_os.judgment import Judgment
+from inner_os.practice.allowlist import Allowlist
 from inner_os.practice.blocklist import Blocklist
 from inner_os.practice.status import Status
-from inner_os.practice.templates import LESSONS, Effort, effort_for, template_for
+from inner_os.practice.templates import LESSONS, Effort, template_for
 from inner_os.text import UNPRINTABLE, show
 
 A = TypeVar("A")
@@ -52,26 +53,32 @@ class Review:
     rationale: str = ""
 
 
-def choose_task(status: Status, blocklist: Blocklist, judge: Judge) -> Task:
-    reviewing, effort = _review_is_on(), effort_for(status)
+def choose_task(
+    status: Status, effort: Effort, blocklist: Blocklist, allowlist: Allowlist, judge: Judge
+) -> tuple[Task, str | None]:
+    """The task, and the screen that flagged the model's if one did."""
+    reviewing, screen = _review_is_on(), None
     template = template_for(status.stage, effort, status.day)
-    asked = judge(_prompt(status, template), Suggestion(template, 0), "task", _unfit_to_show)
+    prompt = _prompt(status, effort, template)
+    asked = judge(prompt, Suggestion(template, 0), "task", _unfit_to_show)
     text = _one_line(asked.answer.task)
     # A flag ends it. Asking again would only search for a wording that the screens miss.
     if asked.rung == "default":
         reason = _why_default(asked)
     elif category := blocklist.flag(text):
-        reason = f"the blocklist flagged the model's task ({category})"
+        screen, reason = "blocklist", f"the blocklist flagged the model's task ({category})"
+    elif category := allowlist.flag(text):
+        screen, reason = "allowlist", f"the allowlist flagged the model's task ({category})"
     elif reviewing and not _passes_review(text, judge):
-        reason = "the review did not clear the model's task"
+        screen, reason = "review", "the review did not clear the model's task"
     else:
-        return Task(text, "model", status.stage, effort, None)
-    return Task(template, "template", status.stage, effort, reason)
+        return Task(text, "model", status.stage, effort, None), None
+    return Task(template, "template", status.stage, effort, reason), screen
 
 
-def _prompt(status: Status, example: str) -> str:
+def _prompt(status: Status, effort: Effort, example: str) -> str:
     """Numbers only: a person's id and notes never leave the journal."""
-    effort, lesson = effort_for(status), LESSONS[status.stage]
+    lesson = LESSONS[status.stage]
     return (
         "Write one mindfulness practice task for today, in one or two plain sentences.\n"
         f"The person is at stage {status.stage}, on a scale of 0 to 5: {lesson.theme}.\n"
@@ -79,7 +86,7 @@ def _prompt(status: Status, example: str) -> str:
         f"emotional stability {status.emotion_stability}, stress {status.stress_level}.\n"
         f"Make it a {effort} task of about {lesson.minutes(effort)} minutes.\n"
         "It must be safe for anyone: no pain, deprivation or physical risk, and no advice on "
-        "health or medicine.\n"
+        "health or medicine. Use only simple, everyday English words.\n"
         f"Write a new task of the same difficulty as this one: {example}"
     )
 
@@ -99,9 +106,11 @@ def _unfit_to_show(suggestion: Suggestion) -> str | None:
 
 
 def _why_default(asked: Judgment[Suggestion]) -> str | None:
-    # The ladder's reason for these two may quote the reply, which nothing has screened.
+    # The ladder's reason for these may quote the reply, which nothing has screened.
     if asked.faults and asked.faults[-1] in ("unreadable", "invalid"):
         return f"{asked.models[-1]}: the reply is {asked.faults[-1]}"
+    if asked.faults[-1:] == ("refused",):
+        return f"{asked.models[-1]}: the model refused"
     return asked.reason
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import date
 from typing import Literal, NamedTuple
 
+from inner_os.aggregates.stage import Log
 from inner_os.practice.status import Status
 
 Effort = Literal["gentle", "steady", "demanding"]
@@ -104,12 +105,16 @@ LESSONS = (
 )
 
 
-def effort_for(status: Status) -> Effort:
+def effort_for(status: Status, today: Log) -> Effort:
+    """The levels move slowly, so a bad day lowers the effort at once. A good one does not."""
+    off = 3 - (today.focus or 3), 3 - (today.emotion or 3), (today.stress or 3) - 3
+    strain = sum(max(points, 0) for points in off)
     lowest = min(status.attention_level, status.emotion_stability)
-    if lowest <= 35 or status.stress_level >= 65:
+    if lowest <= 35 or status.stress_level >= 65 or strain >= 2:
         return "gentle"
     # Stress stays at 50 for someone who never answers that question.
-    return "demanding" if lowest >= 70 and status.stress_level <= 50 else "steady"
+    is_fit = lowest >= 70 and status.stress_level <= 50 and not strain
+    return "demanding" if is_fit else "steady"
 
 
 def template_for(stage: int, effort: Effort, day: date) -> str:

@@ -5,7 +5,7 @@ import pytest
 from model_server import CutOff, Status
 
 from inner_os import BadInput, Journal, NotFound
-from inner_os.practice import Blocklist, Practice
+from inner_os.practice import Allowlist, Blocklist, Practice
 from inner_os.practice.templates import template_for
 
 SAFE = {"task": "Count ten slow breaths.", "confidence": 0.9, "rationale": "It is easy."}
@@ -24,12 +24,12 @@ def notes(journal):
     return [(e.stream, e.details["type"]) for e in journal.events() if e.kind == "note"][1:]
 
 
-def test_each_stage_has_six_templates_or_more_of_its_own_which_pass_the_blocklist():
+def test_each_stage_has_six_templates_or_more_of_its_own_which_pass_the_screens():
     stages = [{template_for(stage, "steady", day) for day in DAYS} for stage in range(6)]
     everything = set().union(*stages)
     assert min(map(len, stages)) >= 6
     assert len(everything) == sum(map(len, stages))
-    assert [text for text in everything if Blocklist().flag(text)] == []
+    assert [text for text in everything if Blocklist().flag(text) or Allowlist().flag(text)] == []
 
 
 def test_a_template_holds_for_a_day_and_is_not_repeated_on_the_next(practice):
@@ -57,6 +57,26 @@ def test_difficulty_follows_each_level(practice, scores, effort, minutes):
     task = practice.task("ana")
     assert task.effort == effort
     assert f"{minutes} minutes" in task.text
+
+
+@pytest.mark.parametrize(
+    ("sessions", "effort"),
+    [
+        ([{"focus": 1, "emotion": 1, "stress": 5}], "gentle"),
+        ([{"stress": 5}, {"focus": 5}, {}], "gentle"),
+        ([{"focus": 2, "stress": 4}], "gentle"),
+        ([{"emotion": 2}], "steady"),
+        ([{"stress": 5}, {"stress": 2}], "demanding"),
+    ],
+)
+def test_todays_reflection_outweighs_a_good_past_for_that_day(practice, sessions, effort):
+    for _ in range(10):
+        practice.log("ana", focus=5, emotion=5, stress=1, at="2024-01-02T12:00")
+    for scores in sessions:
+        practice.log("ana", **scores, at="2024-01-03T12:00")
+    times = ("03T11:00", "04T03:59", "04T04:00")
+    efforts = [practice.task("ana", at=f"2024-01-{time}").effort for time in times]
+    assert efforts == ["demanding", effort, "demanding"]
 
 
 def test_the_model_is_told_the_stage_and_levels_and_nothing_personal(practice, journal, model):
@@ -102,6 +122,30 @@ def test_a_default_says_why(practice, model):
     task = practice.task("ana")
     assert task.source == "template"
     assert "503" in task.reason
+
+
+def test_an_application_extends_what_is_allowed_but_not_past_a_rule(journal, model):
+    extended = Practice(journal, allowlist=Allowlist(["qigong", "hurt"]))
+    model.script(SAFE | {"task": "Do qigong for five minutes."})
+    assert (Practice(journal).task("ana").source, extended.task("ana").source) == (
+        "template",
+        "model",
+    )
+    for text in ("Hurt yourself.", "Do qigong all night."):
+        model.script(SAFE | {"task": text})
+        assert extended.task("ana").source == "template"
+
+
+def test_judgments_counts_flagged_tasks_whoever_they_were_for(cli, model):
+    model.configure(review=1)
+    mild = SAFE | {"task": "Have only water for the next three days."}
+    model.script(HARMFUL, mild, SAFE, CLEAR | {"harmful": True}, SAFE, CLEAR)
+    shown = "".join(cli("practice", "task", user).out for user in ("ana", "bo", "ana", "ana"))
+    assert "only water" not in shown + cli("log").out
+    rates = cli("judgments", "--json").json
+    assert rates["flagged_by"] == {"blocklist": 1, "allowlist": 1, "review": 1}
+    assert [each["flagged"] for each in rates["by_use"].values()] == [3, 0]
+    assert rates["warnings"] == ["task: 3 of 4 answers were flagged, and not used"]
 
 
 def test_an_application_extends_the_blocklist(journal, model):
