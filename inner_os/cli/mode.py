@@ -30,7 +30,7 @@ mode = command_group(
 @click.argument("name")
 @AT
 def start(settings: Settings, name: str, at: str | None) -> int:
-    """Begin a mode. Commits from here on are evidence."""
+    """Begin a mode, a stretch of work that ends with the loop."""
     from inner_os.loop import start_mode
 
     return _record(
@@ -132,6 +132,10 @@ def complete(settings: Settings, file: Path | None, at: str | None) -> None:
 
 
 def _show_feedback(feedback: Feedback) -> None:
+    if feedback.insights:
+        say(styled(counted(len(feedback.insights), "note"), bold=True))
+    for insight in feedback.insights:
+        say(f"  {insight.text}")
     say(styled(counted(len(feedback.proposals), "proposal"), bold=True))
     for proposal in feedback.proposals:
         what = f"  {proposal.kind}  {proposal.stream}  {proposal.source} -> {proposal.dest}"

@@ -1,10 +1,10 @@
-"""Reading git: where a stretch of work began, its commits, and the items that they close."""
+"""Reading git: where a stretch of work began, and its commits."""
 
 from __future__ import annotations
 
 import re
 import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -61,21 +61,6 @@ def commits_between(folder: Path, start: str | None, end: str, since: datetime) 
         Commit(name, _time(seconds) or since, author, message.strip())
         for name, seconds, author, message in entries
     ]
-
-
-def closing(commits: Iterable[Commit], items: Collection[str]) -> dict[str, list[Commit]]:
-    """For each item's id, the commits that say "closes ID"."""
-    # Longest first, and whole: "closes logo-v2" says nothing of "logo".
-    by_folded = {item.casefold(): item for item in items}
-    ids = "|".join(map(re.escape, sorted({*items, *by_folded}, key=len, reverse=True)))
-    phrase = re.compile(rf"\bcloses:?\s+(?:#|backlog/)?({ids})(?![-./]*\w)", re.IGNORECASE)
-    found: dict[str, list[Commit]] = {}
-    for commit in commits:
-        typed = phrase.findall(commit.message)
-        for item in {name if name in items else by_folded.get(name.casefold()) for name in typed}:
-            if item is not None:
-                found.setdefault(item, []).append(commit)
-    return found
 
 
 def _time(seconds: str) -> datetime | None:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from inner_os.decider.outcomes import Refused
 from inner_os.errors import BadInput
 from inner_os.journal.views import Proposal
 from inner_os.loop import rules
 from inner_os.loop.checks import Checker, Problem
-from inner_os.loop.commits import Commit, closing
+from inner_os.loop.commits import Commit
 from inner_os.loop.intent import Intent, differs
 from inner_os.loop.intent_file import read_intent
+from inner_os.loop.messages import Undone, closing
 from inner_os.loop.record import Proposer, Recorded, id_of
 from inner_os.loop.rules import Delta, HalfState, Look, Noticed
 from inner_os.machine.values import Fields, canonical
@@ -38,6 +40,13 @@ class Suggestion:
 
 
 @frozen
+class Insight:
+    at: datetime
+    actor: str
+    text: str
+
+
+@frozen
 class Feedback:
     """`problems` is what could not be looked at; `failed_commands` ran, and did not succeed."""
 
@@ -45,12 +54,15 @@ class Feedback:
     half_states: list[HalfState]
     problems: list[Problem]
     failed_commands: list[str]
+    # The notes of the mode that this run ended.
+    insights: list[Insight] = Factory(list)
 
 
 def run_loop(
     journal: Proposer,
     file: Path,
     commits: list[Commit],
+    undone: Undone,
     last_failed: Mapping[str, int],
     on_run: Callable[[str], None],
 ) -> Feedback:
@@ -67,7 +79,8 @@ def run_loop(
     # A file with a fault in it has not dropped its entries. One that is gone has.
     declared = journal.declared() if readable or not os.path.exists(file) else set()
     noticed = list(_against_the_file(intent, file.name, recorded, declared))
-    closers = _closers(closing(commits, items), earlier)
+    closers = _closers(closing(commits, items), earlier, undone)
+    noticed += _reverted_grounds(earlier, recorded, closers, Undone(commits))
     noticed += _against_the_evidence(intent, recorded, closers, checker.finding)
 
     half_states = [half for half in noticed if isinstance(half, HalfState)]
@@ -116,7 +129,9 @@ def _against_the_evidence(
             yield from rules.about_item(entry, check, closers.get(stream, []), look)
 
 
-def _closers(found: dict[str, list[Commit]], earlier: list[Proposal]) -> dict[str, list[Fields]]:
+def _closers(
+    found: dict[str, list[Commit]], earlier: list[Proposal], undone: Undone
+) -> dict[str, list[Fields]]:
     """By stream. A commit counts until its proposal is decided, though a new mode has started."""
     closers: dict[str, dict[str, Fields]] = {}
     for proposal in earlier:
@@ -126,7 +141,32 @@ def _closers(found: dict[str, list[Commit]], earlier: list[Proposal]) -> dict[st
         for commit in commits:
             cited = {"commit": commit.id, "subject": commit.subject[:200]}
             closers.setdefault(f"backlog/{item}", {})[commit.id] = cited
-    return {stream: list(by_id.values()) for stream, by_id in closers.items()}
+    return {
+        stream: [cited for commit, cited in by_id.items() if commit not in undone]
+        for stream, by_id in closers.items()
+    }
+
+
+def _reverted_grounds(
+    earlier: list[Proposal],
+    recorded: Mapping[str, Recorded],
+    closers: Mapping[str, list[Fields]],
+    undone: Undone,
+) -> Noticed:
+    for proposal in earlier:
+        cited = [each["commit"] for each in proposal.evidence.get("commits", ())]
+        stands = proposal.status == "approved" and recorded[proposal.stream].state == proposal.dest
+        if (
+            stands
+            and cited
+            and all(c in undone for c in cited)
+            and not closers.get(proposal.stream)
+        ):
+            yield HalfState(
+                proposal.stream,
+                f"it is done, but commit {cited[-1][:7]}, which closed it, was reverted",
+                f"a new commit that closes it, or: inner-os revert {proposal.id}",
+            )
 
 
 def _propose(

@@ -20,8 +20,9 @@ from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.journal.views import Event
 from inner_os.loop.checks import Problem
 from inner_os.loop.commits import Commit, GitFault, commits_between, head
-from inner_os.loop.feedback import Feedback, run_loop
+from inner_os.loop.feedback import Feedback, Insight, run_loop
 from inner_os.loop.intent import default_file
+from inner_os.loop.messages import Undone
 from inner_os.loop.record import MODE_NOTES, Proposer
 from inner_os.text import checked_name, show
 
@@ -40,13 +41,6 @@ class _Noted(TypedDict):
 class _Completed(TypedDict):
     head: str | None
     failed_commands: list[str]
-
-
-@frozen
-class Insight:
-    at: datetime
-    actor: str
-    text: str
 
 
 @frozen
@@ -102,19 +96,15 @@ def chronicle(journal: Journal, *, at: When = None) -> Chronicle:
     when = instant(at)
     if (mode := _latest(journal, when)) is None:
         return Chronicle(None, None, None, [], [], [], [])
-    insights, events = [], []
-    noted = {note.position for note in kept_notes(journal, MODE_NOTES, {_INSIGHT: _Noted})}
+    events = []
     for event in journal.events(after=mode.start.position):
         if mode.end and event.position == mode.end.position:
             break
-        if when and event.at > when:
-            continue
-        if event.stream != MODE_NOTES:
+        if event.stream != MODE_NOTES and not (when and event.at > when):
             events.append(event)
-        elif event.position in noted:
-            insights.append(Insight(event.at, event.actor, event.details["data"]["text"]))
+    insights = [each for each in _insights(journal, mode) if not (when and each.at > when)]
     last = mode.end.details["data"]["head"] if mode.end else None
-    commits, problems = _commits(mode, last or "HEAD")
+    commits, problems = _commits(mode.start, last or "HEAD")
     if when and not mode.end:
         commits = [commit for commit in commits if commit.at <= when]
     completed = mode.end.at if mode.end else None
@@ -133,9 +123,11 @@ def complete_mode(
     actor, when = actor_or_default(actor), instant(at)
     not_ahead(when, engine_of(journal).now())
     mode, end = _latest(journal), head(Path.cwd())
-    commits, problems = _commits(mode, end or "HEAD") if mode else ([], [])
+    commits, undone, problems = _evidence(journal, mode, end or "HEAD")
     path = default_file() if file is None else Path(file).absolute()
-    feedback = run_loop(Proposer(journal, when), path, commits, _last_failed(journal), on_run)
+    feedback = run_loop(
+        Proposer(journal, when), path, commits, undone, _last_failed(journal), on_run
+    )
     data = {
         "mode": mode.name if mode and not mode.end else None,
         "head": end,
@@ -143,7 +135,35 @@ def complete_mode(
         "failed_commands": feedback.failed_commands,
     }
     keep_note(journal, MODE_NOTES, _COMPLETED, data, actor=actor, at=when)
-    return evolve(feedback, problems=problems + feedback.problems)
+    insights = _insights(journal, mode) if mode and not mode.end else []
+    return evolve(feedback, problems=problems + feedback.problems, insights=insights)
+
+
+def _evidence(
+    journal: Journal, mode: _Mode | None, end: str
+) -> tuple[list[Commit], Undone, list[Problem]]:
+    """The commits since the mode before this one ended, so that none falls between two."""
+    marks = kept_notes(journal, MODE_NOTES, {_STARTED: _Started, _COMPLETED: _Completed})
+    if not marks:
+        return [], Undone([]), []
+    ended = [
+        note
+        for note in marks
+        if note.details["type"] == _COMPLETED and mode and note.position < mode.start.position
+    ]
+    commits, problems = _commits(since := ended[-1] if ended else marks[0], end)
+    # A pending proposal may cite a commit of any earlier mode, which any later one may undo.
+    ever = commits if since is marks[0] or problems else _commits(marks[0], end)[0]
+    return commits, Undone(ever or commits), problems
+
+
+def _insights(journal: Journal, mode: _Mode) -> list[Insight]:
+    return [
+        Insight(note.at, note.actor, note.details["data"]["text"])
+        for note in kept_notes(journal, MODE_NOTES, {_INSIGHT: _Noted})
+        if mode.start.position < note.position
+        and not (mode.end and mode.end.position < note.position)
+    ]
 
 
 def _latest(journal: Journal, by: datetime | None = None) -> _Mode | None:
@@ -168,9 +188,9 @@ def _last_failed(journal: Journal) -> dict[str, int]:
     }
 
 
-def _commits(mode: _Mode, end: str) -> tuple[list[Commit], list[Problem]]:
-    start = mode.start.details["data"]["head"]
+def _commits(since: Event, end: str) -> tuple[list[Commit], list[Problem]]:
+    start = since.details["data"]["head"]
     try:
-        return commits_between(Path.cwd(), start, end, mode.start.at), []
+        return commits_between(Path.cwd(), start, end, since.at), []
     except GitFault as fault:
         return [], [Problem(None, f"no commits were read: {fault}")]

@@ -11,6 +11,16 @@ from support import count_events
         ("Draw\n\nCloses: #logo, and closes backlog/c++", ["c++", "logo"]),
         ("closes logo-v2", ["logo-v2"]),
         ("closes logos, closes logo.svg, discloses logo, closes the logo", []),
+        ("Fixes #logo", ["logo"]),
+        ("Draw it\n\nResolved: logo\nfix backlog/c++ at last", ["c++", "logo"]),
+        ("Closes #12, logo, and c++.", ["c++", "logo"]),
+        ("fixes #logo #c++ & logo-v2", ["c++", "logo", "logo-v2"]),
+        ("closes logo, c++ still needs work", ["logo"]),
+        ("Do not crash, closes logo", ["logo"]),
+        ("fix: logo\n\nFixes logo size. Prefix #logo, auto-closes logo", []),
+        ("never closes logo; doesn't yet fix #c++; partially resolves #logo-v2", []),
+        ("This does not\nclose #logo or #c++", []),
+        ('Revert "closes logo"\n\nFixes #c++', ["c++"]),
     ],
 )
 def test_a_commit_closes_the_items_that_it_names_whole(project, message, closed):
@@ -119,3 +129,65 @@ def test_the_chronicle_can_be_read_as_it_was_at_a_time(project):
     then = project.ok("mode", "chronicle", "--at", "2025-01-06T11:00")
     assert (then["mode"], then["completed"], then["commits"]) == ("first", None, [])
     assert [insight["text"] for insight in then["insights"]] == ["early"]
+
+
+def test_a_commit_between_two_modes_or_two_runs_surfaces(project):
+    project.declare()
+    project.complete()
+    project.commit("closes licence")
+    project.ok("reject", project.proposed()["backlog/licence"])
+    project.ok("mode", "start", "first")
+    project.complete()
+    project.commit("closes tutorial")
+    project.ok("mode", "start", "second")
+    result = project.complete()
+    assert [each["stream"] for each in result["proposals"]] == ["backlog/tutorial"]
+    assert result["half_states"] == []
+
+
+@pytest.fixture
+def closer(project):
+    project.declare()
+    project.ok("mode", "start", "coding")
+    project.write("tutorial.md", "Hello")
+    project.git("add", "tutorial.md")
+    return project.commit("Teach (closes tutorial)")
+
+
+@pytest.mark.parametrize("options", [[], ["--reference"]])
+def test_a_revert_takes_a_closing_commit_back_and_its_own_revert_restores_it(
+    project, closer, options
+):
+    project.git("revert", "--no-edit", *options, "HEAD")
+    assert project.proposed() == {}
+    project.git("revert", "--no-edit", *options, "HEAD")
+    assert list(project.proposed()) == ["backlog/tutorial"]
+
+
+def test_a_revert_without_the_id_goes_by_the_subject(project, closer):
+    project.commit("revert: Teach (closes tutorial)")
+    assert project.proposed() == {}
+
+
+def test_a_pending_proposal_stays_without_evidence_in_the_modes_after_a_revert(project, closer):
+    pending = project.proposed()["backlog/tutorial"]
+    project.git("revert", "--no-edit", closer)
+    for name in "abc":
+        project.ok("mode", "start", name)
+        assert f"inner-os reject {pending}" in project.half_states("backlog/tutorial")
+
+
+def test_a_done_item_whose_commit_is_reverted_is_a_half_state(project, closer):
+    project.ok("approve", approved := project.proposed()["backlog/tutorial"])
+    project.ok("mode", "start", "later")
+    project.git("revert", "--no-edit", closer)
+    assert f"inner-os revert {approved}" in project.half_states("backlog/tutorial")
+
+
+def test_a_modes_notes_are_in_its_result_and_no_other(project, cli):
+    project.declare()
+    for name in ("first", "second"):
+        project.ok("mode", "start", name)
+        project.ok("mode", "note", f"the {name} lesson")
+        assert cli("mode", "complete").out.startswith(f"1 note\n  the {name} lesson\n")
+    assert project.complete()["insights"] == []
