@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from inner_os.audit.event_log import EventLog, export_log
     from inner_os.audit.export import Export, export
     from inner_os.audit.history import Step, select, steps
+    from inner_os.audit.mentions import Mention, mentions
     from inner_os.audit.receipts import Receipt, receipt, verify_receipt
     from inner_os.audit.replay import Difference, Replay, replay
     from inner_os.audit.report.page import report
@@ -22,6 +23,7 @@ else:
         "export": ["Export", "export"],
         "history": ["Step", "select", "steps"],
         "receipts": ["Receipt", "receipt", "verify_receipt"],
+        "mentions": ["Mention", "mentions"],
         "replay": ["Difference", "Replay", "replay"],
         "report.page": ["report"],
         "restore": ["Restoration", "restore"],
@@ -38,6 +40,7 @@ __all__ = [
     "Divergence",
     "EventLog",
     "Export",
+    "Mention",
     "Problem",
     "Receipt",
     "Replay",
@@ -50,6 +53,7 @@ __all__ = [
     "export",
     "export_log",
     "load_checkpoint",
+    "mentions",
     "receipt",
     "replay",
     "report",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,6 +30,13 @@ class Settings:
         self.db: str | None = None
         self.actor: str | None = None
         self.app: str | None = None
+        self._in_projects = True
+
+    def outside_projects(self) -> Settings:
+        """The same, but a journal that is not named is the user's own and never a project's."""
+        own = copy(self)
+        own._in_projects = False
+        return own
 
     def named_location(self) -> str | None:
         named = self.db if self.db is not None else os.environ.get("INNER_OS_DB") or None
@@ -50,7 +58,7 @@ class Settings:
         if (named := self.named_location()) is not None:
             return named
         here = Path.cwd()
-        for folder in (here, *here.parents):
+        for folder in (here, *here.parents) if self._in_projects else ():
             if (folder / FOLDER).is_dir():
                 return str(folder / FOLDER / FILE)
         from platformdirs import user_data_path

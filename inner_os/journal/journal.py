@@ -24,12 +24,11 @@ from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejec
 from inner_os.decider.proposals import Case
 from inner_os.decider.reverts import Revert
 from inner_os.decider.steps import Call, Justification
-from inner_os.decider.view import not_ahead
 from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput
 from inner_os.events import signatures
 from inner_os.events.streams import checked_machine_of
-from inner_os.journal import folds, outlook, queries, worker
+from inner_os.journal import erasure, folds, outlook, queries, worker
 from inner_os.journal import subscriptions as feeds
 from inner_os.journal.catalog import Catalog, MachineSource, load_machine
 from inner_os.journal.clock import instant
@@ -48,7 +47,6 @@ from inner_os.journal.inputs import (
 from inner_os.journal.signing import SigningKey, plain_public_key
 from inner_os.journal.views import Event, Group, Instance, Proposal, Summary, Timer, Why, WitnessKey
 from inner_os.machine import Aggregate, Machine
-from inner_os.machine.people import person as who_is
 from inner_os.projections import TABLES
 from inner_os.projections.proposals import PENDING
 from inner_os.store.locations import open_store
@@ -234,21 +232,10 @@ class Journal:
     def erase(self, person: str, *, actor: str | None = None, at: When = None) -> bool:
         """Make all that personal machines hold about an id unreadable. False if there is none."""
         person, actor = checked_name(person, "the id"), actor_or_default(actor)
-        if self._engine.in_transaction():
-            raise BadInput(
-                "erasing cannot be part of a transaction: it is complete only once committed"
-            )
-        # People often erase themselves, and this event is not encrypted.
-        actor = "self" if who_is(person) in who_is(actor) else actor
-        with self._engine.write() as session:
-            event = events.Erased(
-                actor=actor, at=not_ahead(instant(at), session.now), recorded=session.now
-            )
-            if found := session.people.with_id(person):
-                session.writer.erase(found, event)
+        found = erasure.delete_key(self._engine, person, actor, instant(at))
         # Also when there was nobody: an earlier attempt may have stopped just here.
-        self._engine.store.scrub()
-        return found is not None
+        erasure.finish_erasures(self._engine)
+        return found
 
     def people(self) -> list[str]:
         """The ids that `erase` would find."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from inner_os import stopwatch
 from inner_os.errors import Busy, StoreError
 from inner_os.events.codec import needs_rebuild
 from inner_os.store import protocol
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from inner_os.store.hosts import Host
 
 _SMALLEST_DATABASE = 512
+# A scrub holds up writers while it waits for readers, so it waits in turns.
+_SCRUB_TURN = 0.25
 
 
 class SQLiteStore:
@@ -108,19 +112,23 @@ class SQLiteStore:
 
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the files. The log still has the pages as they were."""
-        if self._files is None:
-            return
+        deadline = stopwatch.seconds() + protocol.READER_WAIT_SECONDS
+        while self._files and not self._empty_the_log():
+            if stopwatch.seconds() > deadline:
+                raise still_being_read()
+            time.sleep(_SCRUB_TURN)
+
+    def _empty_the_log(self) -> bool:
         try:
             with ExitStack() as stack:
                 connection = stack.enter_context(self._connected("rw"))
                 stack.callback(self._lock.acquire(Wait()))
-                wait = int(protocol.READER_WAIT_SECONDS * 1000)
+                wait = int(_SCRUB_TURN * 1000)
                 connection.execute(f"PRAGMA busy_timeout = {wait}")
                 busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         except sqlite3.Error as error:
             raise self.fault(error) from error
-        if busy:
-            raise still_being_read()
+        return not busy
 
     def _borrow(self) -> Loan:
         try:

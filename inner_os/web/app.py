@@ -8,7 +8,6 @@ from typing import Any
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
@@ -63,7 +62,7 @@ def application(
     async def clerk_webhook(request: Request) -> Response:
         """A delivery signed by Clerk. `user.deleted` erases the person: `{"erased": true}`."""
         delivery = journal, verifier, request.headers, await request.body()
-        return reply({"erased": await run_in_threadpool(webhook.receive, *delivery)})
+        return reply({"erased": await webhook.receive(*delivery)})
 
     console = _console()
     for path in console:

@@ -11,6 +11,8 @@ from datetime import timedelta
 from typing import NamedTuple, TypedDict
 
 from inner_os import InnerOSError, Journal
+from inner_os.journal.erasure import delete_key, finish_erasures
+from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import engine_of
 from inner_os.journal.notes import keep_note, kept_notes
 from inner_os.web.clerk import Clerk, SweepFailed
@@ -40,6 +42,18 @@ def sweep(
     journal: Journal, clerk: Clerk, *, actor: str | None, dry_run: bool = False, force: bool = False
 ) -> Swept:
     """Every answer is in before the first erasure, so a failure to get one erases nobody."""
+    if dry_run:
+        return _missing(journal, clerk, force)
+    engine, actor = engine_of(journal), actor_or_default(actor)
+    try:
+        checked, gone = _missing(journal, clerk, force)
+        return Swept(checked, [user for user in gone if delete_key(engine, user, actor, None)])
+    finally:
+        # Also for an earlier, incomplete erasure, whose person is no longer there to be found.
+        finish_erasures(engine)
+
+
+def _missing(journal: Journal, clerk: Clerk, force: bool) -> Swept:
     users = [person for person in journal.people() if _CLERK_ID.fullmatch(person)]
     gone = clerk.gone(users)
     if len(users) >= FEWEST_TO_DOUBT and len(gone) * 2 > len(users) and not force:
@@ -47,8 +61,6 @@ def sweep(
             f"Clerk does not know {len(gone)} of {len(users)} users, which is how another "
             "instance's key looks (if they really are gone, run `inner-os sweep --force`)"
         )
-    if not dry_run:
-        gone = [user for user in gone if journal.erase(user, actor=actor)]
     return Swept(len(users), gone)
 
 
@@ -56,6 +68,7 @@ def sweep_if_due(journal: Journal, clerk: Clerk) -> None:
     """The last one's time is in the journal, so restarts and other servers keep one schedule."""
     earlier = kept_notes(journal, STREAM, {"swept": _Counts})
     if earlier and engine_of(journal).now() - earlier[-1].at < INTERVAL:
+        finish_erasures(engine_of(journal))
         return
     swept = sweep(journal, clerk, actor=ACTOR)
     counts = {"checked": swept.checked, "erased": len(swept.gone)}

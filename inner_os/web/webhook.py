@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from base64 import b64decode
 from collections.abc import Mapping
@@ -9,11 +10,13 @@ from contextlib import suppress
 
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from inner_os import BadInput, Journal
+from inner_os import BadInput, Journal, StoreError
 from inner_os.web.failures import Forbidden
 from inner_os.web.values import read_json
 
 ACTOR = "clerk"
+# Svix gives up on a delivery after 15 seconds.
+ANSWER_SECONDS = 10
 _SECRET = "CLERK_WEBHOOK_SIGNING_SECRET"
 
 
@@ -28,7 +31,7 @@ def configured_verifier() -> Webhook | None:
     raise BadInput(f"{_SECRET} must be as Clerk's dashboard shows it: whsec_ and then Base64")
 
 
-def receive(
+async def receive(
     journal: Journal, verifier: Webhook | None, headers: Mapping[str, str], body: bytes
 ) -> bool:
     """Whether somebody was erased. A repeat, or an event of no concern, is not an error."""
@@ -43,5 +46,17 @@ def receive(
         case {"type": "user.deleted", "data": {"id": str(user)}}:
             # What is not a valid id was never stored.
             with suppress(BadInput):
-                return journal.erase(user, actor=ACTOR)
+                return await _erase_in_time(journal, user)
     return False
+
+
+async def _erase_in_time(journal: Journal, user: str) -> bool:
+    # Not one of the server's own threads, which may all be waiting for the same lock.
+    erasing = asyncio.to_thread(journal.erase, user, actor=ACTOR)
+    try:
+        return await asyncio.wait_for(erasing, ANSWER_SECONDS)
+    except TimeoutError:
+        raise StoreError(
+            f"an erasure was not complete after {ANSWER_SECONDS} seconds; it goes on, and Clerk "
+            "will deliver the deletion again"
+        ) from None

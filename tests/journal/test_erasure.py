@@ -2,6 +2,8 @@ import random
 import sqlite3
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -10,6 +12,7 @@ from support import Terminal, forge, make, sql, step
 from inner_os import BadInput, Conflict, Journal, NotFound, StoreError
 from inner_os.audit import replay, verify
 from inner_os.intake import import_log
+from inner_os.journal.journal import engine_of
 from inner_os.store import protocol
 
 ID, SECRET = "user_marmalade", "cannot sleep"
@@ -223,3 +226,44 @@ def test_erasing_with_no_journal_is_an_error_only_if_one_was_named(cli, monkeypa
     assert cli("erase", ID, "--yes").code == 4
     monkeypatch.delenv("INNER_OS_DB")
     assert cli("erase", ID, "--yes", "--json").json == {"erased": False}
+
+
+def test_an_unknown_id_takes_no_lock_and_no_scrub(journal, location, monkeypatch):
+    fill(journal)
+    journal.erase(ID)
+    monkeypatch.setattr("inner_os.store.lock.WAIT_SECONDS", 0.05)
+    with Journal(location) as other, journal.transaction():
+        monkeypatch.setattr(type(engine_of(other).store), "scrub", lambda _: pytest.fail("scrub"))
+        assert (other.erase("nobody"), other.erase(ID)) == (False, False)
+
+
+def test_others_write_while_an_erasure_waits_for_a_reader(db):
+    with Journal(db) as journal, closing(sqlite3.connect(db, isolation_level=None)) as reader:
+        fill(journal)
+        reader.execute("BEGIN").execute("SELECT * FROM person_keys").fetchall()
+        with ThreadPoolExecutor(1) as pool:
+            erasing = pool.submit(journal.erase, ID)
+            while journal.people():
+                time.sleep(0.01)
+            time.sleep(0.1)
+            journal.note("notes:n", "meanwhile")
+            reader.execute("COMMIT")
+            assert erasing.result() is True
+
+
+def test_erase_names_what_it_cannot_reach(cli, expenses):
+    fill(expenses, "sam")
+    expenses.submit("expense/Sam", "submit", {"amount": 5}, actor="bo")
+    expenses.submit("expense/1", "submit", {"amount": 5}, actor="sam")
+    expenses.propose("expense/1", "decline", actor="SAM")
+    expenses.submit("diary/bo", "write", {"text": "lunch with Sam."}, actor="bo")
+    expenses.note("notes:n", "n", {"text": "the same sample"}, actor="bo")
+    ran = cli("erase", "sam", "--yes")
+    assert "can be read any more" not in ran.out
+    assert "expense has them as the actor (2 events" in ran.out
+    found = cli("erase", "sam", "--yes", "--json").json["remains"]
+    assert [(each["where"], each["how"], each["events"]) for each in found] == [
+        ("expense/Sam", "instance", 1),
+        ("expense", "actor", 2),
+        ("diary", "text", 1),
+    ]

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -219,3 +221,23 @@ def test_the_server_sweeps_when_it_has_a_key_and_tries_again_after_a_failure(
     asked = len(clerk.paths)
     sweeps.sweep_if_due(journal, Clerk())
     assert len(clerk.paths) == asked
+
+
+def test_a_later_sweep_finishes_an_erasure_that_a_reader_held_up(users, cli, db, monkeypatch):
+    monkeypatch.setattr("inner_os.store.protocol.READER_WAIT_SECONDS", 0)
+    with closing(sqlite3.connect(db, isolation_level=None)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM person_keys").fetchall()
+        assert [cli("sweep").code for _ in range(2)] == [4, 4]
+        reader.execute("COMMIT")
+        assert cli("sweep", "--json").json["checked"] == 1
+        left = b"".join(path.read_bytes() for path in db.parent.glob(f"{db.name}*"))
+    assert (b"user_a" in left, b"user_b" in left, b"user_c" in left) == (True, False, False)
+
+
+def test_a_delivery_is_answered_while_its_erasure_still_waits(url, journal, monkeypatch):
+    enrol(journal, "user_a")
+    with journal.transaction(), monkeypatch.context() as patch:
+        patch.setattr("inner_os.web.webhook.ANSWER_SECONDS", 0.05)
+        assert deliver(url, deletion("user_a")).status_code == 503
+    assert deliver(url, deletion("user_a")).status_code == 200
+    assert journal.people() == []
