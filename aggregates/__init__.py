@@ -13,7 +13,9 @@ GROUP = "inner-os.group"
 # Each is the `Aggregate` of the same name, less our prefix, in the module of that name.
 BUILT_IN = ("backlog", "dimension", "fatigue", "proof", "proposal", "stage", GROUP)
 # The `shape` of each version before the present one, oldest first.
-EARLIER_SHAPES: dict[str, tuple[str, ...]] = {}
+EARLIER_SHAPES: dict[str, tuple[str, ...]] = {"fatigue": ("e791938fb08de1b0b331541c6918cb2f",)}
+# Personal now, but not at first. That never changes in a journal, so each has a `plain_NAME` too.
+_ONCE_PLAIN = ("fatigue",)
 # Kept for later ones, since users' journals may have any other name.
 _OUR_PREFIX = "inner-os."
 
@@ -22,14 +24,17 @@ def is_reserved(name: str) -> bool:
     return name in BUILT_IN or name.startswith(_OUR_PREFIX)
 
 
-def built_in(name: str) -> Machine | None:
+def built_in(name: str, stored: Machine | None = None) -> Machine | None:
+    """The present version: for a journal that has `stored`, the one that can replace it."""
+    if name in _ONCE_PLAIN and stored and not stored.spec.personal:
+        return _compiled(name, "plain_")
     return _compiled(name) if name in BUILT_IN else None
 
 
 @cache
-def _compiled(name: str) -> Machine:
+def _compiled(name: str, form: str = "") -> Machine:
     short = name.removeprefix(_OUR_PREFIX)
-    compiled: Machine = getattr(import_module(f"{__name__}.{short}"), short).compile()
+    compiled: Machine = getattr(import_module(f"{__name__}.{short}"), form + short).compile()
     return compiled
 
 
@@ -46,7 +51,7 @@ def shape(machine: Machine) -> str:
 
 def built_in_version(machine: Machine) -> int | None:
     """Which version of a built-in machine a definition is, if this release knows it."""
-    if (shipped := built_in(machine.name)) is None:
+    if (shipped := built_in(machine.name, machine)) is None:
         return None
     shapes, its = [*EARLIER_SHAPES.get(machine.name, ()), shape(shipped)], shape(machine)
     return shapes.index(its) + 1 if its in shapes else None

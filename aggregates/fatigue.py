@@ -5,6 +5,7 @@ Commands carry observations, never results: each decision is computed here, from
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from attrs import evolve
 
@@ -38,7 +39,9 @@ from inner_os.aggregates.fatigue_terms import (
     worse,
 )
 from inner_os.aggregates.own_days import DAYS, SetDay
-from inner_os.machine import ANY, SAME, Context, Note, PerDay, machine
+from inner_os.machine import ANY, SAME, Aggregate, Context, Note, PerDay, machine
+
+_RESETS = (Action.RESET_SHORT, Action.RESET_LONG)
 
 
 def is_started(data: Workday, at: datetime) -> bool:
@@ -78,16 +81,34 @@ def _working_on(
     )
 
 
+def reset_due(data: Workday) -> Action | None:
+    """The reset that the last tick required, until it is recorded or the band is set worse."""
+    judged = data.last_tick and data.last_tick.output.recommended_fatigue_band
+    return data.due if data.due in _RESETS and data.band is judged else None
+
+
+def band_if_passed(data: Workday, mode: Mode) -> Band:
+    """What the resets since the last tick make of the band, if the next O-tests pass."""
+    if data.rested is not Length.SHORT:
+        return Band.OK if data.rested else data.band
+    asked = data.last_tick and data.last_tick.output.required_action
+    # In YELLOW, rising fatigue takes a long reset, unless a short one is what was asked for.
+    if (mode, data.band) == (Mode.YELLOW, Band.RISING) and asked is not Action.RESET_SHORT:
+        return data.band
+    return shifted(data.band, -1)
+
+
 def _ruling(data: Workday, cmd: Tick, ctx: Context) -> Ruling:
     mode, band, started = Mode(ctx.state), data.band, is_started(data, ctx.at)
-    if started and data.rested and all_pass(cmd.otest_results):
-        band = Band.OK if data.rested is Length.LONG else shifted(band, -1)
+    if started and all_pass(cmd.otest_results):
+        band = band_if_passed(data, mode)
     if started and data.block:
         others = data.ctx_blocks - (data.block.pattern_class is Pattern.CTX)
         inputs = evolve(
             _working_on(data.block, ctx.at, mode, band, others),
             timer_phase=data.timer.phase if data.timer else Phase.WORK,
             rising_before=data.rising_before,
+            reset_due=reset_due(data),
         )
     else:
         inputs = Situation(mode, band, missing=(NO_BLOCK if started else NO_PREFLIGHT,))
@@ -97,6 +118,11 @@ def _ruling(data: Workday, cmd: Tick, ctx: Context) -> Ruling:
 
 def started(data: Workday, cmd: object, ctx: Context) -> str | None:
     return None if is_started(data, ctx.at) else NO_PREFLIGHT
+
+
+def not_red(data: Workday, cmd: Open, ctx: Context) -> str | None:
+    is_over = ctx.state == Mode.RED and is_started(data, ctx.at)
+    return "the mode is RED, so today's work is over" if is_over else None
 
 
 def no_block(data: Workday, cmd: Open, ctx: Context) -> str | None:
@@ -179,7 +205,7 @@ def _closed(data: Workday, cmd: Close, ctx: Context) -> Workday:
     last = data.end_pointer if data.end_pointer and data.end_pointer.date == data.day else None
     goal = work.exit_condition if (work := data.block or last) else None
     pointer = EndPointer(data.day or ctx.day, Mode(ctx.state), data.band, goal, cmd.next)
-    due = data.due if data.due in (Action.RESET_SHORT, Action.RESET_LONG) else None
+    due = data.due if data.due in _RESETS else None
     return evolve(data, block=None, end_pointer=pointer, due=due, timer=None)
 
 
@@ -200,25 +226,29 @@ def _with_day_set(data: Workday, cmd: SetDay) -> Workday:
     return evolve(data, day_starts=starts, zone=zone)
 
 
-# A command that can come before a day's preflight names no destination: one that did would
-# hold yesterday's mode for the whole of today.
-fatigue = (
-    machine("fatigue", Mode.GREEN, Workday(), monotonic=DAYS)
-    .on(Preflight, ANY, Mode.GREEN, guards=[_asks_for(Mode.GREEN)], back=True)
-    .on(Preflight, ANY, Mode.YELLOW, guards=[_asks_for(Mode.YELLOW)], back=True)
-    .on(Preflight, ANY, Mode.RED, guards=[_asks_for(Mode.RED)])
-    .on(Open, ANY, SAME, guards=[started, no_block, legal], update=_in_the_day)
-    .on(Tick, Mode.GREEN, Mode.YELLOW, guards=[downgrades], notes=[_explained])
-    .on(Tick, Mode.YELLOW, Mode.RED, guards=[downgrades], notes=[_explained])
-    .on(Tick, ANY, SAME, guards=[started], notes=[_explained])
-    .on(Tick, ANY, None, notes=[_explained])
-    .on(Reset, ANY, SAME, guards=[started], update=_in_the_day)
-    .on(Close, ANY, None, guards=[has_end], update=_closed)
-    .on(SetTimer, ANY, None, guards=[started], update=_timed)
-    .on(SetDay, ANY, None)
-    .fold(Preflight, _preflown)
-    .fold(Open, _opened)
-    .fold(Tick, _ticked)
-    .fold(Reset, _rested)
-    .fold(SetDay, _with_day_set)
-)
+def _declared(*, personal: bool) -> Aggregate[Mode, Workday, Any]:
+    # A command that can come before a day's preflight names no destination: one that did would
+    # hold yesterday's mode for the whole of today.
+    return (
+        machine("fatigue", Mode.GREEN, Workday(), monotonic=DAYS, personal=personal, version=2)
+        .on(Preflight, ANY, Mode.GREEN, guards=[_asks_for(Mode.GREEN)], back=True)
+        .on(Preflight, ANY, Mode.YELLOW, guards=[_asks_for(Mode.YELLOW)], back=True)
+        .on(Preflight, ANY, Mode.RED, guards=[_asks_for(Mode.RED)])
+        .on(Open, ANY, SAME, guards=[started, not_red, no_block, legal], update=_in_the_day)
+        .on(Tick, Mode.GREEN, Mode.YELLOW, guards=[downgrades], notes=[_explained])
+        .on(Tick, Mode.YELLOW, Mode.RED, guards=[downgrades], notes=[_explained])
+        .on(Tick, ANY, SAME, guards=[started], notes=[_explained])
+        .on(Tick, ANY, None, notes=[_explained])
+        .on(Reset, ANY, SAME, guards=[started], update=_in_the_day)
+        .on(Close, ANY, None, guards=[has_end], update=_closed)
+        .on(SetTimer, ANY, None, guards=[started], update=_timed)
+        .on(SetDay, ANY, None)
+        .fold(Preflight, _preflown)
+        .fold(Open, _opened)
+        .fold(Tick, _ticked)
+        .fold(Reset, _rested)
+        .fold(SetDay, _with_day_set)
+    )
+
+
+fatigue, plain_fatigue = _declared(personal=True), _declared(personal=False)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from attrs import evolve
+
 from inner_os.aggregates.fatigue_terms import (
     Action,
     Band,
@@ -83,6 +85,10 @@ def decide(now: Situation) -> Decision:
     if not all_pass(now.otest_results):
         band = shifted(band, 1)
 
+    # With a reset still owed, a pass is no sign of more fatigue: it may only have gone unrecorded.
+    if now.reset_due and mode is not Mode.RED and all_pass(now.otest_results):
+        return _asked_again(now, now.reset_due, mode, band)
+
     # Mode and band give the action.
     row = TABLE[mode, band]
     if band is Band.RISING and now.rising_before:
@@ -99,6 +105,18 @@ def micro_step(now: Situation) -> MicroStep:
     """Work goes round: read something, write something, check it."""
     turns = (MicroStep.EXTRACT, MicroStep.WRITE, MicroStep.CHECK)
     return turns[now.steps % len(turns)]
+
+
+def _asked_again(now: Situation, reset: Action, mode: Mode, band: Band) -> Decision:
+    length = reset.removeprefix("reset_")
+    row = Row(Verdict[reset.name], mode, reset)
+    if now.timer_phase is not Phase.WORK:
+        return _worded(_during_reset(row, now), now, mode, band)
+    return evolve(
+        _worded(row, now, mode, band),
+        why=f"The O-tests passed, but a {length} reset is due and none is recorded.",
+        fallback=f"If you have taken it, record it with `focus reset {length}` and tick again.",
+    )
 
 
 def _during_reset(row: Row, now: Situation) -> Row:

@@ -96,6 +96,8 @@ class Situation:
     steps: int = 0
     # What is wrong with the snapshot or the block.
     missing: tuple[str, ...] = ()
+    # A reset that was required and has not been recorded.
+    reset_due: Action | None = None
 
 
 @frozen

@@ -82,7 +82,7 @@ def define(view: View, request: Define) -> Decision[Outcome]:
 def _is_built_in(old: Machine | None, new: Machine) -> bool:
     """Whether `new` is a released version of a built-in machine, and no step back from `old`."""
     version, before = built_in_version(new), built_in_version(old) if old else 0
-    is_ours = new.classes is None or new is built_in(new.name)
+    is_ours = new.classes is None or new is built_in(new.name, new)
     return is_ours and version is not None and before is not None and before <= version
 
 

@@ -228,7 +228,7 @@ class View(ABC):
                 )
             if built_in_version(machine) is None:
                 raise VersionSkew(f"the journal has a later {name} than this one; upgrade Inner OS")
-            return code
+            return built_in(name, machine) or code
         if not machine.has_rules:
             raise BadInput(
                 f"{name} is declared in Python, and deciding needs its code: pass "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, TypeVar
 
@@ -33,15 +33,18 @@ from inner_os.aggregates.fatigue_terms import (
 )
 from inner_os.aggregates.own_days import SetDay
 from inner_os.decider.outcomes import Refused
-from inner_os.decider.view import too_far_ahead
+from inner_os.decider.view import not_ahead, too_far_ahead
 from inner_os.errors import BadInput, NotFound, RolledBack
 from inner_os.focus.schedule import Schedule
 from inner_os.journal import clock
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, When, engine_of
-from inner_os.text import unknown
+from inner_os.text import counted, unknown
 
 Choice = TypeVar("Choice", bound=StrEnum)
+
+# A new day that starts sooner than this after working in RED has had no night before it.
+_A_NIGHT = timedelta(hours=6)
 
 
 @frozen
@@ -54,6 +57,8 @@ class Status:
     started: bool
     mode: Mode
     data: Workday
+    # Only a preflight gives one.
+    warning: str | None = None
 
 
 @frozen
@@ -91,9 +96,11 @@ class Focus:
     ) -> Status | Refused:
         """Start or resume the day. `day_starts` and `zone` are kept for later days too."""
         command = Preflight(_member(Mode, mode), _member(Band, band))
-        if day_starts is None and zone is None:
-            return self._send(command, at=at)
-        return self._send(SetDay(day_starts, zone), command, at=at)
+        days = [] if day_starts is None and zone is None else [SetDay(day_starts, zone)]
+        before, outcome = self._status(at), self._send(*days, command, at=at)
+        if isinstance(outcome, Refused) or before.mode is not Mode.RED or outcome.mode is Mode.RED:
+            return outcome
+        return evolve(outcome, warning=self._short_night(outcome.at))
 
     def open(
         self,
@@ -126,7 +133,7 @@ class Focus:
             "exit_condition": exit_condition,
             "why": decision.why,
         }
-        self.journal.note(self.stream, "denial", note, actor=self.actor, at=now.at)
+        self._note("denial", note, now.at)
         return Denied(decision, outcome, now.at)
 
     def tick(self, otests: Mapping[str, str] | None = None, *, at: When = None) -> Status | Refused:
@@ -140,10 +147,40 @@ class Focus:
     def close(self, next: str | None = None, *, at: When = None) -> Status | Refused:
         return self._send(Close((next or "").strip() or None), at=at)
 
+    def note(self, text: str, *, at: When = None) -> Status:
+        """Keep a line with the day. It needs no preflight, and is allowed in any mode."""
+        if not isinstance(text, str) or not text.strip():
+            raise BadInput("the note is empty")
+        self._note("note", {"text": text.strip()}, clock.instant(at))
+        return self._status(at)
+
     def set_timer(
         self, phase: str, seconds: float, *, paused: bool = False, at: When = None
     ) -> Status | Refused:
         return self._send(SetTimer(_member(Phase, phase), float(seconds), paused), at=at)
+
+    def _note(self, kind: str, data: Mapping[str, str], at: datetime | None) -> None:
+        not_ahead(at, engine_of(self.journal).now())
+        with self.journal.transaction():
+            # A note cannot be a person's first event, so a command that changes nothing is.
+            if not self._status(at).version:
+                self._handle.submit(SetDay(), actor=self.actor, at=at)
+            self.journal.note(self.stream, kind, data, actor=self.actor, at=at)
+
+    def _short_night(self, at: datetime) -> str | None:
+        # What was typed between the two days names no destination, and is no work.
+        worked = [
+            event.at
+            for event in self.journal.history(self.stream)
+            if event.kind == "applied"
+            and event.details["to"] == Mode.RED
+            and event.details.get("dest_named", True)
+        ]
+        if not worked or (rest := at - worked[-1]) >= _A_NIGHT:
+            return None
+        hours, minutes = divmod(int(rest.total_seconds()) // 60, 60)
+        ago = counted(hours, "hour") if hours else counted(minutes, "minute")
+        return f"you were in RED {ago} ago, and a new day is not a night's sleep"
 
     def _status(self, at: When, as_of: When = None) -> Status:
         when = clock.instant(at) or engine_of(self.journal).now()

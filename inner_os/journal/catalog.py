@@ -122,7 +122,7 @@ class Catalog:
         """The code at hand if it is that of a stored definition, else the definition alone."""
         if not stored.spec.typed:
             return stored
-        if code := built_in(stored.name):
+        if code := built_in(stored.name, stored):
             return code if shape(code) == shape(stored) else stored
         versions = self._versions.get(stored.name, ())
         # Of several that would do, the first: the revision is older than what tells them apart.

@@ -15,7 +15,7 @@ from inner_os.testing import given
 
 NINE = "2025-01-06T09:00Z"
 NEXT_DAY = "2025-01-07T09:00Z"
-GREEN, RED = Preflight(Mode.GREEN), Preflight(Mode.RED)
+GREEN, YELLOW, RED = map(Preflight, Mode)
 SYL = Open(Pattern.SYL, "one bullet", ("refactor",))
 CTX = Open(Pattern.CTX, "tidy", ("refactor",), Window.CONTEXT)
 PASS, FAIL = (Tick((OTest("t", result),)) for result in (Result.PASS, Result.FAIL))
@@ -36,7 +36,21 @@ def decision(day):
         ([PASS], "GREEN", Band.OK, "CONTINUE"),
         ([Tick()], "GREEN", Band.RISING, "RESET_SHORT"),
         ([FAIL, SHORT, PASS], "GREEN", Band.OK, "CONTINUE"),
-        ([FAIL, PASS], "YELLOW", Band.RISING, "RESET_SHORT"),
+        ([FAIL, PASS, PASS], "GREEN", Band.RISING, "RESET_SHORT"),
+        ([FAIL, PASS, SHORT, PASS], "GREEN", Band.OK, "CONTINUE"),
+        ([FAIL, Close(), SYL, PASS], "GREEN", Band.RISING, "RESET_SHORT"),
+        ([FAIL, FAIL, PASS], "YELLOW", Band.NEAR_LIMIT, "RESET_LONG"),
+        (
+            [FAIL, Preflight(Mode.GREEN, Band.NEAR_LIMIT), PASS],
+            "YELLOW",
+            Band.NEAR_LIMIT,
+            "DOWNGRADE",
+        ),
+        ([YELLOW, FAIL, SHORT, PASS], "YELLOW", Band.RISING, "RESET_LONG"),
+        ([YELLOW, FAIL, SHORT, PASS, SHORT, PASS], "YELLOW", Band.RISING, "RESET_LONG"),
+        ([YELLOW, FAIL, SHORT, Close(), PASS, SYL, PASS], "YELLOW", Band.RISING, "RESET_LONG"),
+        ([YELLOW, FAIL, SHORT, PASS, LONG, PASS], "YELLOW", Band.OK, "CONTINUE"),
+        ([FAIL, SHORT, PASS, FAIL, SHORT, PASS], "YELLOW", Band.OK, "CONTINUE"),
         ([FAIL, SHORT, PASS, FAIL], "YELLOW", Band.RISING, "RESET_SHORT"),
         ([FAIL, SHORT, FAIL], "YELLOW", Band.NEAR_LIMIT, "DOWNGRADE"),
         ([FAIL, FAIL, SHORT, SHORT, PASS], "YELLOW", Band.RISING, "RESET_LONG"),
@@ -50,6 +64,11 @@ def decision(day):
 def test_ticks_and_resets_move_the_band_and_the_mode(history, mode, band, decided):
     day = after(GREEN, SYL, *history).then(mode, band=band).then_noted("decision")
     assert decision(day) == decided
+
+
+def test_no_block_opens_in_red_until_the_next_day():
+    day = after(RED).when(SYL, at=NINE).then_refused("work is over")
+    day.when(GREEN, at=NEXT_DAY).when(SYL, at=NEXT_DAY).then(Mode.GREEN)
 
 
 def test_a_second_preflight_improves_nothing():
@@ -66,7 +85,7 @@ def test_a_day_has_one_ctx_block_which_does_not_count_against_itself():
 
 
 def test_what_comes_before_the_mornings_preflight_does_not_hold_yesterdays_mode():
-    day = after(Preflight(Mode.RED, Band.RISING), SYL)
+    day = after(GREEN, SYL, Preflight(Mode.RED, Band.RISING))
     day.when(FAIL, at=NEXT_DAY).then(Mode.RED, band=Band.RISING)
     assert decision(day) == "NOTES_ONLY"
     day.when(LONG, at=NEXT_DAY).then_refused("no preflight")

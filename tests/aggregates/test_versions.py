@@ -7,6 +7,7 @@ from support import forge, rewrite, sql
 
 from inner_os import BadInput, Journal, aggregates
 from inner_os.aggregates import BUILT_IN, EARLIER_SHAPES, built_in, shape
+from inner_os.aggregates.fatigue import plain_fatigue
 from inner_os.audit import replay, verify
 from inner_os.focus import Focus
 from inner_os.machine import Machine
@@ -16,7 +17,7 @@ RELEASED = {
     "inner-os.group": ["fd5d24a2bed5e2de3517c82b39e21e83"],
     "backlog": ["48a0a0fdd3415e3674b672393eaf2f14"],
     "dimension": ["f454684820f794b785f0864150eb0f09"],
-    "fatigue": ["e791938fb08de1b0b331541c6918cb2f"],
+    "fatigue": ["e791938fb08de1b0b331541c6918cb2f", "07fe898d345db0b4b0f0e74218c1a5c8"],
     "proof": ["61cddfeddd5bc596680ecc1e218b8890"],
     "proposal": ["ec4fadf5ab0f21622acb45ec29f7fad6"],
     "stage": ["bf9ead8b8f06e0a37ec62260a45b7af1"],
@@ -26,6 +27,12 @@ RELEASED = {
 def test_every_released_shape_is_still_known():
     known = {name: [*EARLIER_SHAPES.get(name, ()), shape(built_in(name))] for name in BUILT_IN}
     assert known == RELEASED
+
+
+def test_fatigues_plain_form_differs_in_nothing_else():
+    plain = built_in("fatigue", plain_fatigue.compile())
+    assert not plain.spec.personal
+    assert plain.definition | {"personal": True} == built_in("fatigue").definition
 
 
 def test_renaming_a_guard_breaks_no_journal(db):

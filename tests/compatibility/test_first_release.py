@@ -11,6 +11,7 @@ from attrs import frozen
 from support import EXPENSE, ROOT, assert_sound, make, module, passed, step
 
 from inner_os import Journal, VersionSkew, audit
+from inner_os.focus import Focus
 from inner_os.machine import machine
 
 COMMIT = "3f53e93"
@@ -72,13 +73,29 @@ def test_both_releases_write_one_journal_and_each_verifies_it(first, location):
         proposal = first("j.propose('expense/1', 'pay').proposal")
         assert journal.approve(proposal, actor="bo", note="$1").state == "paid"
         journal.submit("stage/ana", "log", {"note": "Z"})
-        journal.submit("fatigue/ana", "preflight", {"mode": "GREEN"})
         assert first("j.submit('stage/ana', 'log').version") == 2
     with Journal(location) as journal:
         assert journal.erase("ana")
         assert [event.kind for event in journal.history("journal")] == ["created", "release"]
         assert audit.verify(journal).problems == []
     assert first("[each.problem for each in audit.verify(j).problems]") == []
+
+
+def test_the_first_releases_fatigue_takes_todays_rules_and_stays_in_the_clear(first, audited, cli):
+    block = {"pattern_class": "SYL", "exit_condition": "x", "illegal_moves": ["y"]}
+    for trigger, args in (("preflight", {"mode": "RED"}), ("open", block)):
+        assert first(f"bool(j.submit('fatigue/sam', {trigger!r}, {args}, at='2025-01-06T09:00Z'))")
+    sam = Focus(audited, "sam")
+    assert sam.status("2025-01-06T10:00Z").data.block.exit_condition == "x"
+    assert sam.note("enough", at="2025-01-06T10:00Z") and sam.close(at="2025-01-06T10:00Z")
+    assert not sam.open("SYL", "x", ["y"], at="2025-01-06T10:00Z")
+    assert Focus(audited, "bo").preflight("GREEN")
+    assert (audited.people(), len(audited.history("definition:fatigue"))) == ([], 2)
+    erased = cli("erase", "sam", "--yes", "--json").json
+    assert [(each["where"], each["how"]) for each in erased["remains"]] == [
+        ("fatigue/sam", "instance")
+    ]
+    assert "fatigue/sam is not encrypted" in cli("erase", "sam", "--yes").out
 
 
 def test_format_2_shuts_the_first_release_out_even_where_it_is_open(first, location, tmp_path):

@@ -169,3 +169,65 @@ def test_a_line_added_after_closing_keeps_what_the_work_was(focus):
         focus(line)
     pointer = focus("close --next sources --json").json["end_pointer"]
     assert (pointer["exit_condition"], pointer["next"]) == ("bullet", "sources")
+
+
+def test_a_note_needs_no_preflight_and_is_erased_with_the_day(focus, cli):
+    assert focus("note 'the brief is unclear'").out.startswith("Noted.")
+    focus("preflight --mode red")
+    assert focus("note enough").code == 0
+    assert focus("note ' '").code == 2
+    assert re.findall("unclear|enough", cli("log", "fatigue/ana").out) == ["unclear", "enough"]
+    assert cli("erase", "ana", "--yes", "--json").json == {"erased": True}
+    assert (cli("state", "fatigue/ana").code, cli("verify").code) == (2, 0)
+    assert "unclear" not in cli("log").out
+
+
+def test_a_short_reset_says_that_the_long_one_is_still_due(focus):
+    for line in ("preflight --mode yellow", SYL, "tick --otest fail"):
+        focus(line)
+    assert "The long one is still due" in focus("reset short").out
+    assert "`focus reset long`" in focus("tick --otest pass").out
+
+
+@pytest.mark.parametrize(
+    ("night", "morning", "mode", "ago"),
+    [
+        ("red", "04:05", "green", "15 minutes"),
+        ("red", "09:49", "yellow", "5 hours"),
+        ("red", "09:50", "green", None),
+        ("red", "04:05", "red", None),
+        ("yellow", "04:05", "green", None),
+    ],
+)
+def test_a_preflight_soon_after_a_red_night_warns(focus, night, morning, mode, ago):
+    focus(f"preflight --mode {night}", "03:50")
+    focus("tick", morning)
+    ran = focus(f"preflight --mode {mode} --json", morning)
+    assert (ran.code, ran.json["mode"]) == (0, mode.upper())
+    assert f"RED {ago} ago" in ran.json["warning"] if ago else "warning" not in ran.json
+
+
+def test_a_person_has_one_day_in_every_project_unless_a_journal_is_named(focus, cli, monkeypatch):
+    monkeypatch.delenv("INNER_OS_DB")
+    focus("preflight --mode red")
+    cli("init")
+    assert focus("preflight --mode green").code == 1
+    assert focus("status --json").json["mode"] == "RED"
+    assert focus("preflight --mode green --db .inner-os/journal.db").code == 0
+    other = cli("erase", "ana", "--yes", "--json").json["other_journal"]
+    assert cli("erase", "ana", "--yes", "--db", other, "--json").json == {"erased": True}
+    assert focus("status --json").json["mode"] is None
+
+
+def test_days_in_a_projects_journal_are_pointed_to(focus, cli, monkeypatch):
+    monkeypatch.delenv("INNER_OS_DB")
+    cli("init")
+    assert focus("status").err == ""
+    focus("preflight --mode red --db .inner-os/journal.db")
+    assert ".inner-os/journal.db" in focus("status").err
+
+
+def test_run_says_in_one_line_that_windows_lacks_what_it_needs(focus, monkeypatch):
+    monkeypatch.delattr("signal.SIGHUP")
+    ran = focus("run")
+    assert (ran.code, len(ran.err.splitlines()), "Windows" in ran.err) == (2, 1, True)

@@ -99,3 +99,11 @@ def test_closing_the_window_pauses_a_run_that_began_at_another_time(ana):
     terminal.process.wait()
     timer = ana.status("2025-01-06T10:00").data.timer
     assert (timer.since, timer.seconds > 0) == (None, True)
+
+
+@pytest.mark.parametrize(("answer", "decision"), [("y", "CONTINUE"), ("n", "RESET_SHORT")])
+def test_a_passed_tick_asks_about_a_reset_that_was_not_recorded(working, answer, decision):
+    working.tick({"a": "fail"})
+    terminal = Terminal("focus", "tick", "--otest", "pass").expect("Did you take it?")
+    assert terminal.send(f"{answer}\n").expect(decision).finish() == 0
+    assert working.status().mode == "GREEN"

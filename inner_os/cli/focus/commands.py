@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +12,12 @@ import click
 from attrs import evolve
 
 from inner_os import BadInput
+from inner_os.aggregates.fatigue import reset_due
 from inner_os.aggregates.fatigue_data import Length
 from inner_os.aggregates.fatigue_terms import Band, Mode, Pattern, Result, Window
 from inner_os.aggregates.own_days import DAYS, LOCAL_ZONE
 from inner_os.cli.focus import output, questions
-from inner_os.cli.focus.steps import Steps, find_schedule, reader
+from inner_os.cli.focus.steps import Steps, find_schedule, note_earlier_days, reader
 from inner_os.cli.output import print_json, say
 from inner_os.cli.settings import Group, Settings, command, shared_options
 from inner_os.documents import read_document
@@ -93,6 +95,8 @@ def run(
 
     Ctrl-C pauses, and the same command resumes.
     """
+    if sys.platform == "win32" or not hasattr(signal, "SIGHUP"):
+        raise BadInput("`focus run` does not work on Windows; use `focus tick` and your own timer")
     from inner_os.cli.focus.run import Run
 
     if settings.as_json or not questions.on_terminal():
@@ -111,6 +115,7 @@ def run(
 @_AT
 def preflight(settings: Settings, mode: str | None, **given: Any) -> int:
     """Start or resume the day, and see where you stopped."""
+    note_earlier_days(settings, None)
     return Steps(settings).preflight(mode or questions.mode(), **given)
 
 
@@ -153,10 +158,12 @@ def tick(
     """Get the next decision. On a terminal, the O-tests are asked."""
     steps = Steps(settings, use_model=not no_model)
     otests = {str(number): result for number, result in enumerate(results, 1)}
-    if not otests and questions.on_terminal():
-        now = steps.status(at)
-        if now.started and now.data.block:
-            otests = questions.otests(find_schedule(settings, schedule).otests)
+    if questions.on_terminal() and (now := steps.status(at)).started and now.data.block:
+        otests = otests or questions.otests(find_schedule(settings, schedule).otests)
+        if (due := reset_due(now.data)) and set(otests.values()) == {Result.PASS}:
+            length = due.removeprefix("reset_")
+            if now.mode is not Mode.RED and questions.took_reset(length):
+                steps.do(lambda focus: focus.reset(length, at=at))
     return steps.tick(otests, at)
 
 
@@ -166,6 +173,14 @@ def tick(
 def reset(settings: Settings, length: str, at: str | None) -> int:
     """Record a reset that you have finished."""
     return Steps(settings).reset(length, at)
+
+
+@command("note", 'focus note "the brief does not say which format"', group=focus)
+@click.argument("text")
+@_AT
+def note(settings: Settings, text: str, at: str | None) -> int:
+    """Write a note. It is allowed at any time, in any mode."""
+    return Steps(settings).note(text, at)
 
 
 @command("close", 'focus close --next "check the second bullet"', group=focus)
@@ -180,6 +195,7 @@ def close(settings: Settings, next_step: str | None, at: str | None) -> int:
 @_AT
 def status(settings: Settings, at: str | None) -> None:
     """Show the mode, the band, the block and what to do next."""
+    note_earlier_days(settings, at)
     now = reader(settings).status(at)
     if settings.as_json:
         print_json(output.status_fields(now))
@@ -195,6 +211,7 @@ def week(settings: Settings, at: str | None) -> None:
     from inner_os.cli.focus.week import draw
     from inner_os.focus.week import week as last_week
 
+    note_earlier_days(settings, at)
     person = reader(settings)
     now = person.status(at)
     days = last_week(person, now)

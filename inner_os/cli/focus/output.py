@@ -43,6 +43,7 @@ def status_fields(now: Status) -> dict[str, Any]:
         "mode": now.mode if has_begun else None,
         "band": data.band if has_begun else None,
         "started": now.started,
+        **({"warning": now.warning} if now.warning else {}),
         **asdict(data, filter=lambda field, _: field.name != "band", recurse=False),
     }
 

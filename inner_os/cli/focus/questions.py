@@ -59,6 +59,11 @@ def block(pattern: str | None, goal: str | None, illegal: tuple[str, ...]) -> Bo
     return Boundary(pattern, goal, illegal or (_needed("--illegal", "What will you not do?"),))
 
 
+def took_reset(length: str) -> bool:
+    question = f"A {length} reset was due. Did you take it? [y/n]"
+    return _choice("reset", question, {"yes": "yes", "no": "no"}) == "yes"
+
+
 def otests(questions: Mapping[str, str]) -> dict[str, str]:
     """The outcomes up to the first that is no pass. More could not change the decision."""
     results = {}

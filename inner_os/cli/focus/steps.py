@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 from attrs import asdict, evolve
 
-from inner_os import BadInput, Refused
-from inner_os.aggregates.fatigue_terms import Band, Decision
+from inner_os import BadInput, Refused, StoreError
+from inner_os.aggregates.fatigue import band_if_passed
+from inner_os.aggregates.fatigue_terms import Action, Band, Decision
 from inner_os.cli.focus import output
 from inner_os.cli.focus.questions import Boundary
-from inner_os.cli.output import print_json, say, say_error
+from inner_os.cli.output import hint, print_json, say, say_error, styled
 from inner_os.cli.settings import Settings
 from inner_os.focus import Denied, Focus, Schedule, Status, load_schedule
 from inner_os.focus.deferred import defer
@@ -31,24 +34,44 @@ def find_schedule(settings: Settings, named: Path | None) -> Schedule:
         return load_schedule(named)
     from platformdirs import user_config_path
 
-    folders = [user_config_path("inner-os", appauthor=False)]
-    if "://" not in (location := settings.location()):
-        folders.insert(0, Path(location).expanduser().parent)
+    journals = settings.location(), settings.outside_projects().location()
+    folders = [Path(each).expanduser().parent for each in journals if "://" not in each]
+    folders.append(user_config_path("inner-os", appauthor=False))
     found = [folder / _SCHEDULE for folder in folders if (folder / _SCHEDULE).exists()]
     return load_schedule(found[0]) if found else Schedule()
 
 
 def reader(settings: Settings) -> Focus:
     """Having no journal yet is no error, unless one was named: its name may be misspelt."""
+    settings = settings.outside_projects()
     is_new = settings.named_location() is None and settings.journal_is_missing()
     return Focus(settings.scratch_journal() if is_new else settings.journal(), settings.actor)
+
+
+def note_earlier_days(settings: Settings, at: When) -> None:
+    """The first release kept days in a project's journal. Say so until there are others."""
+    if settings.address() == settings.outside_projects().address() or settings.journal_is_missing():
+        return
+    if not reader(settings).status(at).version:
+        with suppress(StoreError):
+            if Focus(settings.journal(), settings.actor).status(at).version:
+                where = shlex.quote(settings.location())
+                say(
+                    f"note: this project's journal has earlier days; see them with --db {where}",
+                    err=True,
+                )
+
+
+def _noted(_: Status) -> None:
+    say("Noted.")
 
 
 class Steps:
     """Each gives its exit code. With `guided`, a run says what comes next, so they do not."""
 
     def __init__(self, settings: Settings, *, guided: bool = False, use_model: bool = True) -> None:
-        self.settings = settings
+        # A person has one day, whichever project they are in.
+        self.settings = settings.outside_projects()
         self.guided = guided
         self.use_model = use_model
         self._focus: Focus | None = None
@@ -57,6 +80,9 @@ class Steps:
         def describe(now: Status) -> None:
             output.levels(now)
             output.end_pointer(now.data.end_pointer)
+            if now.warning:
+                say(styled("warning: ", "yellow", bold=True), now.warning)
+                hint("if you have not slept: inner-os focus preflight --mode red")
 
         return self._report(self.do(lambda f: f.preflight(mode, band, at=at, **days)), describe, at)
 
@@ -78,15 +104,23 @@ class Steps:
         output.decision(decision)
         # What is piped is the five lines and no more.
         if sys.stdout.isatty() and not self.guided:
+            if decision.required_action is Action.WRITE_NOTE:
+                hint("to write the note: inner-os focus note TEXT")
             output.next_command(outcome)
         return 0
 
     def reset(self, length: str, at: When) -> int:
         def describe(now: Status) -> None:
-            lifts = " The band lifts if the next O-tests pass." * (now.data.band is not Band.OK)
-            say(f"{length.capitalize()} reset done.{lifts}")
+            lifts = band_if_passed(now.data, now.mode) is not now.data.band
+            more = " The band lifts if the next O-tests pass." * lifts
+            if now.data.due is Action.RESET_LONG:
+                more = " The long one is still due."
+            say(f"{length.capitalize()} reset done.{more}")
 
         return self._report(self.do(lambda focus: focus.reset(length, at=at)), describe, at)
+
+    def note(self, text: str, at: When) -> int:
+        return self._report(self.do(lambda focus: focus.note(text, at=at)), _noted, at)
 
     def close(self, next_step: str | None, at: When) -> int:
         outcome = self.do(lambda focus: focus.close(next_step, at=at))
