@@ -8,6 +8,7 @@ from typing import Any
 
 from inner_os import BadInput, Journal, Proposal
 from inner_os.cli.focus import output as focus_output
+from inner_os.cli.focus.steps import reader
 from inner_os.cli.output import (
     MOST_SHOWN,
     hint,
@@ -18,7 +19,7 @@ from inner_os.cli.output import (
     styled,
 )
 from inner_os.cli.settings import Settings, command
-from inner_os.focus import Focus, Status
+from inner_os.focus import Status
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import engine_of
 from inner_os.journal.views import Timer
@@ -29,7 +30,7 @@ from inner_os.text import counted
 def status(settings: Settings) -> None:
     """Show what waits for you, and what is stale, overdue or behind."""
     journal, actor = settings.journal(), actor_or_default(settings.actor)
-    now, day = engine_of(journal).now(), _focus_day(journal, actor)
+    now, day = engine_of(journal).now(), _focus_day(settings)
     waiting = journal.pending(approver=actor)
     stale = [each for each in journal.pending() if each.stale]
     overdue, subscribers = _overdue(journal, now), _subscribers(journal)
@@ -88,9 +89,9 @@ def _subscribers(journal: Journal) -> list[dict[str, Any]]:
     return [{"name": name, "position": place, "lag": last - place} for name, place in places]
 
 
-def _focus_day(journal: Journal, actor: str) -> Status | None:
+def _focus_day(settings: Settings) -> Status | None:
     try:
-        day = Focus(journal, actor).status()
+        day = reader(settings).status()
     except BadInput:
         # The journal may have another machine under that name.
         return None

@@ -219,6 +219,14 @@ def test_a_person_has_one_day_in_every_project_unless_a_journal_is_named(focus, 
     assert focus("status --json").json["mode"] is None
 
 
+def test_a_projects_status_shows_the_persons_one_day(cli, monkeypatch):
+    monkeypatch.delenv("INNER_OS_DB")
+    cli("init")
+    assert cli("status", "--json").json["focus"] is None
+    cli("focus", "preflight", "--mode", "red")
+    assert cli("status", "--json").json["focus"]["mode"] == "RED"
+
+
 def test_days_in_a_projects_journal_are_pointed_to(focus, cli, monkeypatch):
     monkeypatch.delenv("INNER_OS_DB")
     cli("init")
