@@ -9,7 +9,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from inner_os.events.streams import is_instance, machine_of
+from inner_os.events.streams import PROPOSAL, is_instance, machine_of
 from inner_os.journal.journal import Journal
 from inner_os.journal.views import Event
 from inner_os.machine.people import same_person
@@ -48,6 +48,8 @@ def _place(event: Event, id: str, word: re.Pattern[str]) -> tuple[str, How] | No
         if same_person(stream.partition("/")[2], id):
             return stream, "instance"
         where = machine_of(stream)
+    elif stream.startswith(PROPOSAL):
+        where = "proposal"
     if same_person(event.actor, id):
         return where, "actor"
     texts = _texts([stream, event.actor, *event.details.values()])

@@ -13,7 +13,7 @@ from inner_os.cli.output import hint, print_json, say, styled
 from inner_os.cli.settings import Settings, command
 from inner_os.text import counted, show
 
-_HOW = {"instance": "is not encrypted", "actor": "has them as the actor", "text": "has the name"}
+_HOW = {"instance": "has their id", "actor": "has them as the actor", "text": "has the name"}
 
 
 @command("erase", "erase user_42 --yes")

@@ -95,7 +95,7 @@ def test_the_first_releases_fatigue_takes_todays_rules_and_stays_in_the_clear(fi
     assert [(each["where"], each["how"]) for each in erased["remains"]] == [
         ("fatigue/sam", "instance")
     ]
-    assert "fatigue/sam is not encrypted" in cli("erase", "sam", "--yes").out
+    assert "fatigue/sam has their id" in cli("erase", "sam", "--yes").out
 
 
 def test_format_2_shuts_the_first_release_out_even_where_it_is_open(first, location, tmp_path):
