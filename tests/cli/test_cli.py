@@ -275,7 +275,7 @@ def test_the_demo_runs_real_commands_and_leaves_nothing_behind(cli, tmp_path):
 @pytest.mark.parametrize("name", list(all_commands()))
 def test_every_command_has_an_example_and_is_in_the_docs(cli, name):
     assert f"inner-os {name}" in cli(*name.split(), "--help").out.partition("Example")[2]
-    assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").rglob("*.md"))
 
 
 GROUPS = sorted({name.split()[0] for name in all_commands() if " " in name})
