@@ -40,6 +40,8 @@ if TYPE_CHECKING:
         WitnessKey,
     )
     from inner_os.machine.adoption import Adoption, adopt
+    from inner_os.prover.api import prove
+    from inner_os.prover.results import Proof
 else:
     # Loaded on first use, so that `inner-os --help` does not wait for a database library.
     _HOMES = {
@@ -63,6 +65,8 @@ else:
             "WitnessKey",
         ],
         "machine.adoption": ["Adoption", "adopt"],
+        "prover.api": ["prove"],
+        "prover.results": ["Proof"],
     }
 
     __getattr__, __dir__ = loader(__name__, _HOMES)
@@ -85,6 +89,7 @@ __all__ = [
     "Journal",
     "NotFound",
     "Projection",
+    "Proof",
     "Proposal",
     "Proposed",
     "Refused",
@@ -101,4 +106,5 @@ __all__ = [
     "WitnessKey",
     "adopt",
     "load_machine",
+    "prove",
 ]

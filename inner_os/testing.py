@@ -22,9 +22,11 @@ from inner_os.journal.catalog import MachineSource, load_machine
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine import Aggregate
 from inner_os.machine.durations import duration
+from inner_os.prover import api, report
+from inner_os.prover.results import Proof
 from inner_os.text import unknown
 
-__all__ = ["Scenario", "given"]
+__all__ = ["Scenario", "assert_proved", "given"]
 
 _ACTOR = "tester"
 Machines = MachineSource | list[MachineSource] | tuple[MachineSource, ...]
@@ -47,6 +49,15 @@ def given(
     for command in history:
         scenario.when(command, at=at).then()
     return scenario
+
+
+def assert_proved(machine: MachineSource, *, timeout: float = api.TIMEOUT) -> Proof:
+    """AssertionError, with the steps, unless each invariant is proved and there is no finding."""
+    __tracebackhide__ = True
+    if not (proof := api.prove(machine, timeout=timeout)).ok:
+        lines = report.lines(proof, lambda data: " ".join(f"{n}={v}" for n, v in data.items()))
+        raise AssertionError("\n".join(f"{label}: {t}" if label else f"  {t}" for label, t in lines))
+    return proof
 
 
 class Scenario:

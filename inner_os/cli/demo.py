@@ -9,6 +9,7 @@ import sqlite3
 import tempfile
 from contextlib import chdir, closing, redirect_stdout
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from inner_os.cli.output import hint, print_json, say, styled
 from inner_os.cli.settings import Settings, command
 
 _JOURNAL = "demo.db"
+_HOLE, _FIX = "source: [submitted, accepted]", "source: submitted"
 
 
 class _Tour:
@@ -56,10 +58,10 @@ def demo(settings: Settings) -> None:
     """Take a guided tour, in a scratch journal."""
     tour = _Tour(as_json=settings.as_json)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        Path("expense.yaml").write_bytes(
-            files("inner_os.cli").joinpath("expense.yaml").read_bytes()
-        )
+        for name in ("expense.yaml", "claim.yaml"):
+            Path(name).write_bytes(files("inner_os.cli").joinpath(name).read_bytes())
         _walk(tour)
+        _prove(tour)
     if settings.as_json:
         print_json({"steps": tour.steps})
     else:
@@ -92,3 +94,15 @@ def _walk(tour: _Tour) -> None:
             "UPDATE stored_events SET state = CAST(replace(state, '\"120.50', '\"920.50') AS BLOB)"
         )
     tour.run("verify")
+
+
+def _prove(tour: _Tour) -> None:
+    if find_spec("z3") is None:
+        tour.tell("With pip install 'inner-os[prove]', this tour also finds a hole in a design.")
+        return
+    tour.tell("A design can be at fault too. This claim can be amended after it is accepted.")
+    tour.run("prove claim.yaml")
+    tour.tell(f'The fix is one line: for amend, "{_HOLE}" becomes "{_FIX}".')
+    claim = Path("claim.yaml")
+    claim.write_text(claim.read_text().replace(_HOLE, _FIX))
+    tour.run("prove claim.yaml")

@@ -40,6 +40,23 @@ def declared(settings: Settings, file: str | None) -> Machine:
     return load_machine(*offered.values())
 
 
+def named(settings: Settings, source: str) -> Machine:
+    """The machine in a file, of --app, or in the journal."""
+    path = Path(source)
+    is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json", ".scxml")
+    if (
+        is_path
+        or os.path.isfile(source)
+        or source in (each.name for each in settings.app_machines())
+    ):
+        return declared(settings, source)
+    if not settings.journal_is_missing():
+        return settings.journal().machine(source)
+    if source in BUILT_IN:
+        return settings.scratch_journal().machine(source)
+    raise NotFound(f"{source} is no file, and there is no journal at {settings.location()}")
+
+
 @command("check", "check expense.yaml", "check --app shop:order")
 @click.argument("file", required=False, type=_FILE)
 def check(settings: Settings, file: str | None) -> int:
@@ -110,20 +127,7 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
 @click.option("--format", "form", type=click.Choice(list(_DRAWERS)), default="mermaid")
 def diagram(settings: Settings, source: str, form: str) -> None:
     """Draw a machine, as Mermaid or Graphviz text or as an SVG picture."""
-    path = Path(source)
-    is_path = "/" in source or path.suffix.lower() in (".yaml", ".yml", ".toml", ".json", ".scxml")
-    if (
-        is_path
-        or os.path.isfile(source)
-        or source in (each.name for each in settings.app_machines())
-    ):
-        machine = declared(settings, source)
-    elif not settings.journal_is_missing():
-        machine = settings.journal().machine(source)
-    elif source in BUILT_IN:
-        machine = settings.scratch_journal().machine(source)
-    else:
-        raise NotFound(f"{source} is no file, and there is no journal at {settings.location()}")
+    machine = named(settings, source)
     text = _DRAWERS[form](machine)
     if settings.as_json:
         print_json({"machine": machine.name, "format": form, "diagram": text})

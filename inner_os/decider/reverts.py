@@ -65,7 +65,7 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
     was = _as_renamed(machine, was)
     history = before.history or {} if before else {}
     is_revised = case.asked.revision != view.revision(machine.name)
-    if why := _why_no_way_back(machine, target, was, history, before is None, is_revised):
+    if why := why_no_way_back(machine, target, was, history, before is None, is_revised):
         return Decision(commands.refusal(machine, target, instance, [why]))
     undoing = events.Applied(
         actor=request.actor,
@@ -121,7 +121,7 @@ def _as_renamed(machine: Machine, state: str) -> str:
     return AND.join(map(now, leaves_of(state)))
 
 
-def _why_no_way_back(
+def why_no_way_back(
     machine: Machine, target: str, was: str, history: History, is_first: bool, is_revised: bool
 ) -> str | None:
     tree = machine.tree

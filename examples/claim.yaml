@@ -1,0 +1,1 @@
+../inner_os/cli/claim.yaml

@@ -1,0 +1,310 @@
+"""Settling each question about a machine. They take turns, so that a hard one holds up no other."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
+
+from inner_os.machine.definition import Condition
+from inner_os.machine.invariants import broken
+from inner_os.machine.model import Context, Machine
+from inner_os.machine.values import MAX_DIGITS, Fields
+from inner_os.prover.api import Answer, Question, watched_triggers
+from inner_os.prover.examples import Example
+from inner_os.prover.replay import Made, Move, replay
+from inner_os.prover.results import PROVED, UNKNOWN, VIOLATED, Finding, Result, Step
+from inner_os.prover.solver import Goal, OutOfTime, Solver, Unrolling
+from inner_os.prover.system import ROUND, Breach, Place, Route, System, Watch, as_amended
+from inner_os.prover.trials import decided, histories
+from inner_os.stopwatch import seconds
+from inner_os.text import listed, show
+
+T = TypeVar("T")
+# It yields None when its turn is used up.
+Work = Generator[tuple[Question, Answer] | None, None, T]
+# Whether a history shows what is looked for, and if so in what words.
+Test = Callable[[Sequence[Made]], str | None]
+Shown = tuple[list[Step], str]
+
+_FIRST_TURN, _LONGEST_TURN_FOR_A_FINDING = 0.5, 4.0
+# Histories of up to this length are tried before a proof is.
+_SHORT = 4
+_MOST_FALSE_LEADS = 8
+
+
+def answers(machine: Machine, now: datetime, deadline: float) -> Iterator[tuple[Question, Answer]]:
+    analysis = _Analysis(machine, now)
+    waiting = deque((work, _FIRST_TURN) for work in analysis.questions())
+    while waiting and seconds() < deadline:
+        work, analysis.turn = waiting.popleft()
+        analysis.deadline = deadline
+        for answer in work:
+            if answer is None:
+                waiting.append((work, analysis.turn * 2))
+                break
+            yield answer
+
+
+class _Analysis:
+    def __init__(self, machine: Machine, now: datetime) -> None:
+        self._machine, self._now = machine, now
+        self.turn, self.deadline = _FIRST_TURN, 0.0
+        self._proved: list[dict[Place, Breach]] = []
+
+    def questions(self) -> Iterator[Work[None]]:
+        machine = self._machine
+        if machine.states_from:
+            yield from (self._by_trial(n) for n in range(len(machine.spec.invariants)))
+            return
+        system = System(machine)
+        places = [place for place in system.edges if place.exists]
+        breaches = [
+            {place: system.breach(place, each) for place in places}
+            for each in machine.spec.invariants
+        ]
+        solver = _solver(system)
+        yield from (self._invariant(solver, *each) for each in enumerate(breaches))
+        yield from (self._round(system, trigger) for trigger in watched_triggers(machine))
+        yield self._never_taken(solver)
+
+    def _give_turn(self, solver: Solver) -> None:
+        solver.until = min(seconds() + self.turn, self.deadline)
+
+    # Invariants
+
+    def _invariant(self, solver: Solver, number: int, breaches: dict[Place, Breach]) -> Work[None]:
+        invariant = self._machine.spec.invariants[number]
+        self._give_turn(solver)
+        goal = solver.suspects(breaches, self._proved)
+        found = yield from self._reach(solver, goal, breaches, partial(self._breaks, invariant))
+        if found is None:
+            self._proved.append(breaches)
+            result = Result(invariant.when, PROVED, [], self._premises(solver.system))
+        elif isinstance(found, str):
+            result = Result(invariant.when, UNKNOWN, [], found)
+        else:
+            result = Result(invariant.when, VIOLATED, *found)
+        yield ("invariant", number), result
+
+    def _by_trial(self, number: int) -> Work[None]:
+        invariant = self._machine.spec.invariants[number]
+        result = Result(invariant.when, UNKNOWN, [], "each instance has states of its own")
+        if found := self._tried(partial(self._breaks, invariant)):
+            result = Result(invariant.when, VIOLATED, found[0], f"{found[1]}; {_MAY_BE_SHORTER}")
+        yield ("invariant", number), result
+
+    def _breaks(self, invariant: Condition, history: Sequence[Made]) -> str | None:
+        machine, last = copy(self._machine), history[-1]
+        # A typed machine has those that are expressions first.
+        ordered = sorted(machine.spec.invariants, key=lambda each: not each.expression)
+        own = next(n for n, each in enumerate(ordered) if each is invariant)
+        machine.invariants = machine.invariants[own : own + 1]
+        context = Context(last.after.state, "", last.move.at, last.move.at.date())
+        return "; ".join(broken(machine, last.after, context)) or None
+
+    def _premises(self, system: System) -> str | None:
+        """What a proof takes as given, where it could matter to this machine."""
+        given = []
+        if system.rounds or system.grows:
+            given.append(f"no number needs over {MAX_DIGITS:,} digits")
+        if system.grows and system.has_time:
+            given.append("no time lies outside the years 1 to 9999")
+        if "now" in system.names:
+            given.append("the journal's clock never goes back")
+        if "now" in system.names and self._machine.backdate is not None:
+            given.append("no import, and no late timer of another instance, gets round `backdate`")
+        return f"as long as {'; '.join(given)}" if given else None
+
+    # Reaching a goal
+
+    def _reach(
+        self, solver: Solver, goal: Goal, breaches: dict[Place, Breach], test: Test
+    ) -> Work[Shown | str | None]:
+        """None if no history meets it. Otherwise a shortest one that does, or why it is open."""
+        unrolling, is_reachable = Unrolling(solver, goal), False
+        doubts: list[str] = []
+        # The lengths of histories that Z3 offered, and the journal did not bear out.
+        leads: list[int] = []
+        while goal and not unrolling.is_over() and len(leads) < _MOST_FALSE_LEADS:
+            self._give_turn(solver)
+            if unrolling.length > _SHORT or self.turn > _FIRST_TURN:
+                with suppress(OutOfTime):
+                    if not is_reachable and not leads and solver.is_out_of_reach(goal.items()):
+                        return None
+                    is_reachable = True
+                self._give_turn(solver)
+            try:
+                last = unrolling.length <= _SHORT and _SHORT
+                while not unrolling.is_over() and len(leads) < _MOST_FALSE_LEADS:
+                    if last and unrolling.length > last:
+                        break
+                    if seconds() > solver.until:
+                        raise OutOfTime
+                    if leads.count(unrolling.length) > 2 or not (path := unrolling.path()):
+                        unrolling.length += 1
+                        continue
+                    end = breaches.get(path[-1].dest, Breach(True, True, (), ()))
+                    moves: list[Move] = []
+                    self._give_turn(solver)
+                    with suppress(OverflowError, OutOfTime):
+                        moves = Example(solver, path, end.broken, end.hopes, self._now).moves()
+                    if shown := self._shown(moves, test):
+                        return _unless_shortest(shown, leads)
+                    leads.append(len(path))
+                    doubts += (*(doubt for edge in path for doubt in edge.doubts), *end.doubts)
+                    if len(leads) == 1 and (shown := self._tried(test, len(path))):
+                        return shown
+            except OutOfTime:
+                if leads:
+                    break
+                yield None
+        if not leads:
+            return None
+        if shown := self._tried(test):
+            return _unless_shortest(shown, leads)
+        if not self._machine.has_rules:
+            return "its code is not at hand; give it with --app"
+        if not doubts:
+            return "Z3 found ways to break it, but a journal did not bear them out"
+        return f"it may depend on what cannot be translated: {listed([*dict.fromkeys(doubts)][:4])}"
+
+    def _shown(self, moves: Sequence[Move], test: Test) -> Shown | None:
+        if not (moves and self._machine.has_rules):
+            return None
+        done = replay(self._machine, moves, self._now)
+        if done is None or (why := test(done[0])) is None:
+            return None
+        triggers = {move.trigger for move in moves} | {""}
+        if any(s.sends() for s in self._machine.spec.transitions if s.trigger in triggers):
+            why += "; sent commands are taken as accepted"
+        return done[1], why
+
+    def _tried(self, test: Test, longest: int | None = None) -> Shown | None:
+        for history in histories(self._machine, self._now) if self._machine.has_rules else ():
+            if len(history) > (longest or len(history)) or seconds() > self.deadline:
+                break
+            if test(history):
+                return self._shown([each.move for each in history], test)
+        return None
+
+    # Findings
+
+    def _round(self, plain: System, trigger: str) -> Work[None]:
+        watch = Watch(trigger, _undoing(plain, trigger))
+        solver = _solver(System(self._machine, watch))
+        goal = {ROUND: True} if ROUND in solver.into else {}
+        work = self._reach(solver, goal, {}, partial(self._goes_round, watch))
+        found = yield from self._briefly(work)
+        answer: Answer = None
+        if isinstance(found, str):
+            answer = f"whether the approval of {show(trigger)} can be got round: {found}"
+        elif found:
+            answer = Finding("round_approval", found[1], found[0])
+        yield ("round_approval", trigger), answer
+
+    def _briefly(self, work: Work[T]) -> Work[T | str]:
+        """Nobody asked for a finding, so it is not worth the whole of the time."""
+        while True:
+            try:
+                next(work)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            if self.turn >= _LONGEST_TURN_FOR_A_FINDING:
+                return "Z3 gave no answer in the time that it had"
+            yield None
+
+    def _goes_round(self, watch: Watch, history: Sequence[Made]) -> str | None:
+        machine, trigger = copy(self._machine), watch.trigger
+        machine.timed = {}
+        passes = [n for n, each in enumerate(history) if each.move.trigger == trigger]
+        passes = [n for n in passes if history[n].changes is not None]
+        if not passes or history[passes[-1]].is_gated or history[-1].is_gated:
+            return None
+        passed, *later = history[passes[-1] :]
+        if not later or any(
+            each.move.route is Route.REVERT or watch.is_undone(each.after.state)
+            for each in later
+        ):
+            return None
+
+        def needs_approval(data: Fields, args: Fields) -> bool:
+            change = decided(machine, passed.before._replace(data=data), passed.move._replace(args=args))
+            return bool(change and change.rules)
+
+        old = new = machine.data | passed.before.data, passed.move.args
+        for each in later:
+            old, new = new, as_amended(machine, trigger, *new, each.changes or {})
+        if needs_approval(*old) or not needs_approval(*new):
+            return None
+        last = later[-1]
+        was = machine.data | last.before.data
+        changed = [name for name, value in (last.changes or {}).items() if was[name] != value]
+        return (
+            f"{show(trigger)} passes with no approval, and {show(last.move.trigger)} then changes "
+            f"{listed(changed or [*(last.changes or ())])}, with none, into what would have needed it"
+        )
+
+    def _never_taken(self, solver: Solver) -> Work[None]:
+        left = {step.number for step in self._machine.transitions}
+        self._give_turn(solver)
+        with suppress(OutOfTime):
+            for edge in solver.walk():
+                yield from ((("never_taken", number), None) for number in edge.taken & left)
+                if not (left := left - edge.taken):
+                    return
+                self._give_turn(solver)
+        for number in sorted(left):
+            label = self._machine.label(number)
+            found = yield from self._briefly(self._is_never_taken(solver, number))
+            answer: Answer = None
+            if isinstance(found, str):
+                answer = f"whether {label} is ever taken: {found}"
+            elif found:
+                answer = Finding("never_taken", f"no history enables {label}")
+            yield ("never_taken", number), answer
+
+    def _is_never_taken(self, solver: Solver, number: int) -> Work[bool]:
+        goal = [(edge.source, edge.formula) for edge in solver.edges if number in edge.taken]
+        while True:
+            self._give_turn(solver)
+            with suppress(OutOfTime):
+                goal = [(place, term) for place, term in goal if solver.could(term)]
+                return not goal or solver.is_out_of_reach(goal)
+            yield None
+
+
+_MAY_BE_SHORTER = "there may be a shorter way"
+
+
+def _unless_shortest(shown: Shown, leads: Collection[int]) -> Shown:
+    steps, why = shown
+    return (steps, f"{why}; {_MAY_BE_SHORTER}") if min(leads, default=len(steps)) < len(steps) else shown
+
+
+def _solver(system: System) -> Solver:
+    # An example asks for each of these, so they must be among the solver's variables.
+    for name in ("actor", "at", "now", *(f"member {g}" for g in system.machine.spec.groups())):
+        system.given(name)
+    return Solver(system)
+
+
+def _undoing(system: System, trigger: str) -> Callable[[str], bool]:
+    """An instance is back before a trigger where it could be without it, and can come to it again."""
+    edges = [edge for own in system.edges.values() for edge in own if edge.route is not Route.REVERT]
+    others = [(e.source.state, e.dest.state) for e in edges if e.trigger != trigger]
+    before = _spread({system.start.state}, others)
+    sources = {edge.source.state for edge in edges if edge.trigger == trigger}
+    before &= _spread(sources, [(dest, source) for source, dest in others])
+    after = {edge.dest.state for edge in edges if edge.trigger == trigger}
+    return (before - after).__contains__
+
+
+def _spread(states: set[str], arrows: Collection[tuple[str, str]]) -> set[str]:
+    while more := {dest for source, dest in arrows if source in states} - states:
+        states |= more
+    return states
