@@ -14,6 +14,7 @@ from statistics import median
 
 import chart_race
 import click
+import proof_times
 import races
 import timer_races
 
@@ -63,6 +64,7 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option("--scale", is_flag=True, help="Instead: time and memory at ten times the size.")
 @click.option("--deciding", is_flag=True, help="Instead: only the races in memory.")
 @click.option("--timers", is_flag=True, help="Instead: timers, on SQLite or with --postgres.")
+@click.option("--proofs", is_flag=True, help="Instead: `prove` beside `check`.")
 def main(
     streams: int,
     rounds: int,
@@ -71,6 +73,7 @@ def main(
     scale: bool,
     deciding: bool,
     timers: bool,
+    proofs: bool,
 ) -> None:
     # An installed package has its bytecode, and a checkout may not.
     package = Path(inner_os.__file__).parent
@@ -80,6 +83,8 @@ def main(
         scratch = Path(name).resolve()
         if scale:
             rows = growth(scratch, streams)
+        elif proofs:
+            rows = proof_times.rows(scratch, rounds)
         elif timers:
             rows = timer_races.rows(postgres, scratch, streams, rounds)
         elif postgres:

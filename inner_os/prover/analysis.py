@@ -19,7 +19,7 @@ from inner_os.prover.examples import Example
 from inner_os.prover.replay import Made, Move, replay
 from inner_os.prover.results import PROVED, UNKNOWN, VIOLATED, Finding, Result, Step
 from inner_os.prover.solver import Goal, OutOfTime, Solver, Unrolling
-from inner_os.prover.system import ROUND, Breach, Place, Route, System, Watch, as_amended
+from inner_os.prover.system import ROUND, Breach, Edge, Place, Route, System, Watch, as_amended
 from inner_os.prover.trials import decided, histories
 from inner_os.stopwatch import seconds
 from inner_os.text import listed, show
@@ -31,10 +31,12 @@ Work = Generator[tuple[Question, Answer] | None, None, T]
 Test = Callable[[Sequence[Made]], str | None]
 Shown = tuple[list[Step], str]
 
-_FIRST_TURN, _LONGEST_TURN_FOR_A_FINDING = 0.5, 4.0
+# Turns double. One of `_PATIENCE` seconds is the last for what is unlikely to be worth more.
+_FIRST_TURN, _PATIENCE = 0.5, 4.0
 # Histories of up to this length are tried before a proof is.
 _SHORT = 4
 _MOST_FALSE_LEADS = 8
+_MAY_BE_SHORTER = "there may be a shorter way"
 
 
 def answers(machine: Machine, now: datetime, deadline: float) -> Iterator[tuple[Question, Answer]]:
@@ -126,47 +128,49 @@ class _Analysis:
         self, solver: Solver, goal: Goal, breaches: dict[Place, Breach], test: Test
     ) -> Work[Shown | str | None]:
         """None if no history meets it. Otherwise a shortest one that does, or why it is open."""
-        unrolling, is_reachable = Unrolling(solver, goal), False
+        unrolling, is_allowed = Unrolling(solver, goal), False
         doubts: list[str] = []
         # The lengths of histories that Z3 offered, and the journal did not bear out.
         leads: list[int] = []
+        self._give_turn(solver)
         while goal and not unrolling.is_over() and len(leads) < _MOST_FALSE_LEADS:
-            self._give_turn(solver)
-            if unrolling.length > _SHORT or self.turn > _FIRST_TURN:
-                with suppress(OutOfTime):
-                    if not is_reachable and not leads and solver.is_out_of_reach(goal.items()):
-                        return None
-                    is_reachable = True
-                self._give_turn(solver)
             try:
-                last = unrolling.length <= _SHORT and _SHORT
-                while not unrolling.is_over() and len(leads) < _MOST_FALSE_LEADS:
-                    if last and unrolling.length > last:
-                        break
-                    if seconds() > solver.until:
-                        raise OutOfTime
-                    if leads.count(unrolling.length) > 2 or not (path := unrolling.path()):
-                        unrolling.length += 1
-                        continue
+                path = None if leads.count(unrolling.length) > 2 else unrolling.path()
+            except OutOfTime:
+                if self.turn >= _PATIENCE and (leads or (is_allowed and solver.system.symbols.hard)):
+                    return self._left_open(test, leads, doubts or _doubts(solver.edges, breaches))
+                yield None
+            else:
+                if path:
                     end = breaches.get(path[-1].dest, Breach(True, True, (), ()))
-                    moves: list[Move] = []
-                    self._give_turn(solver)
-                    with suppress(OverflowError, OutOfTime):
-                        moves = Example(solver, path, end.broken, end.hopes, self._now).moves()
-                    if shown := self._shown(moves, test):
+                    shown = self._shown(self._moves(solver, path, end), test)
+                    if shown := shown or (not leads and self._tried(test, len(path))):
                         return _unless_shortest(shown, leads)
                     leads.append(len(path))
-                    doubts += (*(doubt for edge in path for doubt in edge.doubts), *end.doubts)
-                    if len(leads) == 1 and (shown := self._tried(test, len(path))):
-                        return shown
-            except OutOfTime:
-                if leads:
-                    break
-                yield None
-        if not leads:
-            return None
+                    doubts += _doubts(path, {path[-1].dest: end})
+                    self._give_turn(solver)
+                    continue
+                unrolling.length += 1
+                if unrolling.length != _SHORT + 1:
+                    continue
+            self._give_turn(solver)
+            with suppress(OutOfTime):
+                if not (is_allowed or leads) and solver.is_out_of_reach(goal.items()):
+                    return None
+                is_allowed = True
+            self._give_turn(solver)
+        return self._left_open(test, leads, doubts) if leads else None
+
+    def _moves(self, solver: Solver, path: Sequence[Edge], end: Breach) -> list[Move]:
+        solver.until = min(seconds() + _PATIENCE * 2, self.deadline)
+        try:
+            return Example(solver, path, end.broken, end.hopes, self._now).moves()
+        except (OverflowError, OutOfTime):
+            return []
+
+    def _left_open(self, test: Test, leads: Sequence[int], doubts: Sequence[str]) -> Shown | str:
         if shown := self._tried(test):
-            return _unless_shortest(shown, leads)
+            return _unless_shortest(shown, leads or [0])
         if not self._machine.has_rules:
             return "its code is not at hand; give it with --app"
         if not doubts:
@@ -214,7 +218,7 @@ class _Analysis:
                 next(work)
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
-            if self.turn >= _LONGEST_TURN_FOR_A_FINDING:
+            if self.turn >= _PATIENCE:
                 return "Z3 gave no answer in the time that it had"
             yield None
 
@@ -278,7 +282,9 @@ class _Analysis:
             yield None
 
 
-_MAY_BE_SHORTER = "there may be a shorter way"
+def _doubts(edges: Sequence[Edge], breaches: dict[Place, Breach]) -> list[str]:
+    parts: list[Edge | Breach] = [*edges, *breaches.values()]
+    return [doubt for each in parts for doubt in each.doubts]
 
 
 def _unless_shortest(shown: Shown, leads: Collection[int]) -> Shown:

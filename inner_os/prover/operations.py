@@ -330,7 +330,7 @@ class Operations:
     def negative(self, case: Case) -> Value:
         if case.kind in (*_NUMBERS, *SPANS):
             return plain(case.kind, -case.term)
-        return self.unknown("-{}", [case])
+        return FAULT if case.kind is Kind.NULL else self.unknown("-{}", [case])
 
     # Functions, methods and parts
 

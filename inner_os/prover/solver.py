@@ -41,14 +41,15 @@ class Solver:
         """If so, the solver has a model."""
         if any(term is False for term in terms):
             return False
-        solver.set("timeout", self._milliseconds())
+        solver.set("timeout", self.milliseconds())
         flags = _array(term for term in terms if term is not True)
         answer = z3.Z3_solver_check_assumptions(solver.ctx.ref(), solver.solver, len(flags), flags)
         if answer == z3.Z3_L_UNDEF:
             raise OutOfTime
         return bool(answer == z3.Z3_L_TRUE)
 
-    def _milliseconds(self) -> int:
+    def milliseconds(self) -> int:
+        """Those that are left, or OutOfTime."""
         if (left := self.until - seconds()) <= 0:
             raise OutOfTime
         return min(int(left * 1000) + 1, 2**31)
@@ -124,7 +125,7 @@ class Solver:
         for body, head in clauses:
             clause = z3.Implies(lifted(body), lifted(head))
             add(horn, z3.ForAll([*bound.values()], clause) if bound else clause)
-        horn.set("timeout", self._milliseconds())
+        horn.set("timeout", self.milliseconds())
         if (answer := horn.check()) == z3.unknown:
             raise OutOfTime
         if answer == z3.unsat:
@@ -194,6 +195,7 @@ class Unrolling:
     def path(self) -> list[Edge] | None:
         """One of the present `length` that it has not given before. Exact ones come first."""
         solver, length = self._solver, self.length
+        solver.milliseconds()
         ends = {
             place: all_of(self._reach(place, length), solver.at(length, term))
             for place, term in self._goal.items()

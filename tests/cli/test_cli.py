@@ -267,7 +267,7 @@ def test_a_closed_standard_stream_does_not_fail_a_command(cli, db, tmp_path, clo
 
 def test_the_demo_runs_real_commands_and_leaves_nothing_behind(cli, tmp_path):
     steps = cli("demo", "--json").json["steps"]
-    assert [step["exit"] for step in steps] == [0, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 1]
+    assert [step["exit"] for step in steps] == [0, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 1, 1, 0]
     assert "approved by bo" in cli("demo").out
     assert list(tmp_path.iterdir()) == []
 

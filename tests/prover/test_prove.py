@@ -1,0 +1,272 @@
+"""`prove` as its users meet it. Each subject has a machine that is proved, and one that is not."""
+
+import re
+import shlex
+import sys
+import time
+from datetime import timedelta
+from decimal import Decimal
+from enum import Enum
+
+import pytest
+from attrs import evolve, frozen
+from support import ROOT, edited, make, shared, step
+
+from inner_os import BadInput, Journal, prove
+from inner_os.machine import machine
+from inner_os.testing import assert_proved
+
+pytest.importorskip("z3")
+
+CLAIM = ROOT / "examples" / "claim.yaml"
+FIX = "source: [submitted, accepted]", "source: submitted"
+
+
+def result(transitions, invariant, **more):
+    (found,) = prove(make(transitions, invariants=[invariant], **more), timeout=120).results
+    return found
+
+
+def way(found):
+    assert found.verdict == "violated", found
+    return [each.trigger for each in found.steps]
+
+
+def put(*conditions, to="cmd.n", **more):
+    return [step("put", "a", None, conditions=conditions, set={"x": to}, **more)]
+
+
+def number(kind, first=0):
+    return {"states": ["a"], "data": {"x": first}, "commands": {"put": {"n": kind}}}
+
+
+def test_the_claims_hole_is_shown_with_small_values_and_its_fix_is_proved():
+    proof = prove(CLAIM)
+    assert way(proof.results[0]) == ["submit", "accept", "amend", "pay"]
+    assert [each.data["amount"] for each in proof.results[0].steps] == [1, 1, 101, 101]
+    assert [each.kind for each in proof.findings] == ["round_approval"]
+    assert assert_proved(edited(CLAIM, *FIX)).results[0].verdict == "proved"
+    with pytest.raises(AssertionError, match="inner-os submit claim/1 amend amount=101"):
+        assert_proved(CLAIM)
+
+
+def test_the_readme_shows_what_is_printed(cli):
+    (shown,) = re.findall(r"```shell-session\n.*\n([^`]*)```", (ROOT / "README.md").read_text())
+    assert cli("prove", str(CLAIM))[:2] == (1, shown)
+
+
+def test_the_printed_lines_reproduce_it(cli, tmp_path):
+    gate = "approval: {group: finance, count: 2}"
+    text = CLAIM.read_text().replace("approval: true", gate).replace("[data.amount <= 100]", "[false]")
+    (file := tmp_path / "claim.yaml").write_text(text)
+    proof = cli("prove", str(file), "--json").json
+    lines = [line for each in proof["results"][0]["steps"] for line in each["commands"]]
+    lines.insert(1, f"inner-os define {file}")
+    proposal, ran = "", []
+    for line in lines:
+        ran.append(cli(*shlex.split(line.replace("PROPOSAL", proposal))[1:], "--json"))
+        proposal = ran[-1].json.get("proposal") or proposal
+    assert [each.code for each in ran] == [0] * 7 + [1]
+    assert "only the approved amount is paid" in ran[-1].json["reasons"][0]
+    assert cli("prove", "claim", "--json").json["results"][0]["verdict"] == "violated"
+
+
+def test_an_order_and_its_stock_are_proved_and_an_amended_refund_is_not():
+    order = shared("examples/order.yaml")
+    assert prove(shared("examples/stock.yaml")).ok
+    # An index is no rule.
+    plain = "index: [customer, total]\n", ""
+    assert prove(edited(order, *plain)).ok
+    amend = "  - {trigger: amend, source: refunded, dest: null, set: {total: data.total + 1}}\n"
+    proof = prove(edited(order, *plain, "transitions:\n", f"transitions:\n{amend}"))
+    assert way(proof.results[0]) == ["place", "pay", "refund", "amend"]
+
+
+def test_a_long_way_is_found_and_one_that_never_comes_is_ruled_out():
+    count = {"states": ["a"], "data": {"x": 0}}
+    assert len(way(result(put(to="data.x + 1"), "data.x < 25", **count))) == 25
+    assert result(put(to="data.x + 2"), "data.x != 25", **count).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("kind", "conditions", "to", "invariant", "verdict"),
+    [
+        ("int", ["cmd.n > 0"], "cmd.n", "data.x == 0 or data.x >= 1", "proved"),
+        ("decimal", ["cmd.n > 0"], "cmd.n", "data.x == 0 or data.x >= 1", "violated"),
+        ("int?", [], "cmd.n", "data.x < 0 or data.x >= 0", "violated"),
+        ("int", [], "cmd.n % 3", "data.x >= 0", "proved"),
+        ("decimal", [], "cmd.n % 3", "data.x >= 0", "violated"),
+        ("int", [], "cmd.n * cmd.n", "data.x >= 0", "proved"),
+        ("decimal", ["0 < cmd.n < 9"], "cmd.n / 2", "data.x < 5", "proved"),
+        ("decimal", [], "cmd.n / 3 * 3 - cmd.n", "data.x == 0", "violated"),
+        ("float", ["cmd.n < 0.3"], "cmd.n", "data.x < 0.3", "proved"),
+        ("float", [], "cmd.n + 0.2 - 0.2 - cmd.n", "data.x == 0", "violated"),
+        ("str", ["cmd.n in ['a', 'b']"], "cmd.n", "data.x != 'c'", "proved"),
+        ("str", ["len(cmd.n) < 3"], "cmd.n", "len(data.x) < 3", "proved"),
+        ("str", ["cmd.n.startswith('zq')"], "cmd.n", "len(data.x) != 1", "unknown"),
+        ("list", [], "len(cmd.n)", "data.x < 3", "violated"),
+        ("str", ["actor != 'bo'"], "actor", "data.x != 'bo'", "proved"),
+        ("str", ["actor == 'bo'"], "actor", "data.x == 'bo'", "unknown"),
+        ("datetime", ["cmd.n > at"], "cmd.n - at > hours(0)", "data.x is true", "proved"),
+    ],
+)
+def test_values(kind, conditions, to, invariant, verdict):
+    assert result(put(*conditions, to=to), invariant, **number(kind)).verdict == verdict
+
+
+def test_a_proof_says_what_it_takes_as_given():
+    found = result(put("cmd.n > 0", to="data.x + cmd.n"), "data.x > 0", **number("decimal"))
+    assert (found.verdict, found.why) == ("proved", "as long as no number needs over 4,000 digits")
+
+
+def test_a_condition_that_fails_opens_no_later_transition():
+    def going(*conditions):
+        steps = [step("go", "a", "b", conditions=conditions), step("go", "a", "c")]
+        return result(steps, "state != 'c'", data={"x": None})
+
+    assert going("data.x > 0", "false").verdict == "proved"
+    assert way(going("false", "data.x > 0")) == ["go"]
+
+
+def test_a_revert_of_the_first_command_leaves_an_instance_with_its_first_data():
+    steps = [step("open", "a", "b", creates=True, set={"x": "1"})]
+    rest = {"states": ["a", "b"], "data": {"x": 0}}
+    assert result(steps, "data.x == 1", **rest).verdict == "proved"
+    found = result(steps, "data.x == 1", revertible=True, **rest)
+    assert way(found) == ["open", "revert"]
+    assert found.steps[0].commands[0].startswith("inner-os propose m/1 open")
+
+
+def test_at_is_the_callers_choice_within_backdate():
+    def late(**more):
+        return result(put(to="now - at > hours(1)"), "not data.x", **number("int"), **more)
+
+    assert late(backdate="1h").verdict == "proved"
+    (only,) = late(backdate="2h").steps
+    assert timedelta(hours=1) < only.now - only.at <= timedelta(hours=2)
+
+
+def held(invariant, backdate="0", **lapse):
+    steps = [
+        step("hold", "a", "b", set={"since": "at"}),
+        step("lapse", "b", "c", **(lapse if "due" in lapse else {"after": "30m"} | lapse)),
+        step("pay", "b", "d", set={"paid": "at"}),
+    ]
+    data = {"since": None, "paid": None}
+    return result(steps, invariant, states=[*"abcd"], data=data, backdate=backdate)
+
+
+@pytest.mark.parametrize("timer", [{}, {"due": "data.since + minutes(30)"}])
+def test_an_overdue_timer_goes_first_unless_a_caller_is_ahead_of_the_clock(timer):
+    assert held("state != 'd' or data.paid - data.since < minutes(35)", **timer).verdict == "proved"
+    assert way(held("state != 'd' or data.paid - data.since < minutes(30)", **timer)) == ["hold", "pay"]
+
+
+def test_a_timer_is_a_step_and_may_be_refused_or_only_propose():
+    assert [each.actor for each in held("state != 'c'").steps] == ["ana", "inner-os:timer"]
+    assert held("state != 'c'", approval=True).steps[-1].approvers == ["bo"]
+    late = "state != 'd' or data.paid - data.since < hours(1)"
+    assert way(held(late, approval=True)) == ["hold", "lapse", "pay"]
+    assert held(late, send=[{"to": "'other/1'", "trigger": "go"}]).verdict == "unknown"
+    by_hand = held("state != 'c'", conditions=["actor == 'cy'"])
+    assert [each.actor for each in by_hand.steps] == ["ana", "inner-os:timer", "cy"]
+
+
+def test_members_come_and_go():
+    steps = [
+        step("one", "a", "b", conditions=["member('staff')"], set={"x": "actor"}),
+        step("two", "b", "c", conditions=["actor == data.x"], unless=["member('staff')"]),
+    ]
+    found = result(steps, "state != 'c'", data={"x": ""})
+    assert found.steps[1].commands[0].startswith("inner-os group remove staff ana")
+
+
+def test_a_transition_that_no_history_enables_is_a_finding():
+    steps = [*put("cmd.n >= 0", to="data.x + cmd.n"), step("go", "a", "b", conditions=["data.x < 0"])]
+    steps.append(step("far", "a", "b", conditions=["data.x > 1000"]))
+    proof = prove(make(steps, **number("int") | {"states": ["a", "b"]}))
+    assert [(each.kind, each.message) for each in proof.findings] == [
+        ("never_taken", 'no history enables transition 2 ("go")')
+    ]
+    assert (proof.ok, proof.unsettled) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("amend", "is_found"),
+    [
+        ("source: accepted, dest: null", True),
+        ("source: accepted, dest: submitted", False),
+        ("source: accepted, dest: null, approval: true", False),
+        ("source: accepted, dest: null, conditions: [cmd.amount <= data.amount]", False),
+    ],
+)
+def test_only_an_unapproved_change_that_stays_accepted_goes_round(amend, is_found):
+    proof = prove(edited(CLAIM, "source: [submitted, accepted], dest: null", amend))
+    assert [each.kind for each in proof.findings] == ["round_approval"] * is_found
+    assert proof.unsettled == []
+
+
+class Stage(Enum):
+    OPEN = "open"
+    PAID = "paid"
+
+
+@frozen
+class Bill:
+    amount: Decimal = Decimal(0)
+
+
+@frozen
+class Amend:
+    amount: Decimal
+
+
+@frozen
+class Pay:
+    pass
+
+
+def bill(guard, invariant="state != 'paid' or data.amount <= 100"):
+    return (
+        machine("bill", Stage.OPEN, Bill(), invariants=[invariant])
+        .on(Amend, Stage.OPEN, None, update=lambda data, cmd: evolve(data, amount=cmd.amount))
+        .on(Pay, Stage.OPEN, Stage.PAID, guards=[guard])
+    )
+
+
+def is_small(data, *_):
+    return None if data.amount <= 100 else "too much"
+
+
+def test_python_code_is_never_taken_on_trust():
+    assert prove(bill("data.amount <= 100")).ok
+    (opaque,) = prove(bill(is_small)).results
+    assert opaque.verdict == "unknown"
+    assert "the guard is_small" in opaque.why
+    assert way(prove(bill(lambda data, cmd: None)).results[0]) == ["amend", "pay"]
+    assert way(prove(bill(is_small, lambda data: is_small(data))).results[0]) == ["amend"]
+
+
+def test_a_typed_machine_whose_code_is_not_at_hand_is_unknown(db):
+    with Journal(db) as journal:
+        journal.define(bill(is_small))
+    with Journal(db) as journal:
+        assert "not at hand" in prove(journal.machine("bill")).results[0].why
+
+
+def test_at_its_time_limit_it_says_unknown_whatever_is_running():
+    (found,) = prove(bill(lambda data, cmd: time.sleep(3600)), timeout=0.5).results
+    assert (found.verdict, found.why) == ("unknown", "it was not settled in 0.5 s")
+
+
+@pytest.mark.parametrize("timeout", [0, -1, float("nan"), "3", True])
+def test_the_time_limit_must_be_one(timeout):
+    with pytest.raises(BadInput, match="seconds above 0"):
+        prove(CLAIM, timeout=timeout)
+
+
+def test_without_the_extra_it_says_how_to_install_it(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "z3", None)
+    ran = cli("prove", str(CLAIM))
+    assert ran.code == 2
+    assert "pip install 'inner-os[prove]'" in ran.err
