@@ -45,6 +45,9 @@ class Projection(ABC, Generic[Value]):
         self.changed.clear()
         self._read.clear()
 
+    def forget_reads(self) -> None:
+        self._read.clear()
+
     @abstractmethod
     def _load(self, stored: Stored, key: str) -> Value | None: ...
 

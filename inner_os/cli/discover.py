@@ -35,6 +35,6 @@ def discover(
         say(line)
 
 
-# A draft has no arguments, so how numbers are spelt does not matter to it.
-_AS_FOR_IMPORT = {*fields_dict(LogOptions), "month_first"} - {"decimal_comma"}
+# A draft has no arguments, and only one way to each state.
+_AS_FOR_IMPORT = {*fields_dict(LogOptions), "month_first"} - {"decimal_comma", "prefer"}
 discover.params[2:2] = [each for each in import_.params if each.name in _AS_FOR_IMPORT]

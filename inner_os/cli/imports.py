@@ -17,7 +17,7 @@ from inner_os.cli.outcomes import bare_reason
 from inner_os.cli.output import hint, print_json, progress_bar, say, styled, table
 from inner_os.cli.settings import Settings, command
 from inner_os.intake import ImportReport, LogOptions, RefusedRow, import_log
-from inner_os.text import counted
+from inner_os.text import counted, show
 
 _GROUPS_SHOWN = 15
 
@@ -26,6 +26,7 @@ _GROUPS_SHOWN = 15
     "import",
     "import ticket helpdesk.xes.gz --skip-refused",
     "import order - --id order_no --zone Europe/Rome --day-first < orders.csv",
+    "import ticket changes.json --only field=status --state-column new_value",
 )
 @click.argument("machine", shell_complete=completions.machines)
 @click.argument("file", type=click.Path(readable=False, allow_dash=True))
@@ -33,8 +34,21 @@ _GROUPS_SHOWN = 15
 @click.option("--dry-run", is_flag=True, help="Decide every row, and store nothing.")
 @click.option("--id", "id_column", metavar="COLUMN", help="The column of the case.")
 @click.option("--trigger", "trigger_column", metavar="COLUMN", help="The column of the activity.")
-@click.option("--at-column", metavar="COLUMN", help="The column of the time.")
+@click.option("--state-column", metavar="COLUMN", help="That of the new state, if no activity.")
+@click.option("--from-column", metavar="COLUMN", help="The column of the old state.")
+@click.option(
+    "--prefer", metavar="TRIGGER", multiple=True, help="Take it where several lead to a state."
+)
+@click.option("--at-column", metavar="COLUMN", help="The column of the time, or DATE+TIME.")
 @click.option("--actor-column", metavar="COLUMN", help="The column of the actor.")
+@click.option(
+    "--only",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=lambda ctx, option, pairs: _selection(pairs),
+    help="Take only these rows. May be repeated.",
+)
+@click.option("--all-lifecycle", is_flag=True, help='Take rows that are not "complete" too.')
 @click.option("--sheet", help="The sheet of a workbook, if several look like a log.")
 @click.option("--zone", default="UTC", help="The zone of times that have none. Default: UTC.")
 @click.option("--day-first", is_flag=True, help="Read 01/02/2024 as 1 February.")
@@ -55,8 +69,9 @@ def import_(
 ) -> int:
     """Import an event log, each row as a command.
 
-    FILE is CSV, TSV, JSON Lines, XES or .xlsx, gzipped or not, or - for standard input. If any
-    row is refused, nothing is stored. Importing a file again adds only its new rows.
+    FILE is CSV, TSV, JSON Lines, a JSON array, XES, Parquet or .xlsx, gzipped or not, or - for
+    standard input. If any row is refused, nothing is stored. Importing a file again adds only its
+    new rows.
     """
     options = LogOptions(
         day_first=either_flag(day_first, month_first, "--day-first or --month-first"),
@@ -80,6 +95,16 @@ def import_(
     else:
         _describe(machine, result, failed=failed)
     return 1 if failed else 0
+
+
+def _selection(pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    only: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, equals, value = pair.partition("=")
+        if not (equals and column):
+            raise click.BadParameter(f"write it as COLUMN=VALUE, not {show(pair)}")
+        only.setdefault(column.strip(), []).append(value)
+    return only
 
 
 def either_flag(one: bool, other: bool, flags: str) -> bool | None:
@@ -111,18 +136,17 @@ def _describe(machine: str, result: ImportReport, *, failed: bool) -> None:
         "proposed": result.proposed,
         "refused": result.refused,
         "already there": result.duplicates,
+        "left out": result.left_out,
     }
     parts += [f"{number:,} {what}" for what, number in others.items() if number]
     say(label, f"of {counted(result.rows, 'row')}, {', '.join(parts)}")
     if result.rows:
         hint("columns: " + ", ".join(f"{role} = {name}" for role, name in result.columns.items()))
-        if "time" not in result.columns:
-            say("  no column holds the time, so rows are dated now; --at-column names one")
     for warning in result.warnings:
         say(f"  {warning}")
     if result.refusals:
         say()
-        _show_refusals(result.refusals)
+        _show_refusals(result.refusals, "new state" if "state" in result.columns else "trigger")
         say()
     if failed:
         hint("next: change the definition, or pass --skip-refused to store the other rows")
@@ -130,7 +154,7 @@ def _describe(machine: str, result: ImportReport, *, failed: bool) -> None:
         hint(f"next: inner-os {'pending' if result.proposed else f'list {machine} --count'}")
 
 
-def _show_refusals(refusals: list[RefusedRow]) -> None:
+def _show_refusals(refusals: list[RefusedRow], step: str) -> None:
     groups: dict[tuple[str, str], list[RefusedRow]] = {}
     for row in refusals:
         groups.setdefault((row.state, row.trigger), []).append(row)
@@ -142,7 +166,7 @@ def _show_refusals(refusals: list[RefusedRow]) -> None:
         rows.append(
             (len(group), first.state, first.trigger, f"{first.id} (line {first.line}): {why}")
         )
-    table(["refused", "in state", "trigger", "for example"], rows)
+    table(["refused", "in state", step, "for example"], rows)
     if rest := commonest[_GROUPS_SHOWN:]:
         hint(
             f"and {counted(sum(map(len, rest)), 'row')} in {len(rest)} more groups; --json has all"

@@ -1,4 +1,4 @@
-"""Importing event logs: CSV, TSV, JSON Lines, XES and .xlsx."""
+"""Importing event logs: CSV, TSV, JSON, XES, Parquet and .xlsx."""
 
 from inner_os.intake.importer import ImportReport, RefusedRow, import_log
 from inner_os.intake.options import LogOptions

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from inner_os.aggregates import is_reserved
 from inner_os.decider.view import too_far_ahead
@@ -36,6 +36,8 @@ class Draft:
     definition: str
     rows: int
     cases: int
+    columns: dict[str, str] = Factory(dict)
+    warnings: list[str] = Factory(list)
 
 
 def discover(
@@ -50,27 +52,33 @@ def discover(
         raise BadInput(f"{show(name)} is reserved for a built-in machine; choose another")
     blank = Machine({"name": name, "states": [], "initial": _START, "transitions": []})
     with read_log(path, blank, options or LogOptions(), progress) as log:
-        paths = _Paths(rows for _, rows in log.cases())
+        paths = _Paths((rows for _, rows, _ in log.cases()), log.reader.old_state)
+    warnings = [*log.warnings(), *_warnings(log, paths)]
     if not paths.rows:
-        raise BadInput("the log has no rows to learn from")
-    text = "\n".join([*_preface(log, paths), f"name: {_yaml(name)}", *_body(paths), ""])
+        raise BadInput("; ".join(["the log has no rows to learn from", *warnings]))
+    preface = [*_preface(log, paths), *(escaped(f"# Note: {each}.") for each in warnings)]
+    text = "\n".join([*preface, f"name: {_yaml(name)}", *_body(paths), ""])
     try:
         parse_machine(text)
     except InvalidDefinition as error:
         advice = "; is --trigger the right column?" if len(paths.rows) > 1000 else ""
         raise BadInput(f"no definition can be made: {error.problems[0]}{advice}") from None
-    return Draft(name, text, paths.rows.total(), paths.endings.total())
+    return Draft(name, text, paths.rows.total(), paths.endings.total(), log.columns, warnings)
 
 
 class _Paths:
-    def __init__(self, cases: Iterable[list[Row]]) -> None:
+    def __init__(self, cases: Iterable[list[Row]], old_state: Callable[[Row], str]) -> None:
         self.rows: Counter[str] = Counter()
         self.endings: Counter[str] = Counter()
         self.sources: defaultdict[str, Counter[str]] = defaultdict(Counter)
         places: Counter[str] = Counter()
         self.future_lines: list[int] = []
-        now = clock.now()
+        self.unattributed = self.gaps = 0
+        now, starts = clock.now(), Counter[str]()
         for rows in cases:
+            self.unattributed += sum(row.actor is None for row in rows)
+            starts[old_state(rows[0])] += 1
+            self.gaps += sum(old_state(b) not in ("", a.trigger) for a, b in pairwise(rows))
             self.future_lines += (row.line for row in rows if too_far_ahead(row.at, now))
             activities = [row.trigger for row in rows]
             self.rows.update(activities)
@@ -78,9 +86,18 @@ class _Paths:
             for place, (before, activity) in enumerate(pairwise([_START, *activities])):
                 self.sources[activity][before] += 1
                 places[activity] += place
+        # A log of states may say where its cases begin.
+        self.start = starts.most_common(1)[0][0] if starts else _START
+        self.gaps += sum(
+            n for name, n in starts.items() if name in self.rows and name != self.start
+        )
+        for sources in self.sources.values():
+            if _START in sources:
+                first = sources.pop(_START)
+                sources[self.start] += first
         # In the order in which they tend to come, which is a start for "monotonic".
         self.order = sorted(self.rows, key=lambda name: (places[name] / self.rows[name], name))
-        self.states = {activity: self._state(activity) for activity in [_START, *self.order]}
+        self.states = {activity: self._state(activity) for activity in [self.start, *self.order]}
 
     def _state(self, activity: str) -> str:
         if activity not in (_START, EVERY_STATE, SAME_STATE, NEXT_STATE):
@@ -101,9 +118,21 @@ def _preface(log: Log, paths: _Paths) -> Iterator[str]:
         yield f"# Dated in the future, so refused under any definition: {some}."
 
 
+def _warnings(log: Log, paths: _Paths) -> Iterator[str]:
+    if count := paths.unattributed:
+        yield log.without_actor(count, "whoever imports")
+    if count := paths.gaps:
+        yield (
+            f"the old state is not where the case then is in {counted(count, 'row')}, which an "
+            'import refuses unless it has --from-column ""'
+        )
+
+
 def _body(paths: _Paths) -> Iterator[str]:
     state = {activity: _yaml(name) for activity, name in paths.states.items()}
-    yield from (f"initial: {state[_START]}", "", "states:", f"  - {state[_START]}")
+    yield from (f"initial: {state[paths.start]}", "", "states:")
+    if paths.start not in paths.rows:
+        yield f"  - {state[paths.start]}"
     for activity in paths.order:
         ended = paths.endings[activity]
         remark = f"  # the end of {counted(ended, 'case')}" if ended else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta
 from hashlib import sha256
 
 from orjson import OPT_SORT_KEYS, Fragment, dumps
@@ -15,6 +16,8 @@ from inner_os.machine import Machine
 from inner_os.machine.values import canonical, is_plain
 
 Signatures = dict[str, dict[str, str]]
+# A local time that is read as UTC can be this far ahead.
+_WIDEST_ZONE = timedelta(hours=14)
 
 
 def fingerprints(rows: list[Row], only: Signatures | None = None) -> list[str]:
@@ -33,6 +36,11 @@ def fingerprints(rows: list[Row], only: Signatures | None = None) -> list[str]:
     return marks
 
 
+def state_fingerprints(rows: list[Row]) -> list[str]:
+    """The file does not say which trigger such a row is, and so neither which arguments it has."""
+    return fingerprints([row._replace(trigger=f"\n{row.trigger.casefold()}") for row in rows])
+
+
 def earlier_signatures(session: Session, machine: Machine) -> list[Signatures]:
     found = [machine.spec.commands]
     for record in queries.definitions(session, machine.name):
@@ -41,14 +49,37 @@ def earlier_signatures(session: Session, machine: Machine) -> list[Signatures]:
     return found[1:]
 
 
-def already_stored(
-    session: Session, stream: str, rows: list[Row], marks: list[str], earlier: list[Signatures]
-) -> set[int]:
-    """The numbers of the rows that the stream, or a proposal on it, has."""
+def stored_rows(session: Session, stream: str) -> dict[str, datetime]:
+    """The fingerprints that the stream, or a proposal on it, has, and when each was recorded."""
     streams = [stream] if session.head(stream) else []
     streams += [row.stream for row in session.proposals_on(stream)]
     found = (record.event for name in streams for record in session.records(name))
-    stored = {event.row for event in found if isinstance(event, Step | Reproposed)}
+    return {e.row: e.recorded for e in found if isinstance(e, Step | Reproposed) and e.row}
+
+
+def recognised(
+    stored: dict[str, datetime], rows: list[Row], marks: list[str], earlier: list[Signatures]
+) -> dict[int, datetime]:
+    """The numbers of the rows that are stored, each with when it was."""
     # A row stored before an argument was declared was fingerprinted without it.
     spellings = (marks, *(fingerprints(rows, signatures) for signatures in earlier))
-    return {number for each in spellings for number, mark in enumerate(each) if mark in stored}
+    return {n: stored[mark] for each in spellings for n, mark in enumerate(each) if mark in stored}
+
+
+def formerly_stored(
+    stored: dict[str, datetime], rows: list[Row], former: list[Row], earlier: list[Signatures]
+) -> tuple[set[int], set[int]]:
+    """Of `rows`, those that were stored when read as `former`, and those that had a turn then."""
+    numbers = {id(row.raw): number for number, row in enumerate(rows)}
+    found = []
+    for place, recorded in recognised(stored, former, fingerprints(former), earlier).items():
+        number = numbers.get(id(former[place].raw))
+        at = None if number is None else rows[number].at
+        # Without its time a row looks like any other of its activity, but it had happened by then.
+        if former[place].at or at is None or at <= recorded + _WIDEST_ZONE:
+            found.append(place)
+    known, passed = (
+        {numbers[id(former[place].raw)] for place in places if id(former[place].raw) in numbers}
+        for places in (found, range(max(found, default=0)))
+    )
+    return known, passed

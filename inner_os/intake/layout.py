@@ -11,8 +11,7 @@ from inner_os.errors import BadInput
 from inner_os.intake.columns import (
     ACTIVITY,
     ACTOR,
-    CASE,
-    FLAGS,
+    FROM,
     TIME,
     Columns,
     column_named,
@@ -27,11 +26,17 @@ TOO_WIDE = f"it is over the limit of {MOST_COLUMNS:,} columns"
 
 # A line's number, the names of its columns, and its cells.
 Record = tuple[int, tuple[str, ...], Sequence[Any]]
+# A line's number, the number of its names among those of the file, and its cells.
+Raw = tuple[int, int, Sequence[Any]]
 
+DURATION_NAME = re.compile(
+    "duration|elapsed|spent|taken|lead|wait|response|cycle|processing|handling|length|total"
+)
 _CLOCK_NAME = re.compile(r".*time|timeofday|hour|clock")
 _DATE_NAME = re.compile(r".*date|day")
 _CLOCK = re.compile(r"\d\d?:\d\d(?!\d)")
 _DOTTED_CLOCK = re.compile(r"(?:[01]?\d|2[0-3])(?:\.[0-5]\d){1,2}(?: ?[AaPp]\.?[Mm]\.?)?")
+_MIDNIGHT = re.compile(r"[ T](?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)$")
 
 
 class Unreadable(NamedTuple):
@@ -41,14 +46,25 @@ class Unreadable(NamedTuple):
 
 
 class Layout:
-    """Each role's place among the cells, or None where this row has no such column."""
+    """Each role's place among the cells, or None where this row has no such column.
 
-    def __init__(self, columns: Columns, names: tuple[str, ...], arguments: Collection[str]):
+    `formerly` is for reading a row as the first release did.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        names: tuple[str, ...],
+        arguments: Collection[str],
+        *,
+        formerly: bool = False,
+    ) -> None:
         self._columns = columns
         self._names = names
-        self.case, self.activity, self.time, self.actor = (
-            self._place(columns.found.get(role)) for role in (CASE, ACTIVITY, TIME, ACTOR)
+        self.activity, self.time, self.actor, self.old_state = (
+            columns.place(role, names) for role in (ACTIVITY, TIME, ACTOR, FROM)
         )
+        self._clock = self._place(columns.clock)
         # The nearest first: an event's own value comes before its case's.
         spellings = (NESTED, "", "case:")
         self.arguments = {
@@ -59,13 +75,17 @@ class Layout:
         time = None if self.time is None else names[self.time]
         others = [name for name in columns.unclaimed(names) if name != time]
         self._clocks = [name for name in others if _CLOCK_NAME.fullmatch(simplified(name))]
+        if not formerly:
+            self._clocks = [name for name in self._clocks if not DURATION_NAME.search(name.lower())]
         self._dates = [name for name in others if _DATE_NAME.fullmatch(simplified(name))]
         self._date_unasked = bool(
             time and not columns.was_asked(TIME) and _DATE_NAME.fullmatch(simplified(time))
         )
         places = self.activity, self.actor, self.time
-        is_simple = None not in places and not (self._clocks or self._dates)
+        is_simple = None not in places and not (self._clocks or self._dates or columns.clock)
         self._main = itemgetter(*places) if is_simple else None
+        # Two layouts of a row that agree in this read it alike.
+        self.places = *places, self._clock, self._clocks, self._dates, self.arguments
 
     def _place(self, wanted: str | None) -> int | None:
         name = wanted and column_named(wanted, self._names)
@@ -77,15 +97,19 @@ class Layout:
             activity, actor, time = self._main(cells)
             if type(activity) is type(actor) is type(time) is str:
                 return activity.strip(), actor.strip(), time.strip()
-        return text_at(self.activity, cells), text_at(self.actor, cells), self.time_in(cells)
+        is_missing = self.actor is not None and is_nan(cells[self.actor])
+        actor = "nan" if is_missing else text_at(self.actor, cells)
+        return text_at(self.activity, cells), actor, self.time_in(cells)
 
     def time_in(self, cells: Sequence[Any]) -> str:
         """Some logs give the date and the time of day a column each."""
         text = text_at(self.time, cells)
+        if self._clock is not None and text:
+            return _joined(text, text_at(self._clock, cells), self._columns.clock_digits)
         if self._dates and _CLOCK.match(text):
             return f"{self._other_half(self._dates, cells, 'date')} {text}"
         if self._clocks and text and ":" not in text:
-            named = dict(zip(self._names, cells, strict=True))
+            named = dict(zip(self._names, cells, strict=False))
             if clocks := [name for name in self._clocks if _CLOCK.match(str(named[name]).strip())]:
                 return f"{text} {self._other_half(clocks, cells, 'time')}"
             if self._date_unasked:
@@ -99,16 +123,42 @@ class Layout:
             if _DOTTED_CLOCK.fullmatch(text := str(named[name]).strip()):
                 raise BadInput(
                     f"{show(text)} in {show(name)} could be a time of day or a number; write it "
-                    f"with a colon, or pass {FLAGS[TIME]} {show(date)} to use the date alone"
+                    f"with a colon, or pass --at-column {show(date)} to use the date alone"
                 )
 
     def _other_half(self, names: list[str], cells: Sequence[Any], half: str) -> str:
         name = column_named(half, names) or names[0]
         if len(names) > 1 and simplified(name) != half:
             choices = listed(map(show, names), "or")
-            raise BadInput(f"the {half} could be in {choices}; say which with {FLAGS[TIME]}")
+            raise BadInput(f"the {half} could be in {choices}; say which with --at-column")
         self._columns.other_half_of_time = name
         return text_at(self._names.index(name), cells)
+
+
+def without_midnight(date: str) -> str:
+    """Databases and spreadsheets add it to a date that has no time."""
+    return _MIDNIGHT.sub("", date)
+
+
+def _joined(date: str, clock: str, digits: int) -> str:
+    if clock.isdigit() and len(clock) <= digits:
+        # Stored as a number, 083000 loses its zero.
+        clock = ":".join(re.findall("..", clock.zfill(digits)))
+    return f"{without_midnight(date)} {clock}" if clock else date
+
+
+def is_nan(value: object) -> bool:
+    """Not the text, but the number that pandas writes for a missing value of any type."""
+    return isinstance(value, float) and value != value
+
+
+def loose_text(value: Any) -> str:
+    """Any cell as text to compare. One that holds a list or an object has none."""
+    if type(value) is str:
+        return value.strip()
+    if type(value) in (bool, int):
+        return str(value).lower()
+    return getattr(value, "text", "")
 
 
 def text_at(place: int | None, cells: Sequence[Any]) -> str:
@@ -117,7 +167,6 @@ def text_at(place: int | None, cells: Sequence[Any]) -> str:
         return value.strip()
     if type(value) is Unreadable:
         raise BadInput(value.why)
-    # A plain float is NaN or Infinity, which pandas writes for a missing value.
-    if type(value) in (list, dict, bool, float):
+    if type(value) in (list, dict, bool, float) or is_nan(value):
         raise BadInput(f"{show(value)} stands where a case, activity, time or actor should")
     return "" if value is None else getattr(value, "text", str(value))

@@ -3,30 +3,61 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from operator import itemgetter
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from attrs import evolve
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import ACTIVITY, CASE, TIME, Columns
+from inner_os.intake.columns import (
+    ACTIVITY,
+    ACTOR,
+    CASE,
+    TIME,
+    Columns,
+    column_named,
+    own,
+    simplified,
+)
 from inner_os.intake.formats.delimited import delimited_records
-from inner_os.intake.formats.json_lines import json_records
+from inner_os.intake.formats.json_rows import array_records, line_records
 from inner_os.intake.formats.source import Source, open_source
 from inner_os.intake.formats.xes import xes_records
-from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Layout, Record, text_at
+from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Raw, Record, text_at
 from inner_os.intake.options import LogOptions
-from inner_os.intake.values.cells import CellReader, Inconsistent, Line, Row, checked_id
+from inner_os.intake.selection import Selection
+from inner_os.intake.survey import Doubt, Survey, could_have_a_role
+from inner_os.intake.values.cells import CellReader, Inconsistent, Row, checked_id
 from inner_os.machine import Machine
 from inner_os.store.scratch import Groups
+from inner_os.text import counted, listed, show
 from inner_os.unpacking import CHUNK, name_of
 
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.
 HELD_CHARACTERS = 12_000_000
 _CHARACTERS_A_ROW = 60
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 4_000_000
+_COMPLETE = ("complete", "completed", "")
 
-# A line's number, its layout's number, and its cells.
-_Raw = tuple[int, int, Sequence[Any]]
+# Its id, its rows, and its cells in file order, also those of rows that are left out.
+Case = tuple[str, list[Row], list[Raw]]
+# A case's rows in each way that an earlier import may have read them.
+Readings = Callable[[list[Raw]], list[list[Row]]]
+
+
+class Stored(NamedTuple):
+    """How many rows a journal has in such a reading, in how many cases, and of how many."""
+
+    rows: int = 0
+    cases: int = 0
+    all_cases: int = 0
+
+
+Lookup = Callable[[Iterable[tuple[str, list[Raw]]], Readings], Stored]
 
 
 @contextmanager
@@ -35,21 +66,28 @@ def read_log(
     machine: Machine,
     options: LogOptions,
     progress: Callable[[int, int], None],
+    lookup: Lookup = lambda cases, read: Stored(),
 ) -> Iterator[Log]:
     """Read a file whole. A row that cannot be read is BadInput, here or from `Log.cases`."""
-    with closing(Groups[_Raw]()) as groups:
-        log = Log(name_of(path), machine, options, groups)
+    with ExitStack() as stack:
+        log = Log(name_of(path), machine, options, stack)
         with open_source(path) as source:
             log.gather(source, progress)
+            log.choose_columns(lookup, source.characters)
         yield log
 
 
-def _records(source: Source, columns: Columns, sheet: str | None) -> Iterator[Record]:
+def _records(source: Source, columns: Columns, options: LogOptions) -> Iterator[Record]:
     # By content, since standard input has no name and extensions often lie.
     if source.workbook is not None:
         from inner_os.intake.formats.xlsx.records import workbook_records
 
-        return workbook_records(source, source.workbook, columns, sheet)
+        return workbook_records(source, source.workbook, columns, options.sheet)
+    if source.parquet is not None:
+        from inner_os.intake.formats.parquet import parquet_records
+
+        columns.has_objects = True
+        return parquet_records(source, source.parquet)
     start = ""
     while not start and (chunk := source.text.read(CHUNK)):
         start = chunk.lstrip()
@@ -57,75 +95,244 @@ def _records(source: Source, columns: Columns, sheet: str | None) -> Iterator[Re
         raise BadInput("it is empty")
     if start.startswith("<"):
         return xes_records(source)
-    if "".join(start[:100].split()).startswith("[{"):
-        raise BadInput("it is a JSON array; JSON Lines has one object a line (jq -c '.[]')")
-    return json_records(source) if start.startswith("{") else delimited_records(source, columns)
+    is_array = "".join(start[:1000].split()).startswith(("[{", "[]"))
+    if not (is_array or start.startswith("{")):
+        return delimited_records(source, columns)
+    columns.has_objects = True
+    asked = [part for name in columns.asked.values() if name for part in (name, *name.split("+"))]
+    named = columns.arguments.union(map(simplified, [*asked, *options.only]))
+    read = array_records if is_array else line_records
+    return read(source, lambda name: simplified(name) in named or could_have_a_role(name))
 
 
 class Log:
-    def __init__(self, name: str, machine: Machine, options: LogOptions, groups: Groups[_Raw]):
-        self.rows = 0
-        self._name = name
-        self._sheet = options.sheet
-        self._groups = groups
+    """`rows` counts all in the file. The other counts are whole once `cases` has ended."""
+
+    reader: CellReader
+
+    def __init__(self, name: str, machine: Machine, options: LogOptions, stack: ExitStack) -> None:
+        self.name, self.rows = name, 0
+        self._machine, self._options, self._stack = machine, options, stack
         self._arguments = {name for args in machine.commands.values() for name in args}
         self._columns = Columns(options, machine.name, self._arguments)
-        self._layouts: list[Layout] = []
-        self._reader = CellReader(machine, options, self._columns, self._lines)
+        self._groups = stack.enter_context(closing(Groups[Raw]()))
+        self._shapes: list[tuple[str, ...]] = []
+        self._sample: list[Raw] = []
+        self._survey = Survey(self._columns, self._shapes, self._sample)
+        self._selection = Selection(options.only)
+        self._lifecycle: str | None = None
+        self._incomplete: Counter[str] = Counter()
+        self._remarks: list[str] = []
 
     @property
     def columns(self) -> dict[str, str]:
         return self._columns.used()
 
+    @property
+    def left_out(self) -> int:
+        return self._selection.left_out + self._incomplete.total()
+
+    def warnings(self) -> list[str]:
+        found = list(self._remarks)
+        if self._sample and TIME not in self._columns.found:
+            found.append("no column holds the time, so rows are dated now; --at-column names one")
+        if stages := self._incomplete:
+            counts = listed(f"{n:,} {show(stage, 40)}" for stage, n in stages.most_common())
+            found.append(
+                f'left out, as {show(self._lifecycle)} is not "complete": {counts}; '
+                "--all-lifecycle takes them too"
+            )
+        return found
+
+    def without_actor(self, count: int, importer: str) -> str:
+        said = f"{counted(count, 'row')} put down to {importer}"
+        if column := self.columns.get(ACTOR):
+            return f"{said}, with no actor in {show(column)}"
+        return f"{said}, as no column holds the actor; --actor-column names one"
+
     def gather(self, source: Source, progress: Callable[[int, int], None]) -> None:
-        numbers: dict[tuple[str, ...], int] = {}
-        held, spilt_at, count = self._groups.held, 0, 0
+        shapes: dict[tuple[str, ...], tuple[int, int | None]] = {}
+        held, spilt_at, count, last = self._groups.held, 0, 0, None
+        records = _records(source, self._columns, self._options)
         for count, (line, names, cells) in enumerate(
-            _records(source, self._columns, self._sheet), 1
+            self._selection.of(records) if self._options.only else records, 1
         ):
             try:
-                if (number := numbers.get(names)) is None:
-                    number = numbers[names] = self._learn(names)
-                held[text_at(self._layouts[number].case, cells)].append((line, number, cells))
+                if names is not last:
+                    last = names
+                    shape, place = shapes.get(names) or shapes.setdefault(names, self._learn(names))
+                held[text_at(place, cells)].append(raw := (line, shape, cells))
             except BadInput as error:
                 raise BadInput(f"line {line}: {error}") from None
             if (size := source.characters + count * _CHARACTERS_A_ROW) - spilt_at > HELD_CHARACTERS:
                 self._groups.spill()
                 spilt_at = size
+            if count <= _SAMPLE_ROWS and (size < _SAMPLE_CHARACTERS or count == 1):
+                self._sample.append(raw)
             if count % 1000 == 1:
                 progress(source.bytes_read(), source.size)
-        self.rows = count
+        self.rows = count + self._selection.left_out
         if count:
             self._columns.demand()
 
-    def cases(self) -> Iterator[tuple[str, list[Row]]]:
-        """After a row that cannot be read, the rest are only searched for an earlier one."""
-        timed = TIME in self._columns.found
-        fault: tuple[int, str] | None = None
-        for case, raws in self._groups:
-            rows, line = [], raws[0][0]
-            try:
-                checked_id(case, "the case")
-                for line, number, cells in raws:
-                    rows.append(self._reader.row(line, self._layouts[number], cells))
-            except Inconsistent as error:
-                raise BadInput(f"{self._name}: {error}") from None
-            except BadInput as error:
-                fault = min(fault or (line, str(error)), (line, str(error)))
-            if fault is None:
-                # The sort is stable, so rows with the same time stay in file order.
-                yield case, sorted(rows, key=itemgetter(3)) if timed else rows
-        if fault:
-            raise BadInput("{}: line {}: {}".format(self._name, *fault))
-
-    def _learn(self, names: tuple[str, ...]) -> int:
+    def _learn(self, names: tuple[str, ...]) -> tuple[int, int | None]:
+        """Their number, and the place of the case."""
         if len(names) > MOST_COLUMNS:
             raise BadInput(TOO_WIDE)
         self._columns.learn(names)
         self._columns.demand(CASE, ACTIVITY)
-        self._layouts.append(Layout(self._columns, names, self._arguments))
-        return len(self._layouts) - 1
+        self._shapes.append(names)
+        return len(self._shapes) - 1, self._columns.place(CASE, names)
 
-    def _lines(self) -> Iterator[Line]:
-        for _, raws in self._groups:
-            yield from ((line, self._layouts[number], cells) for line, number, cells in raws)
+    def choose_columns(self, lookup: Lookup, characters: int) -> None:
+        survey = self._survey
+        if self._sample:
+            survey.choose_classifier(self._machine.commands)
+            survey.choose_old_state()
+            if survey.may_be_row_ids() and all(len(raws) == 1 for _, raws in self._groups):
+                self._choose_case(lookup, characters)
+            for choose in (survey.choose_time, survey.choose_actor):
+                try:
+                    choose()
+                except Doubt as doubt:
+                    stored = lookup(self._groups, self._all_readings)
+                    if 2 * stored.cases <= stored.all_cases:
+                        raise
+                    self._remarks.append(f"read as when it was imported before, though {doubt}")
+            self._choose_lifecycle()
+        self.reader = self._reader(self._columns, formerly=False)
+
+    def _choose_case(self, lookup: Lookup, characters: int) -> None:
+        """For a file in which `id` never repeats."""
+        survey, alone = (
+            self._survey,
+            f"each row is a case of its own, by {show(self.columns[CASE])}",
+        )
+        if not (ids := survey.other_ids()):
+            self._remarks += [f"{alone}; --id names another column"] * (len(self._sample) > 1)
+            return
+
+        def stored_by(name: str) -> int:
+            with suppress(BadInput), closing(self._regrouped(name, characters)) as groups:
+                return lookup(groups, self._all_readings).rows
+            return 0
+
+        # Row 1 may look stored only because there is an order 1.
+        if (stored := lookup(self._groups, self._all_readings).rows) and all(
+            stored > stored_by(name) for name in ids
+        ):
+            self._remarks.append(
+                f"{alone}, as when the file was imported before; if the case is in "
+                f"{listed(map(show, ids), 'or')}, say so with --id"
+            )
+            return
+        name = self._columns.found[CASE] = survey.case_among(ids, self._raws())
+        self._groups = self._regrouped(name, characters)
+
+    def _regrouped(self, name: str, characters: int) -> Groups[Raw]:
+        places = [names.index(name) if name in names else None for names in self._shapes]
+        groups = self._stack.enter_context(closing(Groups[Raw]()))
+        most = HELD_CHARACTERS // (characters // self.rows + _CHARACTERS_A_ROW) + 1
+        for count, raw in enumerate(self._raws(), 1):
+            try:
+                groups.held[text_at(places[raw[1]], raw[2])].append(raw)
+            except BadInput as error:
+                raise BadInput(f"line {raw[0]}: {error}") from None
+            if count % most == 0:
+                groups.spill()
+        return groups
+
+    def _choose_lifecycle(self) -> None:
+        if self._options.all_lifecycle or not (name := self._survey.lifecycle()):
+            return
+        # A classifier that has the lifecycle in it makes a step of each stage.
+        activities = self._survey.values(self.columns.get(ACTIVITY, ""))
+        stages = self._survey.values(name)
+        is_classified = all(s in a.split("+") for a, s in zip(activities, stages, strict=True))
+        is_chosen = column_named(name, self._options.only)
+        if not (is_chosen or (is_classified and "+" in activities[0])):
+            self._lifecycle = name
+
+    def cases(self) -> Iterator[Case]:
+        """After a row that cannot be read, the rest are only searched for an earlier one."""
+        read, in_order = self.reader.row, self.reader.in_order
+        stage = self._lifecycle
+        stages = [names.index(stage) if stage in names else None for names in self._shapes]
+        fault: tuple[int, str] | None = None
+        for case, raws in self._groups:
+            if not (taken := self._complete(raws, stages) if stage else raws):
+                continue
+            rows, raw = [], taken[0]
+            try:
+                checked_id(case, "the case")
+                for raw in taken:
+                    rows.append(read(raw))
+            except Inconsistent as error:
+                raise BadInput(f"{self.name}: {error}") from None
+            except BadInput as error:
+                fault = min(fault or (raw[0], str(error)), (raw[0], str(error)))
+            if fault is None:
+                yield case, in_order(rows), raws
+        if fault:
+            raise BadInput("{}: line {}: {}".format(self.name, *fault))
+
+    def _complete(self, raws: list[Raw], places: list[int | None]) -> list[Raw]:
+        taken = []
+        for raw in raws:
+            is_plain = (place := places[raw[1]]) is None or raw[2][place] == "complete"
+            stage = "" if is_plain else self._survey.text(raw, self._lifecycle or "").lower()
+            if stage in _COMPLETE:
+                taken.append(raw)
+            else:
+                self._incomplete[stage] += 1
+        return taken
+
+    def _raws(self) -> Iterator[Raw]:
+        return (raw for _, raws in self._groups for raw in raws)
+
+    def _reader(self, columns: Columns, *, formerly: bool) -> CellReader:
+        machine, options = self._machine, self._options
+        return CellReader(machine, options, columns, self._shapes, self._raws, formerly=formerly)
+
+    # How an earlier import may have read the file
+
+    def former_rows(self, raws: list[Raw]) -> list[list[Row]]:
+        """A case's rows in each former reading that may differ from this one."""
+        is_odd = self.reader.has_departed or self._incomplete
+        return _readings(self._former_readers if is_odd else self._other_readers, raws)
+
+    def _all_readings(self, raws: list[Raw]) -> list[list[Row]]:
+        return _readings(self._former_readers, raws)
+
+    @cached_property
+    def _other_readers(self) -> list[CellReader]:
+        def places(reader: CellReader) -> list[object]:
+            return [layout.places for layout in reader.layouts]
+
+        return [each for each in self._former_readers if places(each) != places(self.reader)]
+
+    @cached_property
+    def _former_readers(self) -> list[CellReader]:
+        """By names alone, as the first release did, and with or without the flags given now."""
+        options, readers = self._options, []
+        flags = (dict.fromkeys([name, None]) for name in (options.at_column, options.actor_column))
+        for time, actor in () if self._columns.of_states else product(*flags):
+            given = evolve(options, at_column=time, actor_column=actor)
+            columns = Columns(given, self._machine.name, self._arguments)
+            columns.separator = self._columns.separator
+            with suppress(BadInput):
+                for names in self._shapes:
+                    columns.learn(own(names))
+                columns.demand(ACTIVITY)
+                columns.demand()
+                if len(columns.named_like_times) < 2:
+                    readers.append(self._reader(columns, formerly=True))
+        return readers
+
+
+def _readings(readers: list[CellReader], raws: list[Raw]) -> list[list[Row]]:
+    found = []
+    for reader in readers:
+        with suppress(BadInput, Inconsistent):
+            found.append(reader.in_order([reader.row(raw) for raw in raws]))
+    return found

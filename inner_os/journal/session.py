@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from operator import itemgetter
+from typing import Any
 
 from inner_os import events
 from inner_os.decider import decide, decisions
@@ -86,7 +87,10 @@ class Session(View):
                     raise
             else:
                 decision = decision if self.lock() else None
-        for each in [decision] if decision else decisions(self, request):
+        return self._settle([decision] if decision else decisions(self, request))
+
+    def _settle(self, decided: Iterable[Decision[Any]]) -> tuple[Any, list[Record]]:
+        for each in decided:
             outcome, records = each.outcome, self._write(each.events)
             if type(outcome) is Fired:
                 self.fired.append(outcome)
@@ -289,26 +293,63 @@ class Trial(Session):
 
     def __init__(self, db: Transaction, catalog: Catalog, clock: Callable[[], datetime]) -> None:
         super().__init__(db, catalog, clock)
-        self._supposed: list[Record] = []
+        # Compiled definitions are cached by their hashes, so no two trials may share one.
+        self._next, self._salt = _BEYOND, os.urandom(16)
+        self._supposed: dict[str, list[Record]] = {}
+        # By the plain name of their target.
+        self._proposed: dict[str, list[str]] = {}
+
+    def execute(self, request: Request[Result]) -> tuple[Result, list[Record]]:
+        """It reads one snapshot, so there is no race to lose."""
+        return self._settle(decisions(self, request))
 
     def lock(self) -> bool:
         return True
 
     def _write(self, batch: Sequence[New]) -> list[Record]:
-        first = _BEYOND + len(self._supposed)
         records = [
-            Record(position, stream, event.kind, event, b"", os.urandom(32))
-            for position, (stream, event) in enumerate(batch, first)
+            Record(position, stream, event.kind, event, b"", self._salt + b"%d" % position)
+            for position, (stream, event) in enumerate(batch, self._next)
         ]
-        self._supposed += records
+        self._next += len(records)
+        for record in records:
+            self._supposed.setdefault(record.stream, []).append(record)
+            if isinstance(record.event, events.Proposed):
+                self._proposed.setdefault(record.event.target, []).append(record.stream)
         self.projections.fold(records)
         return records
 
+    def forget(self, instances: Iterable[str], *, heads: bool) -> None:
+        """Free what was supposed of instances that no later request is about.
+
+        Without `heads`, commands may still be sent to them, so where they stand is kept.
+        """
+        for instance in instances:
+            if heads or instance not in self._proposed:
+                for stream in (instance, *self._proposed.pop(instance, ())):
+                    self._supposed.pop(stream, None)
+                    for projection in self.projections.all if heads else ():
+                        projection.changed.pop(stream, None)
+        for projection in self.projections.all:
+            projection.forget_reads()
+        self.fired.clear()
+
     def record(self, position: int) -> Record:
-        return (
-            super().record(position) if position < _BEYOND else self._supposed[position - _BEYOND]
-        )
+        if position < _BEYOND:
+            return super().record(position)
+        return next(r for each in self._supposed.values() for r in each if r.position == position)
 
     def records(self, stream: str) -> Iterator[Record]:
         yield from super().records(stream)
-        yield from (each for each in self._supposed if each.stream == stream)
+        yield from self._supposed.get(stream, ())
+
+    def proposals_on(self, target: str, **equal: str) -> list[ProposalRow]:
+        own = map(self.projections.proposals.changed.__getitem__, self._proposed.get(target, ()))
+        found = [row for row in own if equal.get("status") in (None, row.status)]
+        return [*super().proposals_on(target, **equal), *found]
+
+    def instances(self, machine: str, state: str | None = None) -> list[tuple[str, str, int]]:
+        names = {name for name, _, _ in super().instances(machine)}
+        names.update(n for n in self.projections.state.changed if n.startswith(f"{machine}/"))
+        found = ((name, self.snapshot(name)) for name in sorted(names))
+        return [(n, s.state, s.version) for n, s in found if s and state in (None, s.state)]

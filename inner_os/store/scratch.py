@@ -53,6 +53,7 @@ class Groups(Generic[Item]):
             raise _no_room(error) from error
 
     def close(self) -> None:
+        self.held.clear()
         if self._spilt is not None:
             self._spilt.close()
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from attrs import frozen
-from support import EXPENSE, ROOT, assert_sound, make, module, passed, step
+from logs import COMMANDS, PARCEL, STEPS, attribute, load, xes
+from support import EXPENSE, ROOT, assert_sound, count_events, make, module, passed, step
 
 from inner_os import Journal, VersionSkew, audit
 from inner_os.focus import Focus
@@ -255,3 +256,62 @@ def test_only_a_function_that_the_first_release_lacks_needs_format_2(first, audi
     assert first("j.submit('\\u0906\\u0926\\u0947\\u0936/1', 'go').state") == "b"
     audited.define(rounding("m", "round_half_up"))
     assert "newer format 2" in first(f"bool(Journal({location!r}))")
+
+
+def first_imports(first, name):
+    call = f"import_log(j, {name!r}, {str(Path('log').resolve())!r}, skip_refused=True)"
+    return first(f"__import__('inner_os.intake').intake.{call}.applied")
+
+
+def staged(*stages):
+    return xes(*((name, attribute("lifecycle:transition", its)) for name, its in stages))
+
+
+PAIRS = [(name, stage) for name in ("pack", "scan", "send") for stage in ("start", "complete")]
+NANOS = "70,{},2025-05-05T09:00:00.00000000{}Z\n".format
+NOW_READ_OTHERWISE = {
+    "row ids": "id,box_id,action\n1,70,pack\n2,70,send\n3,71,pack\n4,71,scan\n",
+    "row ids, a doubt": "id,a_id,b_id,action\n1,7,8,pack\n2,7,8,scan\n",
+    "time by values": "case,activity,updated\n70,scan,2025-05-06\n70,pack,2025-05-05\n",
+    "time, a doubt": "case,activity,a,b\n70,scan,2025-05-06,2025-05-07\n",
+    "created": "id,task,created_at,u\n7,scan,20250101,20250506\n7,scan,20250101,20250507\n",
+    "clock": "case,activity,date,UTIME\n70,send,20250505,153000\n70,pack,20250505,083000\n",
+    "duration": "case,activity,date,lead time\n70,scan,2025-05-05,01:30\n",
+    "actor": "case,activity,time,actor_id\n70,scan,2025-05-05,u17\n70,scan,2025-05-05,u23\n",
+    "actor, a doubt": "case,activity,author,changed_by\n70,scan,a,b\n",
+    "missing actor": "case,activity,user\n70,scan,NULL\n70,scan,\n",
+    "nanoseconds": "case,activity,time\n" + NANOS("send", 2) + NANOS("pack", 1),
+    "lifecycle": staged(*PAIRS),
+    "aborted": staged(("pack", "ate_abort"), ("scan", "start"), ("scan", "complete")),
+    "nan": xes(
+        ("pack", attribute("label", "nan", "float")), ("scan", attribute("user", "nan", "float"))
+    ),
+    "globals": xes(("scan",), head=f"<global>{attribute('org:resource', 'robot')}</global>"),
+    "nested": '{"case": 7, "action": "scan", "author": {"name": "bo"}, "m": {"at": "2025-05-05"}}',
+}
+
+
+def test_a_file_that_the_first_release_imported_adds_nothing(first, location):
+    for number, (kind, content) in enumerate(NOW_READ_OTHERWISE.items()):
+        name = f"m{number}"
+        first_defines(
+            first, STEPS, name=name, states=PARCEL.states, initial="new", commands=COMMANDS
+        )
+        Path("log").write_text(content)
+        assert first_imports(first, name) > 0
+        with Journal(location) as journal:
+            before = count_events(journal)
+            again = load(journal, content, name, skip_refused=True)
+            assert (kind, again.applied, count_events(journal)) == (kind, 0, before)
+
+
+def test_new_rows_of_such_a_file_are_read_as_today(first, location):
+    first_defines(first, STEPS, states=PARCEL.states, initial="new")
+    Path("log").write_text(old := "case,activity,time,actor_id\n70,pack,2025-05-05,u17\n")
+    assert first_imports(first, "m") == 1
+    with Journal(location) as journal:
+        for added in (1, 0):
+            report = load(journal, old + "70,send,2025-05-06,u23\n", "m", actor_column="actor_id")
+            assert (report.applied, report.duplicates) == (added, 2 - added)
+            assert "an earlier import" in report.warnings[0]
+        assert journal.history("m/70")[-1].actor == "u23"

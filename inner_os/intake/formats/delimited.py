@@ -52,7 +52,7 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
     widest: list[str] = []
     for above, line in enumerate(islice(source.lines(), HEADER_WITHIN)):
         if "\0" in line:
-            raise BadInput("it is not a CSV, TSV, JSON Lines or XES file")
+            raise BadInput("it is not a CSV, TSV, JSON, XES, Parquet or .xlsx file")
         if line.startswith('{"'):
             raise BadInput("line 1: JSON Lines may have nothing above its objects")
         for separator in _SEPARATORS:

@@ -21,6 +21,8 @@ from inner_os.unpacking import CHUNK, GZIP, gunzipped, name_of
 MAX_LINE = 4 << 20
 DEEPEST_XML = 64
 _ZIP = b"PK\x03\x04"
+# Its mark, and the start of a page's header or of the footer. A CSV file may start with PAR1 too.
+_PARQUET = b"PAR1\x15"
 
 
 class Source:
@@ -29,8 +31,10 @@ class Source:
         self.size = os.fstat(raw.fileno()).st_size
         self.characters = 0
         self.last_line = ""
-        self.workbook: IO[bytes] | None = content if _start_of(content).startswith(_ZIP) else None
-        encoding = "utf-8" if self.workbook else _encoding_of(content)
+        start = _start_of(content)
+        self.workbook: IO[bytes] | None = content if start.startswith(_ZIP) else None
+        self.parquet: IO[bytes] | None = content if start.startswith(_PARQUET) else None
+        encoding = "utf-8" if self.workbook or self.parquet else _encoding_of(content)
         self.text = io.TextIOWrapper(content, encoding, newline="")
 
     def bytes_read(self) -> int:

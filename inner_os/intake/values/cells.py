@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import TIME, Columns, column_named
-from inner_os.intake.layout import Layout, Unreadable, text_at
+from inner_os.intake.columns import TIME, Columns, column_named, own
+from inner_os.intake.layout import Layout, Raw, Unreadable, is_nan, loose_text, text_at
 from inner_os.intake.options import LogOptions
+from inner_os.intake.values.missing import NO_VALUE, is_missing
 from inner_os.intake.values.numbers import NumberReader
-from inner_os.intake.values.times import TimeReader, iso_time
+from inner_os.intake.values.times import TimeReader, iso_time, nanoseconds
 from inner_os.machine import Machine
 from inner_os.machine.arguments import SpeltFloat, read_value
 from inner_os.machine.days import zone_named
@@ -24,21 +26,29 @@ _TIME_TYPES = ("date", "datetime")
 _NUMBER_TYPES = ("int", "float", "decimal")
 _SHEET_ERRORS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"))
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]{2}")
+_AT = itemgetter(3)
+# An ISO 8601 time that is no longer than this has no digit past the microsecond.
+_MICROSECONDS = len("2026-01-31T09:30:00.000000")
 
-# A line's number, its layout, and its cells.
-Line = tuple[int, Layout, Sequence[Any]]
 # An argument's name, its type, and a place where it may be. The nearest place comes first.
 _Slot = tuple[str, str, int]
 
 
 class Row(NamedTuple):
-    """`at` and `actor` are None where the file gives none."""
+    """`at` and `actor` are None where the file gives none.
 
-    line: int
+    In a log of states, `trigger` is the new state, and there are no `args` yet.
+    """
+
+    raw: Raw
     trigger: str
     args: Fields
     at: datetime | None
     actor: str | None
+
+    @property
+    def line(self) -> int:
+        return self.raw[0]
 
 
 class Inconsistent(Exception):
@@ -58,38 +68,70 @@ def checked_id(text: str, what: str) -> str:
 
 
 class CellReader:
-    """`whole_file` is only called if a time or a number is not plain."""
+    """`whole_file` is only called if a time or a number is not plain.
+
+    `formerly` reads as the first release did. `has_departed` says that it would have read
+    one of the cells so far otherwise.
+    """
 
     def __init__(
         self,
         machine: Machine,
         options: LogOptions,
         columns: Columns,
-        whole_file: Callable[[], Iterable[Line]],
+        shapes: Iterable[tuple[str, ...]],
+        whole_file: Callable[[], Iterable[Raw]],
+        *,
+        formerly: bool = False,
     ) -> None:
+        arguments = {
+            name: kind for args in machine.commands.values() for name, kind in args.items()
+        }
+        # A row with a state may have any trigger's arguments.
+        self._any_trigger = arguments if columns.of_states else None
+        self.layouts = [
+            Layout(columns, own(names) if formerly else names, arguments, formerly=formerly)
+            for names in shapes
+        ]
+        self.has_departed = False
         self._machine = machine
         self._columns = columns
+        self._formerly = formerly
         self._whole_file = whole_file
         self._times = TimeReader(zone_named(options.zone), options.day_first)
         self._numbers = NumberReader(options.decimal_comma)
-        self._surveyed = False
+        self._surveyed = self._may_have_nanoseconds = False
+        self._is_timed = TIME in columns.found
         self._actors = {""}
-        self._slots: dict[tuple[Layout, str], list[_Slot] | None] = {}
+        self._slots: dict[tuple[int, str], list[_Slot] | None] = {}
 
-    def row(self, line: int, layout: Layout, cells: Sequence[Any]) -> Row:
-        trigger, actor, time = layout.texts_in(cells)
-        try:
-            slots = self._slots[layout, trigger]
-        except KeyError:
-            slots = self._slots[layout, trigger] = self._find_slots(layout, trigger)
+    def row(self, raw: Raw, taking: str | None = None) -> Row:
+        """`taking` is the trigger that a row with a state may stand for."""
+        _, shape, cells = raw
+        if self._formerly:
+            cells = [loose_text(cell) if is_nan(cell) else cell for cell in cells]
+        trigger, actor, time = self.layouts[shape].texts_in(cells)
+        if taking:
+            trigger = taking
+            slots = self._find_slots(self.layouts[shape], trigger)
+        else:
+            try:
+                slots = self._slots[shape, trigger]
+            except KeyError:
+                slots = self._slots[shape, trigger] = self._first_slots(shape, trigger)
         if actor not in self._actors:
-            self._actors.add(checked_id(actor, "the actor"))
+            if actor in NO_VALUE and not self._formerly:
+                actor, self.has_departed = "", True
+            else:
+                self._actors.add(checked_id(actor, "the actor"))
         at = None
-        if TIME in self._columns.found:
-            if not time:
-                raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
+        if self._is_timed:
             if (at := iso_time(time)) is None or at.tzinfo is not UTC:
-                at = self._time(time).astimezone(UTC)
+                if at is None and (not time or is_missing(time)):
+                    raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
+                at = self._time(time, at).astimezone(UTC)
+            if len(time) > _MICROSECONDS:
+                self._may_have_nanoseconds = True
         args: Fields = {}
         if slots is not None:
             # Short ASCII text and whole numbers, one for each argument, need no second look.
@@ -98,17 +140,50 @@ class CellReader:
                 if name in args or (value := cells[place]) is None:
                     continue
                 if type(value) is not str:
-                    args[name] = _not_text(name, kind, value)
+                    if is_nan(value):
+                        self.has_departed = True
+                    else:
+                        args[name] = _not_text(name, kind, value)
                 elif kind == "int" and value.isascii() and value.isdigit() and len(value) < 19:
                     args[name], plain = int(value), plain + 1
                 elif kind == "str" and value.strip():
                     args[name], plain = value, plain + (value.isascii() and len(value) < 1000)
                 elif value.strip():
-                    args[name] = self._read(name, kind, value)
+                    try:
+                        args[name] = self._read(name, kind, value)
+                    except BadInput:
+                        if not is_missing(value):
+                            raise
             machine = self._machine
             if machine.classes or not plain == len(machine.commands[trigger]) < 100:
                 args = machine.arguments(trigger, args)
-        return make(Row, (line, trigger, args, at, actor or None))
+        return make(Row, (raw, trigger, args, at, actor or None))
+
+    def in_order(self, rows: list[Row]) -> list[Row]:
+        """The sort is stable, so rows with the same time stay in file order."""
+        if not self._is_timed:
+            return rows
+        ordered = sorted(rows, key=_AT)
+        if self._may_have_nanoseconds and not self._formerly and len({*map(_AT, rows)}) < len(rows):
+            finer = sorted(ordered, key=lambda row: (row.at, self._nanoseconds(row)))
+            self.has_departed |= finer != ordered
+            return finer
+        return ordered
+
+    def old_state(self, row: Row) -> str:
+        _, shape, cells = row.raw
+        place = self.layouts[shape].old_state
+        text = "" if place is None else loose_text(cells[place])
+        return "" if text in NO_VALUE else text
+
+    def _nanoseconds(self, row: Row) -> int:
+        return nanoseconds(self.layouts[row.raw[1]].time_in(row.raw[2]))
+
+    def _first_slots(self, shape: int, activity: str) -> list[_Slot] | None:
+        if self._columns.of_states:
+            checked_id(activity, "the state")
+            return None
+        return self._find_slots(self.layouts[shape], activity)
 
     def _find_slots(self, layout: Layout, trigger: str) -> list[_Slot] | None:
         """None if the trigger takes no arguments."""
@@ -129,13 +204,15 @@ class CellReader:
                 self._survey()
                 text = self._numbers.plain(text)
         elif kind in _TIME_TYPES:
-            moment = self._time(text.strip())
+            moment = self._time(text.strip(), iso_time(text.strip()))
             return moment.date() if kind == "date" else moment
         return read_value(name, kind, text)
 
-    def _time(self, text: str) -> datetime:
-        if (moment := iso_time(text)) is None:
+    def _time(self, text: str, moment: datetime | None) -> datetime:
+        """`moment` is what the text says in ISO 8601, if it is that."""
+        if moment is None:
             self._survey()
+            self._may_have_nanoseconds |= len(text) > 16
             return self._times.read(text)
         return moment if moment.tzinfo else self._times.in_zone(moment)
 
@@ -145,15 +222,18 @@ class CellReader:
             return
         self._surveyed = True
         self._numbers.may_have_decimal_commas = self._columns.separator in (";", "\t")
-        for line, layout, cells in self._whole_file():
+        for line, shape, cells in self._whole_file():
             try:
-                self._observe(layout, cells)
+                self._observe(self.layouts[shape], cells)
             except BadInput as error:
                 raise Inconsistent(f"line {line}: {error}") from None
 
     def _observe(self, layout: Layout, cells: Sequence[Any]) -> None:
         self._times.observe(layout.time_in(cells))
-        for name, kind in self._machine.commands.get(text_at(layout.activity, cells), {}).items():
+        signature = self._any_trigger or self._machine.commands.get(
+            text_at(layout.activity, cells), {}
+        )
+        for name, kind in signature.items():
             for value in (cells[place] for place in layout.arguments[name]):
                 if isinstance(value, str) and kind.startswith(_TIME_TYPES):
                     self._times.observe(value)

@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from inner_os.errors import BadInput
+from inner_os.machine.days import zone_named
 from inner_os.machine.times import real
 from inner_os.text import show
 
@@ -16,9 +17,11 @@ _MONTH_NUMBERS = {
     for name in (month, month[:3], month[:4])
 }
 _CLOCK = r"""
-    (?:(?:[ T_]+|,\ *|:)(?:at\ )?
-        (?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?
-        (?:\ *(?P<half>[ap])\.?m\.?)?
+    (?:(?:[ T_]+|,\ *|:|\ ?[-@]\ ?(?=\d\d?[:.]\d\d(?:[:.]\d|\ ?[ap]m)|(?<=\ )\d))(?:at\ )?
+        (?P<hour>\d{1,2})
+        (?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?
+            |(?=\ ?[ap]\.?m))
+        (?:\ *(?P<half>[ap])\.?m\.?|\ uhr)?
         \ *(?P<utc>z|utc|gmt)?\ *(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?
     )?"""
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?"
@@ -28,15 +31,74 @@ _EITHER_ORDER, *_ONE_ORDER = (
     re.compile(_WEEKDAY + date + _CLOCK, re.VERBOSE | re.IGNORECASE | re.ASCII)
     for date in (
         rf"(?P<first>\d\d?)[/.-]\ ?(?P<other>\d\d?)[/.-]\ ?{_YEAR}",
-        r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)",
+        r"(?P<year>\d{4})[/.-]\ ?(?P<month>\d\d?|[a-z]{3,9})[/.-]\ ?(?P<day>\d\d?)\.?",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
         rf"{_DAY}\.?[ /-]?(?P<month>[a-z]{{3,9}})\.?,?[ /-]?{_YEAR}",
         rf"(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY},?[ /-]{_YEAR}",
     )
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|(?:19|20)\d{6}(?:T|$)")
-_EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{13}")
+# Seconds, or thousandths, millionths or billionths of them.
+_EPOCH = re.compile(r"([0-9]{9,10})(?:\.([0-9]+))?|([0-9]{10})((?:[0-9]{3}){1,3})(?:\.0+)?")
 _SERIAL = re.compile(r"[0-9]{5}([.,][0-9]+)?")
-_COMPACT = re.compile(r"((?:19|20)[0-9]{6}) ?([0-9]{4}|[0-9]{6})")
+_COMPACT = re.compile(
+    r"((?:19|20)[0-9]{6})[ _-]?([0-9]{4}|[0-9]{6}(?:\.[0-9]+)?) ?(Z|[+-][0-9:]+)?"
+)
+_FINER = re.compile(
+    r"[:.][0-9]{2}[.,][0-9]{6}([0-9]{1,3})|^[0-9]{8}.?[0-9]{6}\.[0-9]{6}([0-9]{1,3})"
+)
+_ZONE = re.compile(
+    r" ?\[(?P<region>[\w/+:-]+)\]$| (?P<bare>[A-Z][A-Za-z]+(?:/[\w+-]+)+)$"
+    r"|(?<![A-Za-z])(?P<short>[A-Z]{1,4}T|UTC|MES?Z|MSK)$"
+)
+# Hours east of UTC. CST, IST, BST and others stand for several zones, so they are not here.
+_ABBREVIATIONS = {
+    "UT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "MEZ": 1,
+    "MESZ": 2,
+    "EET": 2,
+    "EEST": 3,
+    "EST": -5,
+    "EDT": -4,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "HST": -10,
+    "AKST": -9,
+    "AKDT": -8,
+    "MSK": 3,
+    "SAST": 2,
+    "BRT": -3,
+    "HKT": 8,
+    "SGT": 8,
+    "JST": 9,
+    "KST": 9,
+    "AWST": 8,
+    "ACST": 9.5,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+}
+_TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?"
+# Other spellings, each with how to bring it into one of those above.
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\d) (?:\([\w +:-]+\)|m=[+-][\d.]+)$|(?<=[A-Z]) m=[+-][\d.]+$", ""),  # JavaScript, Go
+        (r"([+-]\d{4}) [+-]\d\d(?:\d\d)?$", r"\1"),  # Go
+        (rf"^((?:\w{{3}} )?\w{{3}} \d\d?) ({_TIME_OF_DAY})( \S+)? (\d{{4}})", r"\1 \4 \2\3"),  # C
+        (rf"^({_TIME_OF_DAY}),? (.+\d)$", r"\2 \1"),
+        (r"^/Date\((\d{13})(?:[+-]\d{4})?\)/$", r"\1"),  # .NET, SAP
+        (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?(?=\d|$)", r"\1-\2-\3 "),
+    )
+]
 _YEAR_AT_EITHER_END = re.compile(r"\d\d(?:(?P<dashes>-\d\d-)|[/.] ?\d\d?[/.] ?)\d\d(?!\d)")
 
 
@@ -49,6 +111,33 @@ def iso_time(text: str) -> datetime | None:
     except ValueError:
         return None
     return value if 1 < value.year < 9999 else None
+
+
+def nanoseconds(text: str) -> int:
+    """Those past the microsecond, which a stored time lacks but the order of rows goes by."""
+    if found := _EPOCH.fullmatch(text):
+        finer = int((found[2] or found[4] or "")[6:9].ljust(3, "0"))
+        # Seconds with a fraction are rounded, where the others are cut off.
+        return finer - 1000 if found[2] and finer >= 500 else finer
+    return int((found[1] or found[2]).ljust(3, "0")) if (found := _FINER.search(text)) else 0
+
+
+def is_time(text: str) -> bool:
+    """Whether it is one under some flags."""
+    if iso_time(text):
+        return True
+    for day_first in (True, False) if len(text) < 100 and not text.isalpha() else ():
+        try:
+            return bool(TimeReader(UTC, day_first).read(text))
+        except _UnknownZone:
+            return True
+        except BadInput:
+            continue
+    return False
+
+
+class _UnknownZone(BadInput):
+    pass
 
 
 class TimeReader:
@@ -65,8 +154,12 @@ class TimeReader:
         self._year_can_be_first = True
 
     def observe(self, text: str) -> None:
-        if self._told or text[4:5] == "-" or not (found := _EITHER_ORDER.fullmatch(_tidy(text))):
+        if self._told or text[4:5] == "-":
             return
+        if not (found := _EITHER_ORDER.fullmatch(_tidy(text))):
+            is_odd = ":" in text and text[:1].isdigit()
+            if not (is_odd and (found := _EITHER_ORDER.fullmatch(_respelt(text)[0]))):
+                return
         first, other = int(found["first"]), int(found["other"])
         if len(found["year"]) == 2:
             self._starts.add(first)
@@ -84,7 +177,12 @@ class TimeReader:
     def read(self, text: str) -> datetime:
         """The time with its own zone, or else the reader's."""
         try:
-            value = self._parsed(text)
+            try:
+                value = self._parsed(text)
+            except BadInput:
+                raise
+            except (ValueError, KeyError):
+                value = self._unusual(text)
             if not 1 < value.year < 9999:
                 raise ValueError(text)
         except BadInput:
@@ -98,10 +196,35 @@ class TimeReader:
     def in_zone(self, value: datetime) -> datetime:
         return value.replace(tzinfo=self._zone)
 
+    def _unusual(self, text: str) -> datetime:
+        plain, zone = _respelt(text)
+        value = iso_time(plain) or self._parsed(plain)
+        # Beside an offset, a name adds nothing to the instant.
+        if zone is None or value.tzinfo:
+            return value
+        if short := zone["short"]:
+            return self._abbreviated(value, short)
+        name = zone["region"] or zone["bare"]
+        # Oracle writes EUROPE/ROME.
+        return value.replace(
+            tzinfo=zone_named(name.title() if "/" in name and name.isupper() else name)
+        )
+
+    def _abbreviated(self, value: datetime, short: str) -> datetime:
+        for fold in (0, 1):
+            if (local := value.replace(tzinfo=self._zone, fold=fold)).tzname() == short:
+                return local
+        if (hours := 0 if short in ("GMT", "UTC") else _ABBREVIATIONS.get(short)) is None:
+            raise _UnknownZone(
+                f"{show(short)} does not say which zone it is; pass one that uses that name, as in "
+                "--zone America/Chicago"
+            )
+        return value.replace(tzinfo=timezone(timedelta(hours=hours)))
+
     def _parsed(self, text: str) -> datetime:
         text = _tidy(text)
         if found := _COMPACT.fullmatch(text):
-            return real.datetime.fromisoformat("T".join(found.groups()))
+            return real.datetime.fromisoformat("{}T{}{}".format(*found.groups("")))
         if not self._told and self._may_start_with_year(text):
             raise BadInput(
                 f"{show(text)} could have the year first or last; write it with four digits, or "
@@ -112,9 +235,11 @@ class TimeReader:
                 f"{show(text)} looks like a spreadsheet's count of days; give the column a date "
                 "format, and save the file again"
             )
-        if _EPOCH.fullmatch(text):
-            seconds = int(text) / 1000 if text.isdigit() and len(text) > 10 else float(text)
-            return real.datetime.fromtimestamp(seconds, UTC)
+        if found := _EPOCH.fullmatch(text):
+            if found[1]:
+                return real.datetime.fromtimestamp(float(text), UTC)
+            whole = real.datetime.fromtimestamp(int(found[3]), UTC)
+            return whole.replace(microsecond=int(found[4].ljust(6, "0")[:6]))
         if found := _EITHER_ORDER.fullmatch(text):
             return _assembled(found, *self._month_and_day(found))
         for pattern in _ONE_ORDER:
@@ -150,6 +275,15 @@ def _tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def _respelt(text: str) -> tuple[str, re.Match[str] | None]:
+    """In a usual spelling, and apart from the name of its zone."""
+    text = _tidy(text[:200])
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    zone = _ZONE.search(text)
+    return (text[: zone.start()] if zone else text).strip(), zone
+
+
 def _assembled(found: re.Match[str], month: int, day: int) -> datetime:
     year, hour = int(found["year"]), int(found["hour"] or 0)
     if len(found["year"]) == 2:
@@ -165,4 +299,9 @@ def _assembled(found: re.Match[str], month: int, day: int) -> datetime:
         zone = timezone(-offset if found["sign"] == "-" else offset)
     microsecond = int((found["fraction"] or "").ljust(6, "0")[:6])
     minute, second = int(found["minute"] or 0), int(found["second"] or 0)
+    if (hour, minute, second, microsecond) == (24, 0, 0, 0):
+        return real.datetime(year, month, day, tzinfo=zone) + timedelta(days=1)
+    if (minute, second) == (59, 60):
+        # A leap second.
+        second, microsecond = 59, 999_999
     return real.datetime(year, month, day, hour, minute, second, microsecond, zone)

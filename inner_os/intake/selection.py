@@ -1,0 +1,52 @@
+"""`--only`: the rows that have a given value in a column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from inner_os.errors import BadInput
+from inner_os.intake.columns import DERIVED, column_named
+from inner_os.intake.layout import Record, loose_text
+from inner_os.text import listed, show, unknown
+
+_MOST_REMEMBERED = 1000
+
+
+class Selection:
+    def __init__(self, only: Mapping[str, str | Sequence[str]]) -> None:
+        self.left_out = 0
+        self._wanted = {
+            name: [each.strip() for each in ([values] if isinstance(values, str) else values)]
+            for name, values in only.items()
+        }
+
+    def of(self, records: Iterable[Record]) -> Iterator[Record]:
+        """BadInput if it leaves nothing, since that is more likely a slip than an empty log."""
+        places: dict[tuple[str, ...], list[int | None]] = {}
+        met: dict[str, set[str]] = {name: set() for name in self._wanted}
+        kept = 0
+        for record in records:
+            _, names, cells = record
+            if names not in places:
+                found = (column_named(name, names) for name in self._wanted)
+                places[names] = [names.index(name) if name else None for name in found]
+            is_wanted = True
+            for (name, values), place in zip(self._wanted.items(), places[names], strict=True):
+                text = "" if place is None else loose_text(cells[place])
+                is_wanted &= text in values
+                if place is not None and (text in values or len(met[name]) < _MOST_REMEMBERED):
+                    met[name].add(text)
+            if is_wanted:
+                kept += 1
+                yield record
+            else:
+                self.left_out += 1
+        for name, values in self._wanted.items() if places else ():
+            if not met[name]:
+                columns = dict.fromkeys(n for names in places for n in names if n != DERIVED)
+                raise BadInput(f"--only: {unknown('column', name, columns)}")
+            if not kept and met[name].isdisjoint(values):
+                raise BadInput(
+                    f"--only: no row has {listed(map(show, values), 'or')} in {show(name)}, "
+                    f"which has {listed(show(text, 40) for text in sorted(met[name]))}"
+                )
