@@ -71,15 +71,20 @@ def formerly_stored(
 ) -> tuple[set[int], set[int]]:
     """Of `rows`, those that were stored when read as `former`, and those that had a turn then."""
     numbers = {id(row.raw): number for number, row in enumerate(rows)}
-    found = []
-    for place, recorded in recognised(stored, former, fingerprints(former), earlier).items():
-        number = numbers.get(id(former[place].raw))
-        at = None if number is None else rows[number].at
+    today = [numbers.get(id(row.raw)) for row in former]
+
+    def was_in_the_file(place: int, then: datetime) -> bool:
         # Without its time a row looks like any other of its activity, but it had happened by then.
-        if former[place].at or at is None or at <= recorded + _WIDEST_ZONE:
-            found.append(place)
+        at = None if former[place].at or (number := today[place]) is None else rows[number].at
+        return at is None or at <= then + _WIDEST_ZONE
+
+    latest = max(stored.values())
+    places = [place for place in range(len(former)) if was_in_the_file(place, latest)]
+    older = [former[place] for place in places]
+    matches = recognised(stored, older, fingerprints(older), earlier)
+    found = [n for n, recorded in matches.items() if was_in_the_file(places[n], recorded)]
     known, passed = (
-        {numbers[id(former[place].raw)] for place in places if id(former[place].raw) in numbers}
-        for places in (found, range(max(found, default=0)))
+        {number for n in each if (number := today[places[n]]) is not None}
+        for each in (found, range(max(found, default=0)))
     )
     return known, passed

@@ -31,6 +31,7 @@ Raw = tuple[int, int, Sequence[Any]]
 
 DURATION_NAME = re.compile(
     "duration|elapsed|spent|taken|lead|wait|response|cycle|processing|handling|length|total"
+    "|hours|effort|service|(?:run|over|up|down|idle|work).?time"
 )
 _CLOCK_NAME = re.compile(r".*time|timeofday|hour|clock")
 _DATE_NAME = re.compile(r".*date|day")

@@ -189,7 +189,8 @@ class Log:
         if self._sample:
             survey.choose_classifier(self._machine.commands)
             survey.choose_old_state()
-            if survey.may_be_row_ids() and all(len(raws) == 1 for _, raws in self._groups):
+            is_unique = not self._selection.id_repeats and survey.may_be_row_ids()
+            if is_unique and all(len(raws) == 1 for _, raws in self._groups):
                 self._choose_case(lookup, characters)
             for choose in (survey.choose_time, survey.choose_actor):
                 try:
@@ -226,7 +227,11 @@ class Log:
                 f"{listed(map(show, ids), 'or')}, say so with --id"
             )
             return
-        name = self._columns.found[CASE] = survey.case_among(ids, self._raws())
+        name, bare = survey.case_among(ids, self._raws()), self.columns[CASE]
+        self._remarks.append(
+            f"the case is {show(name)}, as {show(bare)} never repeats; --id names another"
+        )
+        self._columns.found[CASE] = name
         self._groups = self._regrouped(name, characters)
 
     def _regrouped(self, name: str, characters: int) -> Groups[Raw]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import DERIVED, column_named
+from inner_os.intake.columns import DERIVED, column_named, simplified
 from inner_os.intake.layout import Record, loose_text
 from inner_os.text import listed, show, unknown
 
@@ -15,8 +15,13 @@ _MOST_REMEMBERED = 1000
 class Selection:
     def __init__(self, only: Mapping[str, str | Sequence[str]]) -> None:
         self.left_out = 0
+        # Whether a bare `id` repeats, which the rows that are taken may not show.
+        self.id_repeats = False
         self._wanted = {
-            name: [each.strip() for each in ([values] if isinstance(values, str) else values)]
+            name: [
+                str(v).strip()
+                for v in (values if isinstance(values, list | tuple | set) else [values])
+            ]
             for name, values in only.items()
         }
 
@@ -24,12 +29,18 @@ class Selection:
         """BadInput if it leaves nothing, since that is more likely a slip than an empty log."""
         places: dict[tuple[str, ...], list[int | None]] = {}
         met: dict[str, set[str]] = {name: set() for name in self._wanted}
-        kept = 0
+        kept, ids = 0, set[str]()
+        id_places: dict[tuple[str, ...], int | None] = {}
         for record in records:
             _, names, cells = record
             if names not in places:
                 found = (column_named(name, names) for name in self._wanted)
                 places[names] = [names.index(name) if name else None for name in found]
+                bare = (place for place, name in enumerate(names) if simplified(name) == "id")
+                id_places[names] = next(bare, None)
+            if len(ids) < _MOST_REMEMBERED and (place := id_places[names]) is not None:
+                self.id_repeats |= (text := loose_text(cells[place])) in ids
+                ids.add(text)
             is_wanted = True
             for (name, values), place in zip(self._wanted.items(), places[names], strict=True):
                 text = "" if place is None else loose_text(cells[place])

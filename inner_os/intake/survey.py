@@ -38,7 +38,7 @@ _WHEN = re.compile(
 # Dates about the case, which do not say when a row happened.
 _PLAN = re.compile(r"\b(due|deadline|dob|eta|until|valid)\b|birth|expir|plann|expect|target|promis")
 _START, _END = re.compile(r"\b(start|begin)"), re.compile(r"\b(end|finish|complet|stop)")
-_CLOCK_NAME = re.compile(r"tim|clock|hour$|ze?it|zet|uhr|heure|\bh?ora\b")
+_CLOCK_NAME = re.compile(r"time?\b|clock|hour$|ze?it\b|zet\b|uhr|heure|\bh?ora\b")
 _CLOCK = re.compile(
     r"([01]?\d|2[0-4]):[0-5]\d(:[0-6]\d([.,]\d+)?)? ?([AaPp]\.?[Mm]\.?|Z|[+-][\d:]+)?"
 )
@@ -164,7 +164,7 @@ class Survey:
             self._choose_date(name)
         if TIME in columns.found and columns.clock is None:
             self._choose_clock(columns.used()[TIME])
-        if columns.clock and max(map(len, self.values(columns.clock))) <= 4:
+        if columns.clock and self._digits(columns.clock) in (3, 4):
             columns.clock_digits = 4
 
     def _is_unsure(self, name: str) -> bool:
@@ -215,13 +215,13 @@ class Survey:
             return False
         if self._mostly(name, _CLOCK.fullmatch):
             return True
-        values = list(filter(None, self.values(name)))
-        digits = max(map(len, values), default=0)
-        return bool(
-            _CLOCK_NAME.search(_spaced(name))
-            and digits > 3
-            and all(_COMPACT_CLOCK.fullmatch(text.zfill(digits + digits % 2)) for text in values)
-        )
+        if not _CLOCK_NAME.search(_spaced(name)) or (digits := self._digits(name)) < 3:
+            return False
+        width = digits + digits % 2
+        return self._mostly(name, lambda text: _COMPACT_CLOCK.fullmatch(text.zfill(width)))
+
+    def _digits(self, name: str) -> int:
+        return max((len(text) for text in self.values(name) if text.isdigit()), default=0)
 
     def _choose_clock(self, date: str) -> None:
         if not self._has_no_clock(date):
@@ -233,7 +233,15 @@ class Survey:
                 f"the time of day could be in {listed(map(show, clocks), 'or')}; say which, as in "
                 f"--at-column {show(f'{date}+{clocks[0]}')}"
             )
-        self._columns.clock = clocks[0] if clocks else None
+        for clock in clocks:
+            is_padded = any(text.startswith("0") for text in self.values(clock))
+            if self._digits(clock) not in (3, 4) or is_padded or _stem(clock) in ("", _stem(date)):
+                self._columns.clock = clock
+            elif not self._columns.was_asked(TIME):
+                raise Doubt(
+                    f"{show(clock)} could hold times of day or numbers; pass --at-column "
+                    f"{show(f'{date}+{clock}')}, or {show(date)} to use the date alone"
+                )
 
     # The actor
 
@@ -291,10 +299,10 @@ def _actor_in(name: str) -> bool:
     return bool(_ACTOR.fullmatch(simplified(".".join(name.split(".")[-2:]))))
 
 
+def _stem(name: str) -> str:
+    return re.sub("date?|day|time?|ze?it|zet", "", simplified(name))
+
+
 def _partners(half: str, names: list[str]) -> list[str]:
     """`End Time` goes with `End Date`. Without such a pair, any may."""
-
-    def stem(name: str) -> str:
-        return re.sub("date?|day|time?|ze?it|zet", "", simplified(name))
-
-    return [name for name in names if stem(name) == stem(half)] or names
+    return [name for name in names if _stem(name) == _stem(half)] or names

@@ -32,6 +32,17 @@ def test_the_other_id_may_repeat_only_late_in_a_log_too_large_for_memory(monkeyp
     assert imported(content, "case")[1] == ["7", "7", "8"]
 
 
+def test_an_id_that_repeats_only_in_rows_that_are_left_out_is_the_case():
+    content = "id,team_id,field,action\n1,9,status,pack\n1,9,tag,x\n2,9,status,pack\n"
+    assert imported(content, "case", only={"field": "status"})[1] == ["1", "2"]
+
+
+def test_a_bad_time_of_day_does_not_hide_its_column():
+    rows = "".join(f"{clock},pack,20250505,{clock}\n" for clock in ("083000", "153000", "996000"))
+    with pytest.raises(BadInput, match="line 4"):
+        imported(f"case,activity,UDATE,UTIME\n{rows}")
+
+
 def test_an_id_with_no_rival_is_the_case_with_a_warning():
     report, cases = imported("id,action\n1,pack\n2,pack\n", "case")
     assert cases == ["1", "2"]
@@ -129,6 +140,7 @@ DOUBTS = [
     ),
     ("id,box_id,action\n1,7,pack\n2,8,pack\n", '"id" or "box_id".* --id', "--id=id"),
     (f"case,activity,a,b\n1,pack,{MAY_5},{MAY_6}\n", '"a" or "b".* --at-column', "--at-column=a"),
+    ("case,activity,date,cook time\n1,pack,2025-05-05,120\n", "or numbers", "--at-column=date"),
     (f"case,activity,deadline\n1,pack,{MAY_5}\n", '"deadline".* --at-column ""', "--at-column="),
     ("case,activity,date,a,b\n1,pack,2025-05-05,09:00,10:00\n", '"date\\+a"', "--at-column=date+b"),
     (
@@ -182,12 +194,15 @@ def test_a_slip_in_only_is_no_empty_import(cli, flag, message):
     assert ran.code == 2 and message in ran.err
 
 
-def test_a_later_file_is_not_taken_for_rows_that_were_stored_without_a_time():
+def test_a_later_row_is_not_taken_for_one_that_was_stored_without_a_time():
     with Journal(":memory:", clock=(clock := Clock())) as journal:
         journal.define(PARCEL)
         load(journal, "case,activity\n70,scan\n")
         then = clock.wait(days=2)
-        assert load(journal, f"case,activity,updated\n70,scan,{then}\n").applied == 1
+        newest_first = f"case,activity,updated\n70,scan,{then}\n70,scan,2025-05-05\n"
+        report = load(journal, newest_first)
+        assert (report.applied, report.duplicates) == (1, 1)
+        assert journal.history("parcel/70")[-1].at == then
 
 
 def test_todays_import_is_not_taken_for_one_by_row_ids(journal):

@@ -55,6 +55,8 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
             raise BadInput("it is not a CSV, TSV, JSON, XES, Parquet or .xlsx file")
         if line.startswith('{"'):
             raise BadInput("line 1: JSON Lines may have nothing above its objects")
+        if line.strip() == "[" or line.startswith(("[{", "[ {")):
+            raise BadInput("line 1: a JSON array may have nothing above it")
         for separator in _SEPARATORS:
             reader = csv.reader(
                 [line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True

@@ -57,3 +57,8 @@ def test_a_key_of_the_row_comes_before_a_nested_one_that_looks_like_it():
 def test_a_damaged_array_names_its_line(end, message):
     with pytest.raises(BadInput, match=message):
         imported('[\n{"case": 1, "activity": "pack"}' + end)
+
+
+def test_text_above_an_array_is_named_as_the_fault():
+    with pytest.raises(BadInput, match="array may have nothing above"):
+        imported("// export" + FORMS["indented"])
