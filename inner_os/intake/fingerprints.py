@@ -25,11 +25,11 @@ def fingerprints(rows: list[Row], only: Signatures | None = None) -> list[str]:
     seen: dict[bytes, int] = {}
     marks = []
     for _, trigger, args, at, actor in rows:
-        if only is not None or None in args.values():
+        if args and (only is not None or None in args.values()):
             names = args if only is None else only.get(trigger, ())
             args = {name: args[name] for name in names if args.get(name) is not None}
         # The time is text, and only the arguments can need tags.
-        given = args if is_plain(args) else Fragment(canonical(args))
+        given = args if not args or is_plain(args) else Fragment(canonical(args))
         content = dumps([trigger, given, at, actor], None, OPT_SORT_KEYS)
         times = seen[content] = seen.get(content, 0) + 1
         marks.append(sha256(b"%b%d" % (content, times)).hexdigest()[:16])

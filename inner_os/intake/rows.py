@@ -161,7 +161,9 @@ class Log:
                 if names is not last:
                     last = names
                     shape, place = shapes.get(names) or shapes.setdefault(names, self._learn(names))
-                held[text_at(place, cells)].append(raw := (line, shape, cells))
+                case = None if place is None else cells[place]
+                case = case.strip() if type(case) is str else text_at(place, cells)
+                held[case].append(raw := (line, shape, cells))
             except BadInput as error:
                 raise BadInput(f"line {line}: {error}") from None
             if (size := source.characters + count * _CHARACTERS_A_ROW) - spilt_at > HELD_CHARACTERS:

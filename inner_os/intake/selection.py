@@ -19,7 +19,7 @@ class Selection:
         self.id_repeats = False
         self._wanted = {
             name: [
-                str(v).strip()
+                str(v).strip().casefold()
                 for v in (values if isinstance(values, list | tuple | set) else [values])
             ]
             for name, values in only.items()
@@ -44,8 +44,8 @@ class Selection:
             is_wanted = True
             for (name, values), place in zip(self._wanted.items(), places[names], strict=True):
                 text = "" if place is None else loose_text(cells[place])
-                is_wanted &= text in values
-                if place is not None and (text in values or len(met[name]) < _MOST_REMEMBERED):
+                is_wanted &= (is_match := text.casefold() in values)
+                if place is not None and (is_match or len(met[name]) < _MOST_REMEMBERED):
                     met[name].add(text)
             if is_wanted:
                 kept += 1
@@ -56,7 +56,7 @@ class Selection:
             if not met[name]:
                 columns = dict.fromkeys(n for names in places for n in names if n != DERIVED)
                 raise BadInput(f"--only: {unknown('column', name, columns)}")
-            if not kept and met[name].isdisjoint(values):
+            if not kept and set(values).isdisjoint(map(str.casefold, met[name])):
                 raise BadInput(
                     f"--only: no row has {listed(map(show, values), 'or')} in {show(name)}, "
                     f"which has {listed(show(text, 40) for text in sorted(met[name]))}"

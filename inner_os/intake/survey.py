@@ -187,11 +187,11 @@ class Survey:
     def _dates(self) -> list[str]:
         def is_full(name: str) -> bool:
             # A bare number is as likely an id, unless its name or its eight digits say otherwise.
+            if _is_id(name) or _actor_in(name):
+                return False
             if _WHEN.search(_spaced(name)):
                 return self._mostly(name, is_time)
-            return not _is_id(name) and self._mostly(
-                name, lambda text: (len(text) == 8 or not _is_number(text)) and is_time(text)
-            )
+            return self._mostly(name, lambda text: _is_more_than_a_number(text) and is_time(text))
 
         return [name for name in self._free() if not name.startswith("case:") and is_full(name)]
 
@@ -288,7 +288,11 @@ def _spaced(name: str) -> str:
 
 
 def _is_number(text: str) -> bool:
-    return text.replace(".", "", 1).isdigit()
+    return text.replace(",", ".").replace(".", "", 1).isdigit()
+
+
+def _is_more_than_a_number(text: str) -> bool:
+    return not _is_number(text) or (len(text) == 8 and text.isdigit())
 
 
 def _is_id(name: str) -> bool:

@@ -96,6 +96,16 @@ def test_a_time_of_day_belongs_to_the_date_that_is_named(named):
     assert imported(content, "at", at_column=named)[1] == [MAY_5]
 
 
+def test_a_spreadsheets_count_of_days_is_not_passed_over():
+    with pytest.raises(BadInput, match="date format"):
+        imported("case,activity,updated\n1,pack,45792.375\n")
+
+
+def test_a_persons_number_is_no_time():
+    content = f"case,activity,changed_by,updated\n1,pack,1746435600,{MAY_5}\n"
+    assert imported(content, "at", "actor")[1] == [(MAY_5, "1746435600")]
+
+
 def test_a_bad_date_does_not_hide_its_column():
     content = f"case,activity,updated\n1,pack,{MAY_5}\n2,pack,soon\n3,pack,{MAY_5}\n"
     with pytest.raises(BadInput, match='line 3: "soon" is not a date'):
@@ -174,7 +184,7 @@ HISTORY = "case,field,value,team\n70,status,pack,a\n,priority,high,a\n70,state,s
 @pytest.mark.parametrize(
     ("only", "triggers"),
     [
-        ({"Field": "status"}, ["pack"]),
+        ({"Field": "Status"}, ["pack"]),
         ({"field": ["status", "state"]}, ["pack", "send"]),
         ({"field": ["status", "state"], "team": "a"}, ["pack"]),
     ],
@@ -186,7 +196,7 @@ def test_only_keeps_some_rows_and_counts_the_others(only, triggers):
 
 @pytest.mark.parametrize(
     ("flag", "message"),
-    [("feild=status", 'column "feild"'), ("field=Status", '"status"'), ("field", "COLUMN=VALUE")],
+    [("feild=status", 'column "feild"'), ("field=statuses", '"status"'), ("field", "COLUMN=VALUE")],
 )
 def test_a_slip_in_only_is_no_empty_import(cli, flag, message):
     Path("log").write_text(HISTORY)

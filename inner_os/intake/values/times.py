@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
 
 from inner_os.errors import BadInput
 from inner_os.machine.days import zone_named
@@ -28,7 +29,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _EITHER_ORDER, *_ONE_ORDER = (
-    re.compile(_WEEKDAY + date + _CLOCK, re.VERBOSE | re.IGNORECASE | re.ASCII)
+    _WEEKDAY + date + _CLOCK
     for date in (
         rf"(?P<first>\d\d?)[/.-]\ ?(?P<other>\d\d?)[/.-]\ ?{_YEAR}",
         r"(?P<year>\d{4})[/.-]\ ?(?P<month>\d\d?|[a-z]{3,9})[/.-]\ ?(?P<day>\d\d?)\.?",
@@ -44,62 +45,35 @@ _SERIAL = re.compile(r"[0-9]{5}([.,][0-9]+)?")
 _COMPACT = re.compile(
     r"((?:19|20)[0-9]{6})[ _-]?([0-9]{4}|[0-9]{6}(?:\.[0-9]+)?) ?(Z|[+-][0-9:]+)?"
 )
-_FINER = re.compile(
-    r"[:.][0-9]{2}[.,][0-9]{6}([0-9]{1,3})|^[0-9]{8}.?[0-9]{6}\.[0-9]{6}([0-9]{1,3})"
-)
-_ZONE = re.compile(
+_FINER = r"[:.][0-9]{2}[.,][0-9]{6}([0-9]{1,3})|^[0-9]{8}.?[0-9]{6}\.[0-9]{6}([0-9]{1,3})"
+_ZONE = (
     r" ?\[(?P<region>[\w/+:-]+)\]$| (?P<bare>[A-Z][A-Za-z]+(?:/[\w+-]+)+)$"
     r"|(?<![A-Za-z])(?P<short>[A-Z]{1,4}T|UTC|MES?Z|MSK)$"
 )
 # Hours east of UTC. CST, IST, BST and others stand for several zones, so they are not here.
-_ABBREVIATIONS = {
-    "UT": 0,
-    "WET": 0,
-    "WEST": 1,
-    "CET": 1,
-    "CEST": 2,
-    "MEZ": 1,
-    "MESZ": 2,
-    "EET": 2,
-    "EEST": 3,
-    "EST": -5,
-    "EDT": -4,
-    "CDT": -5,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-    "HST": -10,
-    "AKST": -9,
-    "AKDT": -8,
-    "MSK": 3,
-    "SAST": 2,
-    "BRT": -3,
-    "HKT": 8,
-    "SGT": 8,
-    "JST": 9,
-    "KST": 9,
-    "AWST": 8,
-    "ACST": 9.5,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-}
+_ABBREVIATIONS = (
+    "UT=0 UTC=0 GMT=0 WET=0 WEST=1 CET=1 CEST=2 MEZ=1 MESZ=2 EET=2 EEST=3 MSK=3 SAST=2 HKT=8 SGT=8 "
+    "JST=9 KST=9 AWST=8 ACST=9.5 AEST=10 AEDT=11 NZST=12 NZDT=13 BRT=-3 EST=-5 EDT=-4 CDT=-5 "
+    "MST=-7 MDT=-6 PST=-8 PDT=-7 AKST=-9 AKDT=-8 HST=-10"
+)
+_HOURS = dict(each.split("=") for each in _ABBREVIATIONS.split())
 _TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?"
 # Other spellings, each with how to bring it into one of those above.
 _RESPELLINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<=\d) (?:\([\w +:-]+\)|m=[+-][\d.]+)$|(?<=[A-Z]) m=[+-][\d.]+$", ""),  # JavaScript, Go
-        (r"([+-]\d{4}) [+-]\d\d(?:\d\d)?$", r"\1"),  # Go
-        (rf"^((?:\w{{3}} )?\w{{3}} \d\d?) ({_TIME_OF_DAY})( \S+)? (\d{{4}})", r"\1 \4 \2\3"),  # C
-        (rf"^({_TIME_OF_DAY}),? (.+\d)$", r"\2 \1"),
-        (r"^/Date\((\d{13})(?:[+-]\d{4})?\)/$", r"\1"),  # .NET, SAP
-        (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?(?=\d|$)", r"\1-\2-\3 "),
-    )
+    (r"(?<=\d) (?:\([\w +:-]+\)|m=[+-][\d.]+)$|(?<=[A-Z]) m=[+-][\d.]+$", ""),  # JavaScript, Go
+    (r"([+-]\d{4}) [+-]\d\d(?:\d\d)?$", r"\1"),  # Go
+    (rf"^((?:\w{{3}} )?\w{{3}} \d\d?) ({_TIME_OF_DAY})( \S+)? (\d{{4}})", r"\1 \4 \2\3"),  # C
+    (rf"^({_TIME_OF_DAY}),? (.+\d)$", r"\2 \1"),
+    (r"^/Date\((\d{13})(?:[+-]\d{4})?\)/$", r"\1"),  # .NET, SAP
+    (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?(?=\d|$)", r"\1-\2-\3 "),
 ]
 _YEAR_AT_EITHER_END = re.compile(r"\d\d(?:(?P<dashes>-\d\d-)|[/.] ?\d\d?[/.] ?)\d\d(?!\d)")
+
+
+@cache
+def _form(pattern: str) -> re.Pattern[str]:
+    """Compiled on first use, since most logs have only ISO 8601."""
+    return re.compile(pattern, re.VERBOSE | re.IGNORECASE | re.ASCII)
 
 
 def iso_time(text: str) -> datetime | None:
@@ -119,12 +93,13 @@ def nanoseconds(text: str) -> int:
         finer = int((found[2] or found[4] or "")[6:9].ljust(3, "0"))
         # Seconds with a fraction are rounded, where the others are cut off.
         return finer - 1000 if found[2] and finer >= 500 else finer
-    return int((found[1] or found[2]).ljust(3, "0")) if (found := _FINER.search(text)) else 0
+    return int((found[1] or found[2]).ljust(3, "0")) if (found := re.search(_FINER, text)) else 0
 
 
 def is_time(text: str) -> bool:
     """Whether it is one under some flags."""
-    if iso_time(text):
+    # A spreadsheet's count of days is refused, with advice, once its column is known for the time.
+    if iso_time(text) or (_SERIAL.fullmatch(text) and text[0] in "345"):
         return True
     for day_first in (True, False) if len(text) < 100 and not text.isalpha() else ():
         try:
@@ -156,9 +131,9 @@ class TimeReader:
     def observe(self, text: str) -> None:
         if self._told or text[4:5] == "-":
             return
-        if not (found := _EITHER_ORDER.fullmatch(_tidy(text))):
+        if not (found := _form(_EITHER_ORDER).fullmatch(_tidy(text))):
             is_odd = ":" in text and text[:1].isdigit()
-            if not (is_odd and (found := _EITHER_ORDER.fullmatch(_respelt(text)[0]))):
+            if not (is_odd and (found := _form(_EITHER_ORDER).fullmatch(_respelt(text)[0]))):
                 return
         first, other = int(found["first"]), int(found["other"])
         if len(found["year"]) == 2:
@@ -214,12 +189,12 @@ class TimeReader:
         for fold in (0, 1):
             if (local := value.replace(tzinfo=self._zone, fold=fold)).tzname() == short:
                 return local
-        if (hours := 0 if short in ("GMT", "UTC") else _ABBREVIATIONS.get(short)) is None:
+        if (hours := _HOURS.get(short)) is None:
             raise _UnknownZone(
                 f"{show(short)} does not say which zone it is; pass one that uses that name, as in "
                 "--zone America/Chicago"
             )
-        return value.replace(tzinfo=timezone(timedelta(hours=hours)))
+        return value.replace(tzinfo=timezone(timedelta(hours=float(hours))))
 
     def _parsed(self, text: str) -> datetime:
         text = _tidy(text)
@@ -240,10 +215,10 @@ class TimeReader:
                 return real.datetime.fromtimestamp(float(text), UTC)
             whole = real.datetime.fromtimestamp(int(found[3]), UTC)
             return whole.replace(microsecond=int(found[4].ljust(6, "0")[:6]))
-        if found := _EITHER_ORDER.fullmatch(text):
+        if found := _form(_EITHER_ORDER).fullmatch(text):
             return _assembled(found, *self._month_and_day(found))
         for pattern in _ONE_ORDER:
-            if found := pattern.fullmatch(text):
+            if found := _form(pattern).fullmatch(text):
                 month = found["month"].lower()
                 number = int(month) if month.isdigit() else _MONTH_NUMBERS[month]
                 return _assembled(found, number, int(found["day"]))
@@ -277,10 +252,11 @@ def _tidy(text: str) -> str:
 
 def _respelt(text: str) -> tuple[str, re.Match[str] | None]:
     """In a usual spelling, and apart from the name of its zone."""
-    text = _tidy(text[:200])
+    if len(text := _tidy(text)) > 200:
+        return text, None
     for pattern, replacement in _RESPELLINGS:
-        text = pattern.sub(replacement, text)
-    zone = _ZONE.search(text)
+        text = re.sub(pattern, replacement, text)
+    zone = re.search(_ZONE, text)
     return (text[: zone.start()] if zone else text).strip(), zone
 
 
