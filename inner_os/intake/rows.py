@@ -33,6 +33,7 @@ from inner_os.intake.selection import Selection
 from inner_os.intake.survey import Doubt, Survey, could_have_a_role
 from inner_os.intake.values.cells import CellReader, Inconsistent, Row, checked_id
 from inner_os.machine import Machine
+from inner_os.machine.days import zone_named
 from inner_os.store.scratch import Groups
 from inner_os.text import counted, listed, show
 from inner_os.unpacking import CHUNK, name_of
@@ -111,6 +112,8 @@ class Log:
     reader: CellReader
 
     def __init__(self, name: str, machine: Machine, options: LogOptions, stack: ExitStack) -> None:
+        # A misspelt zone fails now, and not after a long read.
+        zone_named(options.zone)
         self.name, self.rows = name, 0
         self._machine, self._options, self._stack = machine, options, stack
         self._arguments = {name for args in machine.commands.values() for name in args}
