@@ -26,11 +26,35 @@ from inner_os.prover import api, report
 from inner_os.prover.results import Proof
 from inner_os.text import unknown
 
-__all__ = ["Scenario", "assert_proved", "given"]
+__all__ = ["Clock", "Scenario", "assert_proved", "given"]
 
 _ACTOR = "tester"
 Machines = MachineSource | list[MachineSource] | tuple[MachineSource, ...]
 Groups = Mapping[str, Sequence[str]]
+
+
+class Clock:
+    """For `Journal(clock=)`. It stands still, by default at the present, until it is moved."""
+
+    def __init__(self, now: datetime | str | None = None) -> None:
+        self.now = clock.instant(now) or clock.now()
+
+    def __call__(self) -> datetime:
+        return self.now
+
+    def advance(self, span: timedelta | str) -> datetime:
+        """Let time pass, such as "30m". Timers then fire with `journal.tick()`."""
+        self.now += _length(span)
+        return self.now
+
+    def set(self, now: datetime | str) -> datetime:
+        self.now = clock.instant(now) or self.now
+        return self.now
+
+
+def _length(span: timedelta | str) -> timedelta:
+    # Unlike a timer's delay, it need not be whole seconds.
+    return span if isinstance(span, timedelta) and span >= timedelta() else duration(span)
 
 
 def given(
@@ -113,8 +137,7 @@ class Scenario:
 
         The outcome is that of the instance's last timer. With none, `then` sees it as it stands.
         """
-        # Unlike a timer's delay, it need not be whole seconds.
-        length = span if isinstance(span, timedelta) and span >= timedelta() else duration(span)
+        length = _length(span)
         self._begin()
         self._now = self._now or self._last_recorded
         end, self._fired = self._now + length, {}

@@ -5,13 +5,16 @@ import json
 import os
 import pty
 import select
+import signal
 import sqlite3
 import subprocess
 import sys
 import tempfile
 import textwrap
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -201,3 +204,46 @@ class Terminal:
             pass
         os.close(self.master)
         return self.process.wait()
+
+
+_HOLDER = """
+import sys, inner_os
+for event in inner_os.Journal(sys.argv[1]).subscribe("mail"):
+    if event.position == 2:
+        print("busy", flush=True)
+        sys.stdin.read()
+"""
+
+
+@contextmanager
+def holder(location):
+    """A process that holds the name "mail", and is in the middle of event 2."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", _HOLDER, location], **pipes) as process:
+        try:
+            assert process.stdout.readline() == "busy\n"
+            yield process
+        finally:
+            process.kill()
+
+
+def elsewhere(location, name="mail", wait_for=None):
+    """The positions that a subscriber gets which has nothing in common with this thread's."""
+
+    def subscribe():
+        events = journal.subscribe(name, wait=wait_for is not None)
+        return [event.position for event in islice(events, wait_for)]
+
+    with ThreadPoolExecutor(1) as pool, Journal(location) as journal:
+        return pool.submit(subscribe).result(60)
+
+
+def assert_one_holder_at_a_time(journal, location):
+    with holder(location) as process, ThreadPoolExecutor(1) as pool:
+        # Stopped, it could not even renew a lease.
+        process.send_signal(signal.SIGSTOP)
+        assert list(journal.subscribe("mail", wait=False)) == []
+        standby = pool.submit(next, journal.subscribe("mail"))
+        assert wait([standby], 0.2).not_done
+        process.kill()
+        assert standby.result(60).position == 2

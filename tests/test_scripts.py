@@ -38,3 +38,8 @@ def test_the_journal_survives_a_full_disk_on_postgres():
     with Cluster(cramped=True) as cluster:
         assert len(script("faults.py", cluster.url(), "--fill")) == 3
         assert "could not extend file" in (cluster.folder / "log").read_text()
+
+
+def test_the_benchmark_times_subscribers(store, location):
+    where = ["--postgres", location] if store == "postgres" else []
+    assert len(script("subscriber_race.py", "--streams=10", "--rounds=1", *where)) == 2 + 3

@@ -15,6 +15,7 @@ from inner_os.audit.output import saving
 from inner_os.events.codec import Unreadable, damaged
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
+from inner_os.journal.subscriptions import positions_in
 
 MARK = "inner_os_export"
 
@@ -47,7 +48,13 @@ def export(
 def _lines(
     session: Session, tree: MerkleTree, keys: bool, progress: Progress | None
 ) -> Iterator[dict[str, Any]]:
-    yield {MARK: session.db.format(), "keys": keys}
+    header: dict[str, Any] = {MARK: session.db.format(), "keys": keys}
+    if places := positions_in(session.db):
+        last = session.db.last_position()
+        # In the header, and as text: the first release refuses other lines, and long nested ones.
+        places = {name: min(place, last) for name, place in places.items()}
+        header["subscriptions"] = orjson.dumps(places).decode()
+    yield header
     for person in session.people.everyone() if keys else ():
         if not person.is_well_typed():
             raise damaged("a person's key cannot be read")

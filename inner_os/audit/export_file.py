@@ -10,7 +10,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import TextIOWrapper
 from typing import IO, Any
 
@@ -52,9 +52,17 @@ class ExportFile:
                 raise ValueError(header)
         except (ValueError, StopIteration):
             raise BadInput(f"{name} is not what `inner-os export` writes") from None
-        self.format = version
+        self.format, self._places = version, header.get("subscriptions", "{}")
         if version > FORMAT:
             raise StoreError(f"{name} has the newer format {version}; upgrade Inner OS")
+
+    def positions(self, size: int) -> dict[str, int]:
+        """Each subscriber's, among that many events, or DamagedExport."""
+        with suppress(ValueError, TypeError):
+            places = msgspec.json.decode(self._places, type=dict[str, int])
+            if all(checked_name(name, "a name") and 0 <= places[name] <= size for name in places):
+                return places
+        raise DamagedExport("the subscribers' positions in line 1 are damaged")
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         self._text.seek(0)

@@ -19,7 +19,7 @@ from inner_os.events.codec import Record, Row
 from inner_os.events.sealing import Person
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
-from inner_os.store.tables import PERSON_KEYS
+from inner_os.store.tables import PERSON_KEYS, SUBSCRIPTIONS
 from inner_os.store.transaction import Transaction, pages_of
 from inner_os.text import counted
 
@@ -65,6 +65,7 @@ class _Reading:
         self._people: list[Person] = []
         self._verified = sha256()
         self._format = 1
+        self._positions: dict[str, int] = {}
         self.verifier = Verifier(
             keyring.people, keyring.catalog, rooted=math.inf, observe=self._observe
         )
@@ -83,7 +84,9 @@ class _Reading:
                 elif not isinstance(record, Checkpoint):
                     problems += verifier.check(record)
                     self._verified.update(_whole(record))
-                elif record != Checkpoint(verifier.count, verifier.tree.root()):
+                elif record == Checkpoint(verifier.count, verifier.tree.root()):
+                    self._positions = file.positions(record.size)
+                else:
                     unlike = "the events are not those that the closing line covers"
                     problems.append(Problem(verifier.last + 1, unlike))
         except DamagedExport as fault:
@@ -115,6 +118,9 @@ class _Reading:
             raise BadInput("the export changed while it was read; nothing was stored") from None
         db.need_format(max(self._format, file.format))
         db.save(PERSON_KEYS, self._people)
+        if self._positions:
+            db.ensure(SUBSCRIPTIONS)
+            db.save(SUBSCRIPTIONS, self._positions.items())
         for each in self.verifier.past.projections.all:
             db.ensure(each.table)
             db.save(each.table, each.rows())

@@ -34,6 +34,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "instances": ("state", "list"),
         "why": ("why",),
         "log": ("log",),
+        "subscriptions": ("subscriptions",),
         "verify": ("verify",),
         "replay": ("replay",),
         "checkpoint": ("checkpoint",),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from inner_os import BadInput, Journal, Proposal
 from inner_os.cli.focus import output as focus_output
@@ -22,6 +21,7 @@ from inner_os.cli.settings import Settings, command
 from inner_os.focus import Status
 from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import engine_of
+from inner_os.journal.subscriptions import lags
 from inner_os.journal.views import Timer
 from inner_os.text import counted
 
@@ -33,7 +33,7 @@ def status(settings: Settings) -> None:
     now, day = engine_of(journal).now(), _focus_day(settings)
     waiting = journal.pending(approver=actor)
     stale = [each for each in journal.pending() if each.stale]
-    overdue, subscribers = _overdue(journal, now), _subscribers(journal)
+    overdue, subscribers = _overdue(journal, now), lags(engine_of(journal))
     if settings.as_json:
         found = {"actor": actor, "waiting": waiting, "stale": stale, "overdue": overdue}
         focus = day and focus_output.status_fields(day)
@@ -48,8 +48,7 @@ def status(settings: Settings) -> None:
     lines = [f"{t.trigger} on {t.stream}, by {span_text(now - t.due)}" for t in overdue]
     _section("overdue timers", lines, "inner-os tick, or keep inner-os worker running")
     lines = [
-        f"{each['name']} is "
-        + (f"{counted(each['lag'], 'event')} behind" if each["lag"] else "up to date")
+        f"{each.name} is " + (f"{counted(each.lag, 'event')} behind" if each.lag else "up to date")
         for each in subscribers
     ]
     _section("subscribers", lines)
@@ -80,13 +79,6 @@ def _overdue(journal: Journal, now: datetime) -> list[Timer]:
     while len(found := journal.timers(limit=limit)) == limit and found[-1].due <= now:
         limit *= 4
     return [timer for timer in found if timer.due <= now]
-
-
-def _subscribers(journal: Journal) -> list[dict[str, Any]]:
-    places = sorted(journal.subscriptions().items())
-    with engine_of(journal).read() as session:
-        last = session.db.last_position()
-    return [{"name": name, "position": place, "lag": last - place} for name, place in places]
 
 
 def _focus_day(settings: Settings) -> Status | None:

@@ -16,7 +16,7 @@ from inner_os.cli.outcomes import label, warn
 from inner_os.cli.output import local_time, print_json, say, span_text, styled, table
 from inner_os.cli.settings import Settings, command
 from inner_os.decider.timers import Fired
-from inner_os.journal import worker
+from inner_os.journal import telemetry, worker
 from inner_os.journal.clock import instant
 from inner_os.journal.journal import engine_of
 from inner_os.text import counted
@@ -92,11 +92,11 @@ class _Warnings(logging.Handler):
 
 @contextmanager
 def _showing_warnings() -> Iterator[None]:
-    worker.log.addHandler(handler := _Warnings(logging.WARNING))
+    telemetry.logger().addHandler(handler := _Warnings(logging.WARNING))
     try:
         yield
     finally:
-        worker.log.removeHandler(handler)
+        telemetry.logger().removeHandler(handler)
 
 
 @command("timers", "timers", "timers booking/42", "timers --limit 20")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
 from inner_os import forks
 from inner_os.errors import RolledBack
+from inner_os.journal import telemetry
 from inner_os.journal.engine import WAIT
 from inner_os.store.lock import Wait
 
@@ -33,7 +34,7 @@ async def within(wait: Wait, threads: ThreadPoolExecutor, call: Callable[[], _Re
             WAIT.reset(token)
 
     try:
-        return await asyncio.wrap_future(threads.submit(run))
+        return await asyncio.wrap_future(threads.submit(telemetry.carried(run)))
     except asyncio.CancelledError:
         wait.is_cancelled = True
         raise
@@ -100,6 +101,12 @@ class Threads:
         self._readers = ThreadPoolExecutor(_READERS, "inner-os-read")
         # A new key, so that a child's tasks are in none of the parent's blocks.
         self._key = object()
+        self._ahead: Future[None] | None = None
+
+    def ahead(self, write: Callable[[], None]) -> Future[None]:
+        """Begin a write at once, so that it comes before any that is asked for later."""
+        self._ahead = self._writer.submit(write)
+        return self._ahead
 
     def close(self) -> None:
         for threads in (self._writer, self._readers):
@@ -116,6 +123,8 @@ class Threads:
     ) -> AsyncIterator[None]:
         wait = Wait(timeout)
         async with self._open_block(writes=True) as outer:
+            if outer is None and self._ahead and not self._ahead.done():
+                await asyncio.wait([asyncio.wrap_future(self._ahead)], timeout=wait.left())
             block, before = Block(outer, is_hosted=is_hosted), _CURRENT.get({})
             _CURRENT.set({**before, self._key: block})
             try:

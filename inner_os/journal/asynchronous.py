@@ -6,11 +6,21 @@ import asyncio
 import inspect
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
-from contextlib import AbstractContextManager, asynccontextmanager
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+)
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, aclosing, asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial, wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from inner_os.decider.outcomes import Outcome
 from inner_os.errors import StoreError
@@ -20,11 +30,15 @@ from inner_os.journal.async_threads import Threads, within
 from inner_os.journal.clock import instant
 from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
-from inner_os.journal.inputs import start_position, subscriber_name
+from inner_os.journal.inputs import start_position
 from inner_os.journal.journal import Journal, When, engine_of
+from inner_os.journal.subscriber import Names, Start, Subscriber
 from inner_os.journal.views import Event, Instance
 from inner_os.machine import Aggregate
 from inner_os.store.lock import Wait
+
+if TYPE_CHECKING:
+    from eventsourcing.application import NotificationLog
 
 _Args = ParamSpec("_Args")
 _Result = TypeVar("_Result")
@@ -139,8 +153,49 @@ class AsyncJournal:
     def follow(self, after: int = 0) -> AsyncIterator[Event]:
         return self._waiting(feeds.feed(self._engine, start_position(after)))
 
-    def subscribe(self, name: str, *, wait: bool = True) -> AsyncIterator[Event]:
-        return self._waiting(feeds.named_feed(self._engine, subscriber_name(name), wait=wait))
+    @overload
+    def subscribe(
+        self,
+        name: str,
+        *,
+        wait: bool = True,
+        start: Start = "first",
+        batch: None = None,
+        machine: Names = None,
+        kind: Names = None,
+    ) -> AsyncIterator[Event]: ...
+
+    @overload
+    def subscribe(
+        self,
+        name: str,
+        *,
+        wait: bool = True,
+        start: Start = "first",
+        batch: int,
+        machine: Names = None,
+        kind: Names = None,
+    ) -> AsyncIterator[list[Event]]: ...
+
+    def subscribe(
+        self,
+        name: str,
+        *,
+        wait: bool = True,
+        start: Start = "first",
+        batch: int | None = None,
+        machine: Names = None,
+        kind: Names = None,
+    ) -> AsyncIterator[Event | list[Event]]:
+        subscriber = Subscriber(self._engine, name, wait, start, batch, machine, kind)
+        if self._engine.closed.is_set() or start != "now":
+            return self._subscribed(subscriber, None)
+        # "Now" is this call, which is not awaited, and not the loop's first turn.
+        return self._subscribed(subscriber, self._threads.ahead(subscriber.start_now))
+
+    def notification_log(self) -> NotificationLog:
+        """Its methods block, as all of `eventsourcing`'s do: call them on a thread."""
+        return self._journal.notification_log()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Self]:
@@ -171,16 +226,29 @@ class AsyncJournal:
                 raise StoreError("the journal is closed")
             return await within(wait, threads, call)
 
-    async def _waiting(self, feed: feeds.Feed) -> AsyncIterator[Event]:
+    async def _subscribed(
+        self, subscriber: Subscriber, started: Future[None] | None
+    ) -> AsyncIterator[Event | list[Event]]:
+        try:
+            if started:
+                await self._run(partial(feeds.outside_transactions, self._engine))
+                await asyncio.shield(asyncio.wrap_future(started))
+            async with aclosing(self._waiting(subscriber.feed())) as events:
+                async for event in events:
+                    yield event
+        finally:
+            # After a cancellation, a thread may still be in the feed, which cannot then be closed.
+            subscriber.close()
+
+    async def _waiting(self, feed: Iterator[_Result | None]) -> AsyncGenerator[_Result]:
         events = feeds.until_closed(self._engine, feed)
         while not self._engine.closed.is_set():
-            event = await self._run(lambda: next(events, False))
-            if event is None:
-                await _pause(feeds.POLL_SECONDS)
-            elif isinstance(event, Event):
-                yield event
-            else:
+            if not (taken := await self._run(lambda: list(islice(events, 1)))):
                 return
+            if (event := taken[0]) is None:
+                await _pause(feeds.POLL_SECONDS)
+            elif event:
+                yield event
 
 
 class AsyncHandle(Generic[State, Data, Commands]):

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from inner_os import forks
 from inner_os.decider.outcomes import Refused
+from inner_os.decider.timers import Fired
 from inner_os.decider.view import Request, Result
 from inner_os.errors import BadInput, Conflict, RolledBack, StoreError
 from inner_os.events.codec import Record
-from inner_os.journal import clock
+from inner_os.journal import clock, telemetry
 from inner_os.journal.catalog import Catalog
 from inner_os.journal.session import Session, Trial
 from inner_os.store.lock import Wait
@@ -43,6 +44,19 @@ class _Block:
 _BLOCKS: ContextVar[tuple[_Block, ...]] = ContextVar("blocks", default=())
 
 
+class _Reported(Session):
+    """For those who run requests in a session that they hold, as imports and workers do."""
+
+    def execute(self, request: Request[Result]) -> tuple[Result, list[Record]]:
+        if not telemetry.is_heard():
+            return super().execute(request)
+        earlier = len(self.fired)
+        with telemetry.reporting(request) as report:
+            report.take(request, *(result := super().execute(request)))
+            report.fired += self.fired[earlier:]
+        return result
+
+
 class Engine:
     """Opens sessions on a store. Within a write, the same thread's reads and writes join it."""
 
@@ -60,6 +74,7 @@ class Engine:
         self.closed = threading.Event()
         self._local = threading.local()
         self._marked = False
+        self.on_close: Callable[[Engine], None] | None = None
         forks.watch(self)
 
     def after_fork(self) -> None:
@@ -75,6 +90,8 @@ class Engine:
 
     def close(self) -> None:
         self.closed.set()
+        if self.on_close:
+            self.on_close(self)
         self.store.close()
 
     def execute(self, request: Request[Result]) -> Result:
@@ -82,10 +99,20 @@ class Engine:
 
     def record(self, request: Request[Result]) -> tuple[Result, list[Record]]:
         """A request's outcome, and the events that it stored."""
+        if not telemetry.is_heard():
+            return self._record(request, [])
+        with telemetry.reporting(request) as report:
+            report.take(request, *(result := self._record(request, report.fired)))
+        return result
+
+    def _record(self, request: Request[Result], fired: list[Fired]) -> tuple[Result, list[Record]]:
+        """The timers that fire on its way are added to `fired`."""
         block = self._block()
         if outer := self._joined(block):
+            earlier = len(outer.fired)
             with outer.savepoint():
                 result = _executed(outer, request)
+            fired += outer.fired[earlier:]
         else:
             store = block.store if block else self.store
             with store.write(self._wait()) as db:
@@ -98,6 +125,7 @@ class Engine:
                 finally:
                     self._leave(before, block)
             self._committed(store, session)
+            fired += session.fired
         if isinstance(result, Conflict):
             raise result
         if around := outer or block:
@@ -123,7 +151,7 @@ class Engine:
         store = block.store if block else self.store
         with store.write(self._wait()) as db:
             db.lock()
-            session = Session(db, self.catalog, self.now, marked=self._marked)
+            session = _Reported(db, self.catalog, self.now, marked=self._marked)
             before = self._enter(session, block)
             try:
                 yield session
@@ -239,7 +267,8 @@ def _executed(session: Session, request: Request[Result]) -> tuple[Result, list[
     """A timer that caused a conflict is stored, or the caller would meet it on every retry."""
     fired = len(session.fired)
     try:
-        return session.execute(request)
+        # `record` reports it, together with its wait and its commit.
+        return Session.execute(session, request)
     except Conflict as conflict:
         if len(session.fired) == fired:
             raise

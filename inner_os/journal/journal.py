@@ -11,7 +11,7 @@ from copy import deepcopy
 from datetime import datetime, timedelta
 from enum import Enum
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from attrs import evolve
 
@@ -28,7 +28,7 @@ from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput
 from inner_os.events import signatures
 from inner_os.events.streams import checked_machine_of
-from inner_os.journal import erasure, folds, outlook, queries, worker
+from inner_os.journal import erasure, folds, outlook, queries, telemetry, worker
 from inner_os.journal import subscriptions as feeds
 from inner_os.journal.catalog import Catalog, MachineSource, load_machine
 from inner_os.journal.clock import instant
@@ -53,6 +53,9 @@ from inner_os.store.locations import open_store
 from inner_os.text import checked_name, show
 
 if TYPE_CHECKING:
+    from eventsourcing.application import NotificationLog
+
+    from inner_os.journal.subscriber import Names, Start
     from inner_os.store.hosted import HostedStore
     from inner_os.store.protocol import OwnStore
 
@@ -232,7 +235,9 @@ class Journal:
     def erase(self, person: str, *, actor: str | None = None, at: When = None) -> bool:
         """Make all that personal machines hold about an id unreadable. False if there is none."""
         person, actor = checked_name(person, "the id"), actor_or_default(actor)
-        found = erasure.delete_key(self._engine, person, actor, instant(at))
+        with telemetry.reporting("erase") as report:
+            found = erasure.delete_key(self._engine, person, actor, instant(at))
+            report.end("applied" if found else "nothing")
         # Also when there was nobody: an earlier attempt may have stopped just here.
         erasure.finish_erasures(self._engine)
         return found
@@ -344,10 +349,55 @@ class Journal:
         events = feeds.feed(self._engine, start_position(after))
         return feeds.blocking(self._engine, events)
 
-    def subscribe(self, name: str, *, wait: bool = True) -> Iterator[Event]:
-        """Follow from where this name stopped. An event is done once the next is asked for."""
-        events = feeds.named_feed(self._engine, subscriber_name(name), wait=wait)
-        return feeds.blocking(self._engine, events)
+    @overload
+    def subscribe(
+        self,
+        name: str,
+        *,
+        wait: bool = True,
+        start: Start = "first",
+        batch: None = None,
+        machine: Names = None,
+        kind: Names = None,
+    ) -> Iterator[Event]: ...
+
+    @overload
+    def subscribe(
+        self,
+        name: str,
+        *,
+        wait: bool = True,
+        start: Start = "first",
+        batch: int,
+        machine: Names = None,
+        kind: Names = None,
+    ) -> Iterator[list[Event]]: ...
+
+    def subscribe(
+        self,
+        name: str,
+        *,
+        wait: bool = True,
+        start: Start = "first",
+        batch: int | None = None,
+        machine: Names = None,
+        kind: Names = None,
+    ) -> Iterator[Event | list[Event]]:
+        """Follow from where this name stopped. An event is done once the next is asked for.
+
+        One process at a time holds a name. `start` is where a new name begins. With `batch`, it
+        gives lists of at most that many. `machine` and `kind` each take a name or several.
+        """
+        from inner_os.journal.subscriber import Subscriber
+
+        subscriber = Subscriber(self._engine, name, wait, start, batch, machine, kind)
+        if start == "now":
+            subscriber.start_now()
+        return feeds.blocking(self._engine, subscriber.feed())
+
+    def notification_log(self) -> NotificationLog:
+        """The committed events, for `eventsourcing`'s readers and tracking recorders."""
+        return feeds.notification_log(self._engine)
 
     def subscriptions(self) -> dict[str, int]:
         """The position of the last event that each subscriber is done with."""

@@ -1,4 +1,4 @@
-"""Committed events as they come, and named subscribers that resume where they stopped.
+"""Committed events as they come, and the positions of named subscribers.
 
 A feed never sleeps: it gives None when it has caught up, so that threads and tasks can each wait
 in their own way.
@@ -6,23 +6,37 @@ in their own way.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from attrs import frozen
 
 from inner_os.errors import BadInput, StoreError
 from inner_os.journal.engine import Engine
 from inner_os.journal.queries import event_of
 from inner_os.journal.views import Event
 from inner_os.store.tables import SUBSCRIPTIONS
-from inner_os.store.transaction import PAGE
+from inner_os.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from eventsourcing.application import NotificationLog
 
 POLL_SECONDS = 0.1
 
-Feed = Iterator[Event | None]
+Item = TypeVar("Item")
 
 
-def page_after(engine: Engine, position: int, size: int = PAGE) -> list[Event]:
+@frozen
+class Lag:
+    name: str
+    position: int
+    lag: int
+
+
+def page_after(engine: Engine, position: int) -> list[Event]:
     with engine.read() as session:
-        return list(map(event_of, session.decode(session.db.events_after(position, size))))
+        return list(map(event_of, session.decode(session.db.events_after(position))))
 
 
 def all_after(engine: Engine, position: int) -> Iterator[Event]:
@@ -31,28 +45,17 @@ def all_after(engine: Engine, position: int) -> Iterator[Event]:
         position = page[-1].position
 
 
-def feed(engine: Engine, position: int, size: int = PAGE) -> Feed:
+def feed(engine: Engine, position: int) -> Iterator[Event | None]:
     while True:
-        _outside_transactions(engine)
-        if page := page_after(engine, position, size):
+        outside_transactions(engine)
+        if page := page_after(engine, position):
             yield from page
             position = page[-1].position
         else:
             yield None
 
 
-def named_feed(engine: Engine, name: str, *, wait: bool) -> Feed:
-    # One at a time: a slow subscriber must not be handed a person who has since been erased.
-    for event in feed(engine, positions(engine).get(name, 0), size=1):
-        if event is None and not wait:
-            return
-        yield event
-        # Being asked for the next event is the sign that this one was handled.
-        if event is not None:
-            _advance(engine, name, event.position)
-
-
-def until_closed(engine: Engine, events: Feed) -> Feed:
+def until_closed(engine: Engine, events: Iterator[Item]) -> Generator[Item]:
     try:
         yield from events
     except StoreError:
@@ -60,17 +63,41 @@ def until_closed(engine: Engine, events: Feed) -> Feed:
             raise
 
 
-def blocking(engine: Engine, events: Feed) -> Iterator[Event]:
-    for event in until_closed(engine, events):
-        if event is None:
-            engine.closed.wait(POLL_SECONDS)
-        else:
-            yield event
+def blocking(engine: Engine, events: Iterator[Item | None]) -> Iterator[Item]:
+    # Closed here, or the traceback of a Ctrl-C would keep a subscriber's name held.
+    with closing(until_closed(engine, events)) as open_events:
+        for event in open_events:
+            if event is None:
+                engine.closed.wait(POLL_SECONDS)
+            elif event:
+                yield event
+
+
+def notification_log(engine: Engine) -> NotificationLog:
+    from inner_os.store.notifications import JournalLog
+
+    @contextmanager
+    def committed() -> Iterator[Transaction]:
+        outside_transactions(engine)
+        with engine.read() as session:
+            yield session.db
+
+    return JournalLog(committed)
 
 
 def positions(engine: Engine) -> dict[str, int]:
     with engine.read() as session:
-        return dict(session.db.scan(SUBSCRIPTIONS)) if session.db.exists(SUBSCRIPTIONS) else {}
+        return positions_in(session.db)
+
+
+def positions_in(db: Transaction) -> dict[str, int]:
+    return dict(db.scan(SUBSCRIPTIONS)) if db.exists(SUBSCRIPTIONS) else {}
+
+
+def lags(engine: Engine) -> list[Lag]:
+    with engine.read() as session:
+        places, last = positions_in(session.db), session.db.last_position()
+    return [Lag(name, place, last - place) for name, place in sorted(places.items())]
 
 
 def unsubscribe(engine: Engine, name: str) -> bool:
@@ -81,15 +108,6 @@ def unsubscribe(engine: Engine, name: str) -> bool:
         return known
 
 
-def _advance(engine: Engine, name: str, position: int) -> None:
-    _outside_transactions(engine)
-    with engine.write() as session:
-        session.db.ensure(SUBSCRIPTIONS)
-        # Another process with the same name may be further on.
-        if position > (session.db.find(SUBSCRIPTIONS, name) or (name, 0))[1]:
-            session.db.save(SUBSCRIPTIONS, [(name, position)])
-
-
-def _outside_transactions(engine: Engine) -> None:
+def outside_transactions(engine: Engine) -> None:
     if engine.in_transaction():
         raise BadInput("following cannot be part of a transaction: it gives only committed events")

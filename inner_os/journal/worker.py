@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-import logging
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +15,7 @@ from inner_os.decider.timers import Fire, Fired
 from inner_os.errors import BadInput, InnerOSError, StoreError
 from inner_os.events import streams
 from inner_os.events.codec import Damaged
+from inner_os.journal import telemetry
 from inner_os.journal.engine import Engine
 from inner_os.journal.session import Session
 from inner_os.machine.timers import first_due
@@ -23,8 +24,6 @@ from inner_os.projections.timers import START, Place, microseconds
 POLL_SECONDS = 0.25
 # Other writers wait for one batch at most.
 _BATCH = 500
-
-log = logging.getLogger("inner_os")
 
 
 class Batch(NamedTuple):
@@ -85,7 +84,9 @@ def _fire(engine: Engine, queue: list[Place], by: datetime, horizon: Place | Non
             try:
                 _, records = session.execute(Fire(stream, by))
             except (BadInput, Damaged) as error:
-                problems.append(f"a timer of {streams.machine_of(stream)} was left: {error}")
+                # It is logged, and what an error quotes may be a person's id.
+                why = re.sub('".*"', '"..."', str(error).replace(stream, "..."))
+                problems.append(f"a timer of {streams.machine_of(stream)} was left: {why}")
                 continue
             for record in records if spare > 0 else ():
                 if found := first_due(getattr(record.event, "timers", None), by):
@@ -113,7 +114,7 @@ def rounds(engine: Engine) -> Iterator[Batch | None]:
             problems.add(f"timers wait until the journal can be used again: {error}")
         # Once each, however long it lasts.
         for problem in sorted(problems - said):
-            log.warning("%s", problem)
+            telemetry.log("WARNING", "%s", problem)
         said = problems
         yield None
 
@@ -129,5 +130,5 @@ def work(engine: Engine, stop: threading.Event | None) -> Iterator[Batch]:
 
 def count_fired(done: list[Batch]) -> int:
     for problem in dict.fromkeys(problem for batch in done for problem in batch.problems):
-        log.warning("%s", problem)
+        telemetry.log("WARNING", "%s", problem)
     return sum(len(batch.fired) for batch in done)

@@ -5,12 +5,14 @@ Nothing is kept from one call to the next, since the application may roll back i
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, ClassVar, Literal
 
 from inner_os.errors import BadInput, Busy, InnerOSError, StoreError
 from inner_os.events import FORMAT
+from inner_os.store.holds import FileHold, Hold, ServerHold
 from inner_os.store.hosts import SQLITE, Host, outside_transaction
 from inner_os.store.lock import Wait
 from inner_os.store.postgres_transaction import DURABLE, PostgresTransaction
@@ -33,6 +35,20 @@ class HostedStore:
 
     def close(self) -> None:
         """The connection is the application's."""
+
+    def hold(self, name: str) -> Hold:
+        host = self._host()
+        with self._guarded(host.reading()), self._translating():
+            if host.dialect == SQLITE:
+                path = host.run("PRAGMA database_list")[0][2]
+                return FileHold(os.path.realpath(path), name) if path else Hold(id(self), name)
+            schema = self._schema or host.run("SELECT current_schema()::text")[0][0]
+        return ServerHold(self._another_connection, self.name, schema, name)
+
+    def _another_connection(self) -> Any:
+        """The application may close its own at any time, or give it back to a pool."""
+        with self._translating():
+            return self._host().connect()
 
     def scrub(self) -> None:
         raise BadInput("an erasure is complete only once it is committed")

@@ -28,6 +28,8 @@ class Host(ABC):
     """`run` takes "?" for each parameter, and raises the library's own errors."""
 
     dialect: str
+    # The connection of psycopg or psycopg2 underneath, for `connect`.
+    driver: Any
 
     @abstractmethod
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
@@ -38,6 +40,14 @@ class Host(ABC):
     def define_function(self, name: str) -> None:
         """On SQLite, one that takes nothing."""
         raise NotImplementedError
+
+    def connect(self) -> Any:
+        """On PostgreSQL, a new connection like this one, for a journal that has none of its own."""
+        info = self.driver.info
+        password = info.password or None
+        if _is(self.driver, "psycopg", "BaseConnection"):
+            return sys.modules["psycopg"].connect(info.dsn, password=password)
+        return sys.modules["psycopg2"].connect(**info.dsn_parameters, password=password)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -105,6 +115,7 @@ class PsycopgHost(Host):
 
     def __init__(self, connection: Any, bridge: Bridge | None = None) -> None:
         self._connection, self._bridge = connection, bridge
+        self.driver = connection
 
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         import psycopg

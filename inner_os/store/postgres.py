@@ -34,6 +34,7 @@ from inner_os.store.transaction import Transaction, given_up
 from inner_os.text import listed, show
 
 if TYPE_CHECKING:
+    from inner_os.store.holds import Hold
     from inner_os.store.hosted import HostedStore
     from inner_os.store.hosts import Host
 
@@ -109,6 +110,11 @@ class PostgresStore:
         if not theirs or theirs != self._identity:
             raise another_database(self.name)
         return HostedStore(self.name, lambda: host, self._schema)
+
+    def hold(self, name: str) -> Hold:
+        from inner_os.store.holds import ServerHold
+
+        return ServerHold(self._datastore.connect, self.name, self._schema, name)
 
     def scrub(self) -> None:
         """A deleted row stays in its file, even after VACUUM, until the table is written anew."""

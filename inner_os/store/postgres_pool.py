@@ -100,7 +100,7 @@ class Datastore(PostgresDatastore):
         try:
             while True:
                 kept = self._kept()
-                connection = kept or self._connect()
+                connection = kept or self.connect()
                 try:
                     try:
                         connection.script(first)
@@ -128,7 +128,7 @@ class Datastore(PostgresDatastore):
                 raise StoreError("the journal is closed")
             return self._idle.pop() if self._idle else None
 
-    def _connect(self) -> Connection:
+    def connect(self) -> Connection:
         try:
             connection = Connection.connect(self._conninfo, autocommit=True)
             self._connections.add(connection)

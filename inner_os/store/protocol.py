@@ -14,6 +14,7 @@ from inner_os.store.transaction import Transaction
 from inner_os.text import listed
 
 if TYPE_CHECKING:
+    from inner_os.store.holds import Hold
     from inner_os.store.hosted import HostedStore
     from inner_os.store.hosts import Host
 
@@ -29,6 +30,9 @@ class Store(Protocol):
 
     def write(self, wait: Wait) -> AbstractContextManager[Transaction]:
         """It holds up nobody until its `lock`, and commits if the block ends well."""
+
+    def hold(self, name: str) -> Hold:
+        """A lock on a subscriber's name, not yet taken."""
 
     def scrub(self) -> None:
         """Leave no copy of the rows that an erasure deleted."""

@@ -28,6 +28,7 @@ from inner_os.store.tables import PERSON_KEYS, Table
 from inner_os.store.transaction import Transaction
 
 if TYPE_CHECKING:
+    from inner_os.store.holds import Hold
     from inner_os.store.hosted import HostedStore
     from inner_os.store.hosts import Host
 
@@ -109,6 +110,13 @@ class SQLiteStore:
         if not (self._files and path and Path(path).resolve() == self._files.path):
             raise another_database(self.name)
         return HostedStore(self.name, lambda: host, None)
+
+    def hold(self, name: str) -> Hold:
+        from inner_os.store.holds import FileHold, Hold
+
+        if self._files and self._files.read_only:
+            raise self._files.refusal()
+        return FileHold(str(self._files.path), name) if self._files else Hold(id(self), name)
 
     def scrub(self) -> None:
         """Leave no copy of deleted rows in the files. The log still has the pages as they were."""

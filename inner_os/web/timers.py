@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from inner_os import InnerOSError, Journal
 from inner_os.journal.journal import engine_of
-from inner_os.journal.worker import log
+from inner_os.journal.telemetry import logger
 from inner_os.store.protocol import ReadOnly
 
 RETRY_SECONDS = 10
@@ -25,7 +25,7 @@ def firing(journal: Journal, grace: float) -> Iterator[None]:
                 journal.work(stop)
             except Exception:
                 # The server would go on looking healthy, with no timer firing.
-                log.exception("the worker failed, and will start again")
+                logger().exception("the worker failed, and will start again")
                 stop.wait(RETRY_SECONDS)
             else:
                 return

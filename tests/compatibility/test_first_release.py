@@ -13,7 +13,9 @@ from support import EXPENSE, ROOT, assert_sound, count_events, make, module, pas
 
 from inner_os import Journal, VersionSkew, audit
 from inner_os.focus import Focus
+from inner_os.journal.journal import engine_of
 from inner_os.machine import machine
+from inner_os.store.tables import SUBSCRIPTIONS
 
 COMMIT = "3f53e93"
 SERVER = """
@@ -315,3 +317,17 @@ def test_new_rows_of_such_a_file_are_read_as_today(first, location):
             assert (report.applied, report.duplicates) == (added, 2 - added)
             assert "an earlier import" in report.warnings[0]
         assert journal.history("m/70")[-1].actor == "u23"
+
+
+def test_it_shares_positions_and_restores_an_export_that_has_them(first, location, tmp_path):
+    first("j.note('notes:n', 'tick').position")
+    assert first("len(list(j.subscribe('mail', wait=False)))") == 2
+    with Journal(location) as journal:
+        assert list(journal.subscribe("mail", wait=False)) == []
+        # So many that the header is a long line.
+        with engine_of(journal).write() as session:
+            session.db.save(SUBSCRIPTIONS, [(f"{number:0500}", 1) for number in range(200)])
+        audit.export(journal, file := str(tmp_path / "all.jsonl"))
+    assert first(f"audit.restore(Journal(':memory:'), {file!r}).ok")
+    with Journal(":memory:") as copy:
+        assert audit.restore(copy, file).ok and len(copy.subscriptions()) == 201

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from postgres import REQUIRED
-from support import EXPENSE, assert_sound, make, step
+from support import EXPENSE, assert_one_holder_at_a_time, assert_sound, elsewhere, make, step
 
 from inner_os import Journal
 
@@ -74,3 +74,16 @@ def test_threads_write_through_it_and_every_commit_waits_for_the_disk(pooled, cl
         journal.submit("m/ana", "go")
         assert journal.erase("ana")
         assert_sound(journal)
+
+
+def test_a_name_is_held_through_it_and_holds_up_no_erasure(pooled, monkeypatch):
+    monkeypatch.setattr("inner_os.journal.subscriptions.POLL_SECONDS", 0.01)
+    with Journal(pooled) as journal:
+        journal.define(make([step("go", "a", "b")], ["a", "b"], personal=True))
+        journal.submit("m/ana", "go")
+        assert_one_holder_at_a_time(journal, pooled)
+        next(held := journal.subscribe("mail"))
+        assert elsewhere(pooled) == elsewhere(pooled.replace("port=6432", "port=5432")) == []
+        assert journal.erase("ana")
+        held.close()
+        assert elsewhere(pooled, wait_for=3) == [2, 3, 4]
