@@ -30,8 +30,10 @@ if TYPE_CHECKING:
     from inner_os.journal.signing import SigningKey
     from inner_os.journal.views import (
         Event,
+        Found,
         Group,
         Instance,
+        Page,
         Proposal,
         Summary,
         Timer,
@@ -55,8 +57,10 @@ else:
         "journal.signing": ["SigningKey"],
         "journal.views": [
             "Event",
+            "Found",
             "Group",
             "Instance",
+            "Page",
             "Proposal",
             "Summary",
             "Timer",
@@ -81,6 +85,7 @@ __all__ = [
     "Busy",
     "Conflict",
     "Event",
+    "Found",
     "Group",
     "Handle",
     "InnerOSError",
@@ -88,6 +93,7 @@ __all__ = [
     "InvalidDefinition",
     "Journal",
     "NotFound",
+    "Page",
     "Projection",
     "Proof",
     "Proposal",

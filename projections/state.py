@@ -62,7 +62,9 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
                 data = {**data, **event.ballot}
             case events.Defined():
                 state, version = event.kind, event.version
-                data = {"personal": event.definition.get("personal", False)}
+                data = _of_machine(event.definition.get("personal", False), _indexed(event))
+            case events.Indexed():
+                data = _of_machine(data.get("personal", False), event.fields)
             case events.Renamed() | events.Settled():
                 state, data = event.dest, data | getattr(event, "changes", {})
                 history = history if event.history is None else event.history or None
@@ -90,6 +92,18 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
     if not changed:
         return snapshot
     return make(Snapshot, (state, version, data, at, day, history, timers, approved))
+
+
+def _indexed(event: events.Defined) -> Fields:
+    match event.definition:
+        case {"index": list(names), "data": dict(first)}:
+            return {name: first.get(name) for name in map(str, names)}
+    return {}
+
+
+def _of_machine(personal: object, indexed: Fields) -> Fields:
+    """What a write must know of a definition. Personal data is never indexed."""
+    return {"personal": personal} | ({"index": indexed} if indexed and not personal else {})
 
 
 class State(Projection[Head]):
@@ -128,6 +142,14 @@ class State(Projection[Head]):
         """Whether a stream is that of a personal machine's instance."""
         machine, slash, _ = stream.partition("/")
         return bool(slash) and _is_personal(self.get(streams.DEFINITION + machine))
+
+    def bears_on_an_index(self, stream: str) -> bool:
+        """Whether it is a definition's, or an instance's of a machine that has an index."""
+        machine, slash, _ = stream.partition("/")
+        if not slash or machine == "proposal":
+            return stream.startswith(streams.DEFINITION)
+        head = self.get(streams.DEFINITION + machine)
+        return head is not None and head.snapshot is not None and "index" in head.snapshot.data
 
     def stored_name(self, stream: str) -> str | None:
         """None for the stream of a person who has no key: nothing can be stored there."""

@@ -32,9 +32,12 @@ from inner_os.events.signatures import fingerprint
 from inner_os.journal.catalog import Catalog, compile_stored, with_fingerprint
 from inner_os.journal.signing import is_signed_by
 from inner_os.machine import Machine
+from inner_os.machine.checks import index_faults
 from inner_os.machine.days import Day
+from inner_os.machine.definition import with_index
 from inner_os.machine.migration import Migration
 from inner_os.machine.model import AUTOMATIC
+from inner_os.machine.rules import compile_machine
 from inner_os.machine.timers import waiting
 from inner_os.machine.values import Fields
 from inner_os.projections.proposals import APPROVED, PENDING
@@ -214,6 +217,16 @@ class Conformance:
                 ):
                     raise Forged("it is not for a revision that is in force and has no fingerprint")
                 self._put_in_force(name, with_fingerprint(stored, event.fingerprint))
+                return None
+            case events.Indexed():
+                name = stream.removeprefix(streams.DEFINITION)
+                if not (stored := self.past.definitions.get(name) if name != stream else None):
+                    raise Forged("its stream is not a defined machine's")
+                for fault in index_faults([*event.fields], stored):
+                    raise Forged(f"it cannot be an index: {fault}")
+                new = compile_machine(with_index(stored.definition, event.fields), stored.code)
+                self._expect(Define(new, event.actor, event.why), record)
+                self._put_in_force(name, new)
                 return None
             case events.Reproposed():
                 self._pending(stream)

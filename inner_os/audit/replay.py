@@ -10,6 +10,7 @@ from attrs import frozen
 from inner_os.audit.chain import Progress, linked_rows, pages
 from inner_os.errors import BadInput, NotFound, StoreError
 from inner_os.events.streams import DEFINITION, is_instance
+from inner_os.journal import indexes
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
 from inner_os.projections import TABLES, Projections
@@ -67,6 +68,8 @@ def replay(
         for each in replayed.all if rebuild else ():
             db.empty(each.table)
             db.save(each.table, each.rows())
+        if rebuild:
+            indexes.rebuild(session, replayed.state)
     heads = {stream: head for stream, head in every_head.items() if in_scope(stream)}
     return Replay(
         events=sum(head.sequence for head in heads.values()),
@@ -91,7 +94,11 @@ def _scope(session: Session, state: State, scope: str | None) -> Callable[[str],
 def differences(session: Session, replayed: Projections) -> Iterator[Difference]:
     """Where the stored projections disagree with what the events give."""
     db, rows = session.db, replayed.rows()
-    for table in TABLES:
+    tables = list(TABLES)
+    for machine, its in indexes.layouts(replayed.state).items():
+        rows[its.table] = indexes.replayed_rows(session, replayed.state, machine, its)
+        tables.append(its.table)
+    for table in tables:
         if not db.exists(table):
             if table.format <= db.format():
                 yield Difference("", 0, f"the table {table.name} is missing or altered", None, None)

@@ -17,6 +17,7 @@ from inner_os.errors import BadInput
 from inner_os.events import Written
 from inner_os.events.codec import Record, Row
 from inner_os.events.sealing import Person
+from inner_os.journal import indexes
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
 from inner_os.store.tables import PERSON_KEYS, SUBSCRIPTIONS
@@ -53,6 +54,7 @@ def restore(
         if not problems:
             with engine_of(journal() if callable(journal) else journal).write() as session:
                 reading.store(file, session.db, progress)
+                indexes.rebuild(session, reading.verifier.past.projections.state)
     tree = reading.verifier.tree
     return Restoration(not problems, tree.size, tree.root(), len(found) - len(problems), problems)
 

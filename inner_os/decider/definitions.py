@@ -49,8 +49,9 @@ def define(view: View, request: Define) -> Decision[Outcome]:
     if made.reasons:
         return refused(made.reasons)
     if old and (new.is_revision(old) or (is_reserved(name) and new is view.stored(name))):
-        outcome = Applied(stream, _DEFINED, version, True, 0, made.warnings, 0)
-        return Decision(outcome, _adoption(view, old, new))
+        indexed = [] if new.spec.index == old.spec.index else [(stream, _indexed(view, request))]
+        outcome = Applied(stream, _DEFINED, version, not indexed, 0, made.warnings, 0)
+        return Decision(outcome, [*_adoption(view, old, new), *indexed])
     # A built-in machine's rules are the release's, so nobody is asked about an upgrade.
     if old is None or is_reserved(name) or not (rules := old.approval_rules()):
         return defined(view, new, made, request.actor, view.now, why=request.why)
@@ -77,6 +78,13 @@ def define(view: View, request: Define) -> Decision[Outcome]:
         "makes_due": len(made.due),
     }
     return Decision(changed(asked.outcome, **said), asked.events)
+
+
+def _indexed(view: View, request: Define) -> events.Indexed:
+    """It is no revision, so it needs no approval and makes nothing stale."""
+    fields = {name: request.machine.data[name] for name in request.machine.spec.index}
+    said: dict[str, Any] = {"actor": request.actor, "at": view.now, "recorded": view.now}
+    return events.Indexed(fields=fields, why=request.why, **said)
 
 
 def _is_built_in(old: Machine | None, new: Machine) -> bool:

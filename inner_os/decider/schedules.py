@@ -31,9 +31,14 @@ def _context(machine: Machine, stream: str, state: str, at: datetime) -> Context
     return context
 
 
-def _entered(machine: Machine, before: Snapshot, event: events.Applied | events.Settled) -> Stays:
+def entered_by(machine: Machine, before: Snapshot, event: events.Applied | events.Settled) -> Stays:
     number = event.transition if isinstance(event, events.Applied) else None
     return dict.fromkeys(entered(machine, before, event.dest, number, event.moves), event.at)
+
+
+def is_a_move(event: events.Event | None) -> bool:
+    """Whether it is a command that entered a state, as far as can be told without its machine."""
+    return isinstance(event, events.Applied) and (event.source != event.dest or event.version == 1)
 
 
 def with_timers(
@@ -44,7 +49,7 @@ def with_timers(
     # Most timers lead to a state that has none, where there is nothing to work out.
     if not any(timed_in(machine, event.dest)):
         return replace(event, timers=()) if had else event
-    stays = _entered(machine, before, event)
+    stays = entered_by(machine, before, event)
     kept = spent(had, event.trigger, event.due) if event.due else had
     after = before._replace(
         state=event.dest,
@@ -61,7 +66,7 @@ def stays_after(
 ) -> Stays:
     """`machine` is the revision in force, and `moved` has the states that it renamed."""
     if isinstance(event, events.Applied | events.Settled):
-        known = stays | _entered(machine, before, event)
+        known = stays | entered_by(machine, before, event)
     elif isinstance(event, events.Renamed):
         known = {moved.get(state, state): since for state, since in stays.items()}
         # A new parent has been active for as long as any state in it.
@@ -118,7 +123,7 @@ class Rescheduling:
         ]
         for event in changes:
             if isinstance(event, events.Settled):
-                again = _entered(new, instance, event)
+                again = entered_by(new, instance, event)
                 had = [each for each in had if each.source not in again]
             stays = stays and stays_after(new, self._moved, stays, instance, event)
             instance = evolve(instance, [event]) or instance

@@ -111,6 +111,18 @@ class Fingerprinted(Written, frozen=True, kw_only=True):
     fingerprint: str
 
 
+class Indexed(Written, frozen=True, kw_only=True):
+    """A machine's `index` changed, and no rule did. `fields` has each one's first value."""
+
+    kind = "indexed"
+    tagged = ("fields",)
+    fields: Fields
+    why: str | None = None
+
+    def needs_format(self) -> int:
+        return 2
+
+
 class Step(Written, frozen=True, kw_only=True):
     """A command and its result, whether made or only asked for."""
 
@@ -298,6 +310,7 @@ Known = (
     | Rejected
     | Defined
     | Fingerprinted
+    | Indexed
     | Renamed
     | Upgraded
     | Settled

@@ -20,7 +20,7 @@ from contextlib import AbstractContextManager, aclosing, asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial, wraps
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 from inner_os.decider.outcomes import Outcome
 from inner_os.errors import StoreError
@@ -31,9 +31,9 @@ from inner_os.journal.clock import instant
 from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import start_position
-from inner_os.journal.journal import Journal, When, engine_of
+from inner_os.journal.journal import Journal, Query, When, engine_of
 from inner_os.journal.subscriber import Names, Start, Subscriber
-from inner_os.journal.views import Event, Instance
+from inner_os.journal.views import Event, Found, Instance, Page
 from inner_os.machine import Aggregate
 from inner_os.store.lock import Wait
 
@@ -116,6 +116,17 @@ class AsyncJournal:
     subscriptions = _awaited(Journal.subscriptions)
     timers = _awaited(Journal.timers)
     why = _awaited(Journal.why)
+
+    @overload
+    async def find(
+        self, machine: str, **query: Unpack[Query]
+    ) -> Page[Found[str, dict[str, Any]], str]: ...
+    @overload
+    async def find(
+        self, machine: Aggregate[State, Data, Any], **query: Unpack[Query]
+    ) -> Page[Found[State, Data], str]: ...
+    async def find(self, machine: Any, **query: Unpack[Query]) -> Page[Found[Any, Any], str]:
+        return await self._run(lambda: self._journal.find(machine, **query))
 
     async def tick(self, *, at: When = None) -> int:
         # A batch at a time, so that other tasks' writes get in.

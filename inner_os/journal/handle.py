@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 State = TypeVar("State")
 Data = TypeVar("Data")
 Commands = TypeVar("Commands")
+_Read = TypeVar("_Read", bound=Instance[Any, Any])
 
 
 class Handle(Generic[State, Data, Commands]):
@@ -64,19 +65,26 @@ class Handle(Generic[State, Data, Commands]):
     def state(
         self, *, as_of: datetime | str | None = None, version: int | None = None
     ) -> Instance[State, Data]:
-        plain: Instance[Any, Any] = self._journal.state(self.stream, as_of=as_of, version=version)
-        member, data = self._classes.state, self._classes.data(self._as_ours(plain.data))
-        # With regions, it is the innermost state that holds them all.
-        common, *others = plain.active
-        while not all(path.startswith(f"{common}/") for path in others):
-            common = common.rpartition("/")[0]
-        return evolve(plain, state=member(common), data=data, active=[*map(member, plain.active)])
+        plain = self._journal.state(self.stream, as_of=as_of, version=version)
+        typed: Instance[Any, Any] = as_typed(self._journal, self._machine, plain)
+        return typed
 
-    def _as_ours(self, data: Fields) -> Fields:
-        """During a deploy, the version in force may be the one before ours or the one after."""
-        ours = self._machine
-        if missing := ours.data.keys() - data.keys():
-            theirs = self._journal.machine(ours.name).spec.renamed_fields
-            others = {new: old for old, new in ours.spec.renamed_fields.items()} | theirs
-            return data | {name: data[others[name]] for name in missing if others.get(name) in data}
-        return data
+
+def as_typed(journal: Journal, ours: Machine, plain: _Read) -> _Read:
+    """With the machine's own enums and data class."""
+    assert ours.classes is not None
+    member, data = ours.classes.state, ours.classes.data(_as_ours(journal, ours, plain.data))
+    # With regions, it is the innermost state that holds them all.
+    common, *others = plain.active
+    while not all(path.startswith(f"{common}/") for path in others):
+        common = common.rpartition("/")[0]
+    return evolve(plain, state=member(common), data=data, active=[*map(member, plain.active)])
+
+
+def _as_ours(journal: Journal, ours: Machine, data: Fields) -> Fields:
+    """During a deploy, the version in force may be the one before ours or the one after."""
+    if missing := ours.data.keys() - data.keys():
+        theirs = journal.machine(ours.name).spec.renamed_fields
+        others = {new: old for old, new in ours.spec.renamed_fields.items()} | theirs
+        return data | {name: data[others[name]] for name in missing if others.get(name) in data}
+    return data

@@ -66,3 +66,9 @@ def optional_seconds(given: float | timedelta | None, what: str) -> float | None
     if seconds is not None and not (type(seconds) in (int, float) and 0 <= seconds <= 2_000_000):
         raise BadInput(f"{what} must be from 0 to 2,000,000 seconds, not {show(given)}")
     return seconds
+
+
+def page_size(limit: int | None) -> int | None:
+    if limit is not None and not (type(limit) is int and 1 <= limit < _LARGEST_IN_SQL):
+        raise BadInput(f"the limit must be a whole number from 1, not {show(limit)}")
+    return limit

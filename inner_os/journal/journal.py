@@ -11,7 +11,7 @@ from copy import deepcopy
 from datetime import datetime, timedelta
 from enum import Enum
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 from attrs import evolve
 
@@ -34,19 +34,32 @@ from inner_os.journal.catalog import Catalog, MachineSource, load_machine
 from inner_os.journal.clock import instant
 from inner_os.journal.engine import Engine
 from inner_os.journal.folds import Projection, Value
-from inner_os.journal.handle import Commands, Data, Handle, State
+from inner_os.journal.handle import Commands, Data, Handle, State, as_typed
 from inner_os.journal.inputs import (
     actor_or_default,
     fields_of,
     optional_count,
     optional_seconds,
     optional_text,
+    page_size,
     start_position,
     subscriber_name,
 )
 from inner_os.journal.signing import SigningKey, plain_public_key
-from inner_os.journal.views import Event, Group, Instance, Proposal, Summary, Timer, Why, WitnessKey
+from inner_os.journal.views import (
+    Event,
+    Found,
+    Group,
+    Instance,
+    Page,
+    Proposal,
+    Summary,
+    Timer,
+    Why,
+    WitnessKey,
+)
 from inner_os.machine import Aggregate, Machine
+from inner_os.machine.definition import with_index
 from inner_os.projections import TABLES
 from inner_os.projections.proposals import PENDING
 from inner_os.store.locations import open_store
@@ -60,6 +73,15 @@ if TYPE_CHECKING:
     from inner_os.store.protocol import OwnStore
 
 When = datetime | str | None
+
+
+class Query(TypedDict, total=False):
+    state: str | Enum | None
+    where: str | None
+    params: Mapping[str, Any] | None
+    order_by: str
+    limit: int | None
+    after: str | None
 
 
 class Journal:
@@ -298,6 +320,44 @@ class Journal:
             known = session.machine(checked_name(machine, "the machine's name"))
             return [Summary(*found) for found in queries.instances(session, known, state)]
 
+    @overload
+    def find(
+        self, machine: str, **query: Unpack[Query]
+    ) -> Page[Found[str, dict[str, Any]], str]: ...
+    @overload
+    def find(
+        self, machine: Aggregate[State, Data, Any], **query: Unpack[Query]
+    ) -> Page[Found[State, Data], str]: ...
+    def find(
+        self,
+        machine: str | Aggregate[Any, Any, Any],
+        *,
+        state: str | Enum | None = None,
+        where: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        order_by: str = "stream",
+        limit: int | None = 50,
+        after: str | None = None,
+    ) -> Page[Found[Any, Any], str]:
+        """A page of the instances in a state, or within it, of which `where` holds.
+
+        `params` gives values to names in `where`. `order_by` is "data.FIELD", "since", "at" or
+        "stream", after "-" for descending. A typed machine's instances have its own classes.
+        """
+        from inner_os.journal.finder import Finder
+
+        code, size = None, page_size(limit)
+        if isinstance(machine, Aggregate):
+            code = self._engine.catalog.register_declared(machine, keep=False)
+            state = code.find(state) if isinstance(state, Enum) else state
+        name = code.name if code else checked_name(machine, "the machine's name")
+        with self._engine.read() as session:
+            query = state, where, {} if params is None else params, order_by
+            page = Finder(session, session.machine(name), *query).page(size, after)
+        return (
+            Page([as_typed(self, code, each) for each in page.items], page.next) if code else page
+        )
+
     def counts(self, machine: str) -> dict[str, int]:
         """How many instances are in each innermost state that has any, in the states' order."""
         with self._engine.read() as session:
@@ -420,9 +480,11 @@ class Journal:
         """The definition in force."""
         with self._engine.read() as session:
             known = session.machine(checked_name(name, "the machine's name"))
+            # Its code may list other fields than are indexed.
+            index = (session.declared(known.name) or known).spec.index
         steps = known.transitions if known.has_rules else None
         rules = known.classes, known.code, known.actions, known.invariants
-        return Machine(deepcopy(known.definition), steps, *rules)
+        return Machine(deepcopy(with_index(known.definition, index)), steps, *rules)
 
     def machines(self) -> list[str]:
         with self._engine.read() as session:

@@ -47,7 +47,7 @@ def why(trial: Session, stream: str, actor: str) -> Why:
     state = machine.new_instance().state
     if trial.snapshot(stream) or not pending:
         state = queries.current(trial, stream).state
-    since, own = max(trial.stays(stream).values(), default=None), list(_timers_of(trial, stream))
+    since, own = trial.since(stream), list(_timers_of(trial, stream))
     return Why(stream, state, since, verdicts(trial, stream, actor), pending, own)
 
 

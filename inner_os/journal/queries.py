@@ -77,14 +77,18 @@ def instances(
 ) -> list[tuple[str, str, int]]:
     if state is None:
         return session.instances(machine.name)
-    name = state if isinstance(state, Enum) else checked_name(state, "the state")
-    try:
-        wanted = machine.find(name)
-    except BadInput as error:
-        raise BadInput(f"{machine.name}: {error}") from None
+    wanted = state_of(machine, state)
     if machine.chart is None:
         return session.instances(machine.name, wanted)
     return [each for each in session.instances(machine.name) if wanted in machine.active(each[1])]
+
+
+def state_of(machine: Machine, state: str | Enum) -> str:
+    name = state if isinstance(state, Enum) else checked_name(state, "the state")
+    try:
+        return machine.find(name)
+    except BadInput as error:
+        raise BadInput(f"{machine.name}: {error}") from None
 
 
 def definitions(session: Session, name: str) -> list[Record]:

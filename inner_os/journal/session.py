@@ -10,12 +10,15 @@ from contextlib import contextmanager
 from datetime import datetime
 from operator import itemgetter
 from typing import Any
+from weakref import ref
+
+from msgspec.structs import replace
 
 from inner_os import events
 from inner_os.decider import decide, decisions
 from inner_os.decider.invariants import NO_APPROVALS, Approvals, approvals_after
 from inner_os.decider.outcomes import Refused
-from inner_os.decider.schedules import Stays, stays_after
+from inner_os.decider.schedules import Stays, entered_by, stays_after
 from inner_os.decider.timers import Fired
 from inner_os.decider.view import Decision, Moment, New, Overdue, Request, Result, View, extend
 from inner_os.errors import BadInput, Conflict
@@ -24,6 +27,7 @@ from inner_os.events.codec import Damaged, Record, Row, decode, needs_rebuild
 from inner_os.journal.catalog import Catalog, Compiled, compile_stored
 from inner_os.journal.writer import Writer
 from inner_os.machine import Machine
+from inner_os.machine.definition import with_index
 from inner_os.machine.model import Snapshot
 from inner_os.machine.redefinition import Revision, revision_of
 from inner_os.projections import Projections
@@ -59,7 +63,7 @@ class Session(View):
         self.people = People(db)
         stored = Stored(db, self.people)
         super().__init__(Projections(stored))
-        self.writer = Writer(stored, self.projections, marked=marked)
+        self.writer = Writer(stored, self.projections, ref(self), marked=marked)
         self.refusals: list[Refused] = []
         self.fired: list[Fired] = []
         self._revisions: dict[str, list[tuple[int, Revision]]] = {}
@@ -104,7 +108,7 @@ class Session(View):
         asked = time.monotonic()
         if self._db.lock() and time.monotonic() - asked < _FRESH_SECONDS:
             return True
-        self._read_afresh()
+        self.read_afresh()
         return False
 
     @contextmanager
@@ -120,10 +124,10 @@ class Session(View):
                 self.writer.flush()
             except BaseException:
                 self.writer.marked = marked
-                self._read_afresh()
+                self.read_afresh()
                 raise
 
-    def _read_afresh(self) -> None:
+    def read_afresh(self) -> None:
         self.writer.discard()
         self.people.clear()
         self._revisions.clear()
@@ -175,9 +179,14 @@ class Session(View):
         adopted = self.record(taken.position) if taken else None
         defined = self.record(head.position)
         if not isinstance(defined.event, events.Defined):
-            # A later version may keep other kinds on this stream.
-            records = self.records(streams.DEFINITION + name)
-            defined = [defined, *(r for r in records if isinstance(r.event, events.Defined))][-1]
+            # Its index has changed. A later version may keep other kinds on this stream too.
+            for record in self.records(streams.DEFINITION + name):
+                match defined.event, record.event:
+                    case _, events.Defined():
+                        defined = record
+                    case events.Defined() as last, events.Indexed(fields=fields):
+                        indexed = replace(last, definition=with_index(last.definition, fields))
+                        defined = replace(defined, event=indexed)
         return self.catalog.compile(name, head.hash, defined, adopted)
 
     def with_code(self, stored: Machine) -> Machine:
@@ -246,6 +255,17 @@ class Session(View):
         for revision, before, event in self._history(stream):
             stays = stays_after(revision.machine, revision.states, stays, before, event)
         return stays
+
+    def since(self, stream: str) -> datetime | None:
+        """When an instance last entered a state. A state that is renamed is not entered."""
+        stays, since = Stays(), None
+        for revision, before, event in self._history(stream):
+            stays = stays_after(revision.machine, revision.states, stays, before, event)
+            if isinstance(event, events.Renamed):
+                since = max(stays.values(), default=since)
+            elif isinstance(event, events.Applied | events.Settled):
+                since = event.at if entered_by(revision.machine, before, event) else since
+        return since
 
     def approvals(self, stream: str) -> Approvals:
         known = NO_APPROVALS

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from attrs import Factory, field, frozen
@@ -12,6 +13,8 @@ from inner_os.decider.verdicts import Verdict
 
 State = TypeVar("State", covariant=True)
 Data = TypeVar("Data", covariant=True)
+Item = TypeVar("Item", covariant=True)
+Cursor = TypeVar("Cursor", covariant=True)
 
 
 @frozen
@@ -24,6 +27,29 @@ class Instance(Generic[State, Data]):
     data: Data
     allowed: list[str]
     active: Sequence[State] = field(factory=list, eq=False)
+
+
+@frozen(eq=False)
+class Found(Instance[State, Data]):
+    """An instance, with when it last entered a state and when its last command happened."""
+
+    since: datetime | None = field(default=None, kw_only=True)
+    at: datetime | None = field(default=None, kw_only=True)
+
+    def __eq__(self, other: object) -> bool:
+        """It equals what `state` gives of the same instance."""
+        return isinstance(other, Instance) and _compared(self) == _compared(other)
+
+
+_compared = attrgetter("stream", "state", "version", "data", "allowed")
+
+
+@frozen
+class Page(Generic[Item, Cursor]):
+    """Give `next` as `after` for the page that follows. On the last, it is None."""
+
+    items: Sequence[Item]
+    next: Cursor | None
 
 
 @frozen

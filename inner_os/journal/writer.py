@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from weakref import ref
 
 from msgspec.structs import replace
 
@@ -16,10 +17,14 @@ from inner_os.decider.view import New
 from inner_os.events import streams
 from inner_os.events.codec import NO_HASH, Record, Row, decode, encode, event_hash, seal
 from inner_os.events.sealing import Person
+from inner_os.journal import indexes
 from inner_os.projections import Projections
 from inner_os.projections.projection import Stored
 from inner_os.store.tables import USER_PROJECTIONS
 from inner_os.store.transaction import PAGE
+
+if TYPE_CHECKING:
+    from inner_os.journal.session import Session
 
 _STREAM = itemgetter(0)
 
@@ -30,11 +35,17 @@ class Writer:
     `marked` is whether the journal is known to say where this release's rules begin.
     """
 
-    def __init__(self, stored: Stored, projections: Projections, *, marked: bool) -> None:
+    def __init__(
+        self, stored: Stored, projections: Projections, session: ref[Session], *, marked: bool
+    ) -> None:
         self._db, self._people = stored
         self._projections = projections
         self._rows: list[Row] = []
         self.marked = marked
+        # Weak, so that a session is freed as soon as it ends.
+        self._session = session
+        # Definitions, and the instances of machines that have an index.
+        self._touched: dict[str, indexes.Touched] = {}
 
     def append(self, batch: Sequence[New]) -> list[Record]:
         if batch and not (self.marked and (self._db.position or self._rows)):
@@ -70,6 +81,8 @@ class Writer:
             rows.append((position, name, sequence, stored_kind, stored, digest))
             records.append(Record(position, stream, kind, event, body, digest, person))
         self._projections.fold(records)
+        if self._projections.state.bears_on_an_index(stream):
+            self._touched.setdefault(stream, indexes.Touched(head, [])).records.extend(records)
         return records
 
     def _need_format(self, version: int) -> None:
@@ -79,13 +92,20 @@ class Writer:
                 self._db.ensure(each.table)
 
     def flush(self) -> None:
-        if self._rows:
-            self._db.append(self._rows, self._projections.rows())
+        if not self._rows:
+            return
+        self._db.append(self._rows, self._projections.rows())
+        if self._touched and (session := self._session()):
+            touched, heads = dict(self._touched), dict(self._projections.state.changed)
+            self.discard()
+            indexes.update(session, touched, heads)
+        else:
             self.discard()
 
     def discard(self) -> None:
         """Drop the buffer, and all that the projections have read."""
         self._rows.clear()
+        self._touched.clear()
         for each in self._projections.all:
             each.clear()
 

@@ -24,6 +24,7 @@ from inner_os.machine.values import MAX_BYTES, Fields, storable
 from inner_os.text import listed, show, unknown
 
 _ALWAYS_STORED = ("name", "states", "initial", "transitions", "trigger", "source", "dest")
+MOST_INDEXED = 16
 _OF_A_COMMAND = {"at", "now", "day", "actor", "member", "cmd"}
 # By source, trigger and timer, the transitions that may hide a later one.
 _Hiders = dict[tuple[str, str, str | None], dict[tuple[bool, bool, bool], Transition]]
@@ -75,6 +76,7 @@ def checked_definition(
         found += ((t.number, why) for t, why in charts.endless_loops(machine, machine.chart))
     placed: list[tuple[int | str, str]] = [*_of_transitions(machine, sorted(found))]
     placed += (("", why) for why in (*_migration_faults(machine.spec), *_unknown_states(machine)))
+    placed += (("", f"index: {why}") for why in index_faults(machine.spec.index, machine))
     placed += _invariant_faults(machine, complete=complete)
     if complete and not machine.spec.scxml and not machine.commands:
         placed.append(("", "a machine needs at least one transition with a trigger"))
@@ -107,6 +109,16 @@ def _invariant_faults(machine: Machine, *, complete: bool) -> Iterator[tuple[str
     for source in spec.sources() if complete else ():
         for name in sorted(asked_of("approved", source) - machine.commands.keys()):
             yield source, f"in {show(source)}: {unknown('trigger', name, machine.commands)}"
+
+
+def index_faults(fields: Sequence[str], machine: Machine) -> Iterator[str]:
+    for name in dict.fromkeys(fields):
+        if name not in machine.data:
+            yield unknown("field", name, machine.data)
+        elif fields.count(name) > 1:
+            yield f"{show(name)} is listed twice"
+    if len(fields) > MOST_INDEXED:
+        yield f"at most {MOST_INDEXED} fields can be indexed"
 
 
 def _unknown_states(machine: Machine) -> Iterator[str]:
@@ -155,6 +167,8 @@ def warnings_about(machine: Machine) -> list[str]:
         found.append(
             f"no transition of {show(name)} has an approval rule, so `approved` gives null"
         )
+    if machine.spec.index and machine.spec.personal:
+        found.append('personal data is never indexed, so "index" does nothing and `find` scans')
     if machine.timed and machine.backdate is None:
         found.append(
             "it has timers, and a caller who chooses `at` can start one early or get in ahead of "

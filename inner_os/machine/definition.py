@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import Struct, field
@@ -16,7 +16,7 @@ from inner_os.text import unknown
 # The first release stored a typed machine's `personal=1` or `back="yes"` as it was given.
 Flag = bool | int | str
 _KEYS_OF_FORMAT_2 = {"version", "backdate", "renamed_fields", "dropped", "upgrade", "upgrade_code"}
-_KEYS_OF_FORMAT_2 |= {"structure", "scxml", "invariants"}
+_KEYS_OF_FORMAT_2 |= {"structure", "scxml", "invariants", "index"}
 _NAMES_OF_FORMAT_2 = {"now", "member", "in_state", "approved", "round_half_up"}
 
 
@@ -138,6 +138,8 @@ class Definition(_Rules, frozen=True):
     upgrade_code: str | None = None
     structure: dict[str, StateSpec] = field(default_factory=dict)
     invariants: tuple[Condition, ...] = ()
+    # No rule: it changes only how quickly `find` answers.
+    index: tuple[str, ...] = ()
     # Read from SCXML, which allows unreachable states and hidden transitions.
     scxml: bool = False
 
@@ -190,6 +192,11 @@ def read_definition(stored: Fields) -> Definition:
             if declared.removesuffix("?") not in (*TYPES, ANY_TYPE):
                 raise InvalidDefinition([unknown("type", declared, TYPES)])
     return definition
+
+
+def with_index(stored: Fields, index: Iterable[str]) -> Fields:
+    others = {key: value for key, value in stored.items() if key != "index"}
+    return others | {"index": fields} if (fields := list(index)) else others
 
 
 def format_needed(stored: Fields) -> int:

@@ -29,7 +29,7 @@ from inner_os.text import show, unknown
 _REQUIRED = ("name", "states", "initial", "transitions")
 _KEYS = (
     *(*_REQUIRED, "final", "monotonic", "data", "commands", "revertible", "personal", "backdate"),
-    *("renamed", "renamed_fields", "upgrade", "dropped", "invariants"),
+    *("renamed", "renamed_fields", "upgrade", "dropped", "invariants", "index"),
 )
 _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
@@ -176,6 +176,7 @@ class _DefinitionReader(StateReader):
             **self.migration(top),
             "structure": structure,
             "invariants": self.invariants(top.get("invariants")),
+            "index": [self.choice(n, "field", self.data) for n in self.items(top.get("index"))],
         }
 
     def invariants(self, node: Any) -> list[Fields]:

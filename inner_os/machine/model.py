@@ -17,7 +17,7 @@ from inner_os.machine.approval import Approval
 from inner_os.machine.arguments import Signature, check_arguments
 from inner_os.machine.charts.tree import ROOT, Chart, History
 from inner_os.machine.days import Day, PerDay
-from inner_os.machine.definition import Definition, TransitionSpec, read_definition
+from inner_os.machine.definition import Definition, TransitionSpec, read_definition, with_index
 from inner_os.machine.durations import duration
 from inner_os.machine.people import person
 from inner_os.machine.times import real
@@ -308,7 +308,9 @@ class Machine:
         return f"<Machine {self.name}>"
 
     def is_same(self, other: Machine) -> bool:
-        return canonical(self.definition) == canonical(other.definition)
+        """Whether it has the same rules, of which the index is none."""
+        ours, theirs = (with_index(each.definition, ()) for each in (self, other))
+        return canonical(ours) == canonical(theirs)
 
     def is_code_of(self, stored: Machine) -> bool:
         """A revision without a fingerprint takes any code that has its shape."""

@@ -102,6 +102,13 @@ class PostgresTransaction(Transaction):
         statement = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?)"
         return {name for (name,) in self._run(statement, [table])}
 
+    def tables_from(self, prefix: str) -> set[str]:
+        found = self._run(
+            "SELECT relname::text FROM pg_class WHERE relkind = 'r' AND relnamespace = "
+            "(SELECT relnamespace FROM pg_class WHERE oid = to_regclass('stored_events'))"
+        )
+        return {name for (name,) in found if name.startswith(prefix)}
+
     def _shut_out_earlier_writers(self, version: int) -> None:
         # Each write says which formats it knows. The first release's say nothing.
         known = "COALESCE(NULLIF(current_setting('inner_os.format', true), ''), '1')::int"

@@ -93,6 +93,10 @@ class SQLiteTransaction(Transaction):
     def _column_names(self, table: str) -> set[str]:
         return {name for (name,) in self._run("SELECT name FROM pragma_table_info(?)", [table])}
 
+    def tables_from(self, prefix: str) -> set[str]:
+        found = self._run("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return {name for (name,) in found if name.startswith(prefix)}
+
     def _shut_out_earlier_writers(self, version: int) -> None:
         # Their connections lack the function, and their error quotes its name.
         self._run("DROP TRIGGER IF EXISTS inner_os_format")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 # One row of a table, in the order of its columns.
@@ -16,6 +16,29 @@ class Index(NamedTuple):
     columns: tuple[str, ...]
     only: tuple[str, str | None] | None = None
     unique: bool = False
+
+
+class Range(NamedTuple):
+    """A column's value is at least `low`, and below `high`."""
+
+    column: str
+    low: Any
+    high: Any
+
+
+class Among(NamedTuple):
+    column: str
+    values: Sequence[Any]
+
+
+class Holds(NamedTuple):
+    """A column's text has this in it."""
+
+    column: str
+    part: str
+
+
+Test = Range | Among | Holds
 
 
 class Table:

@@ -7,13 +7,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
+from operator import itemgetter
 from typing import Any, ClassVar, TypeVar, get_args
 
 from inner_os.errors import StoreError
 from inner_os.events.codec import Row
-from inner_os.store.tables import Table, Values
+from inner_os.store.tables import Among, Range, Table, Test, Values
 
 PAGE = 1000
+# In one statement. SQLite takes 500.
+_BRANCHES = 50
 EVENT_COLUMNS = "position, originator_id, originator_version, topic, state, hash"
 
 _NEWS = (
@@ -54,6 +57,10 @@ class Transaction(ABC):
 
     @abstractmethod
     def _column_names(self, table: str) -> set[str]: ...
+
+    @abstractmethod
+    def tables_from(self, prefix: str) -> set[str]:
+        """The names of the tables that start so."""
 
     @abstractmethod
     def _shut_out_earlier_writers(self, version: int) -> None: ...
@@ -139,6 +146,11 @@ class Transaction(ABC):
         found = self._read(f"{self._SELECT_EVENTS} position = ?", [position], ())
         return found[0] if found else None
 
+    def events(self, positions: Sequence[int]) -> list[Row]:
+        """At most a page of them, in any order."""
+        query = f"{self._SELECT_EVENTS} position IN ({_marks(len(positions))})"
+        return self._read(query, positions, ()) if positions else []
+
     def events_after(self, position: int, size: int = PAGE) -> list[Row]:
         query = f"{self._SELECT_EVENTS} position > ? ORDER BY position LIMIT ?"
         return self._read(query, [position, size])
@@ -202,6 +214,69 @@ class Transaction(ABC):
         )
         return self._read(query, [*after, most, size])
 
+    def walk(
+        self,
+        table: Table,
+        tests: Sequence[Test],
+        order: str,
+        after: Values | None,
+        size: int,
+        descending: bool = False,
+        *,
+        leading: Sequence[str] = (),
+        branches: Sequence[Values] = ((),),
+    ) -> list[Values]:
+        """The first rows past `after`, in the order of a column and then the key.
+
+        Each of `branches` has values for the `leading` columns of an index that goes on in that
+        order. Their rows are merged, so no branch is read further than `size`.
+        """
+        keys = list(dict.fromkeys([order, table.key]))
+        where, values = _tested(_from(tests, order, after, descending), order)
+        if after is not None:
+            where.append(f"({', '.join(keys)}) {'<' if descending else '>'} ({_marks(len(keys))})")
+            values += after
+        way = ", ".join(f"{key} DESC" if descending else key for key in keys)
+        rest = f"ORDER BY {way} LIMIT {size:d}"
+        rows: list[Values] = []
+        for query, given in _union(
+            table, ", ".join(table.columns), leading, branches, where, rest, values
+        ):
+            rows += self._read(f"{query} {rest}", given)
+        if len(branches) > _BRANCHES:
+            rows.sort(key=itemgetter(*map(list(table.columns).index, keys)), reverse=descending)
+        return rows[:size]
+
+    def count_up_to(
+        self,
+        table: Table,
+        tests: Sequence[Test],
+        most: int,
+        *,
+        leading: Sequence[str] = (),
+        branches: Sequence[Values] = ((),),
+    ) -> int:
+        """It stops at about `most`, going by an index on the first test's column."""
+        where, values = _tested(tests, column := tests[0].column)
+        limit = f"LIMIT {most:d}"
+        queries = _union(
+            table, column, leading, branches, where, f"ORDER BY {column} {limit}", values
+        )
+        return sum(
+            self._read(f"SELECT COUNT(*) FROM ({query} {limit}) AS found", given)[0][0]
+            for query, given in queries
+        )
+
+    def distinct(self, table: Table, column: str) -> list[Any]:
+        """It leaps from each value to the next, along an index that starts with the column."""
+        least = f"SELECT MIN({column}) FROM {table.name}"
+        query = (
+            f"WITH RECURSIVE seen (value) AS ({least} UNION ALL "
+            f"SELECT ({least} WHERE {column} > value) FROM seen WHERE value IS NOT NULL) "
+            "SELECT value FROM seen WHERE value IS NOT NULL"
+        )
+        return [value for (value,) in self._read(query)]
+
     def count_by(self, table: Table, column: str, prefix: str) -> dict[Any, int]:
         where, parameters = _where(table, prefix, {})
         query = f"SELECT {column}, COUNT(*) FROM {table.name} WHERE {where} GROUP BY {column}"
@@ -247,6 +322,22 @@ class Transaction(ABC):
             for statement in self.schema(table)[1:]:
                 self._run(statement)
         self.ensure(table)
+
+    def fill(self, table: Table, rows: Iterable[Values]) -> None:
+        """Leave only these rows in it. A new table gets its indexes last, which is quicker."""
+        create, *indexes = self.schema(table)
+        if self.exists(table):
+            self._run(f"DELETE FROM {table.name}")
+        else:
+            self.drop(table.name)
+            self._run(create)
+        self.save(table, rows)
+        for statement in indexes:
+            self._run(statement)
+
+    def drop(self, name: str) -> None:
+        quoted = name.replace('"', '""')
+        self._run(f'DROP TABLE IF EXISTS "{quoted}"')
 
     @classmethod
     def schema(cls, table: Table) -> list[str]:
@@ -329,3 +420,51 @@ def _where(table: Table, prefix: str, equal: Mapping[str, object]) -> tuple[str,
         beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
         tests |= {f"{table.key} >= ?": prefix, f"{table.key} < ?": beyond}
     return " AND ".join(tests) or "1 = 1", list(tests.values())
+
+
+def _from(tests: Sequence[Test], order: str, after: Values | None, descending: bool) -> list[Test]:
+    """Of two bounds on one side, a store may start from either, so only the nearer is kept."""
+    kept = list(tests)
+    for number, test in enumerate(tests):
+        if after and isinstance(test, Range) and test.column == order:
+            if descending and after[0] < test.high:
+                kept[number] = test._replace(high=None)
+            elif not descending and after[0] >= test.low:
+                kept[number] = test._replace(low=None)
+    return kept
+
+
+def _tested(tests: Iterable[Test], order: str) -> tuple[list[str], list[Any]]:
+    """Only `order` is tested by its bare name, so that no other column's index is chosen."""
+    where: list[str] = []
+    values: list[Any] = []
+    for test in tests:
+        column = order if test.column == order else f"COALESCE({test.column}, {test.column})"
+        if isinstance(test, Range):
+            for sign, end in ((">=", test.low), ("<", test.high)):
+                if end is not None:
+                    where.append(f"{column} {sign} ?")
+                    values.append(end)
+        elif isinstance(test, Among):
+            where.append(f"{column} IN ({_marks(len(test.values))})" if test.values else "1 = 0")
+            values += test.values
+        else:
+            where.append(f"REPLACE({column}, ?, '') != {column}")
+            values.append(test.part)
+    return where, values
+
+
+def _union(
+    table: Table,
+    columns: str,
+    leading: Sequence[str],
+    branches: Sequence[Values],
+    where: Sequence[str],
+    rest: str,
+    values: Sequence[Any],
+) -> Iterator[tuple[str, list[Any]]]:
+    tests = " AND ".join([*(f"{column} = ?" for column in leading), *where]) or "1 = 1"
+    one = f"SELECT * FROM (SELECT {columns} FROM {table.name} WHERE {tests} {rest}) AS branch"
+    for start in range(0, len(branches), _BRANCHES):
+        some = branches[start : start + _BRANCHES]
+        yield " UNION ALL ".join([one] * len(some)), [v for b in some for v in (*b, *values)]

@@ -83,10 +83,22 @@ def server(journal: Journal, name: str) -> MCPServer:
 
     @tool
     def instances(
-        machine: str, state: str | None = None, after: str = "", limit: int = PAGE
+        machine: str,
+        state: str | None = None,
+        after: str = "",
+        limit: int = PAGE,
+        where: str | None = None,
+        params: dict[str, Any] | None = None,
+        order_by: str = "stream",
     ) -> Document:
-        """List a machine's instances, or only those in one state."""
-        return documents.instances(journal, machine, state, after, limit)
+        """List a machine's instances with their data, or only those in a state, or that match.
+
+        `where` is a condition such as `data.total > 100 and data.customer == who`, which may also
+        read `id`, `since` and `now`. `params` gives values to other names. `order_by` is
+        `data.FIELD`, `since` (entering the state), `at` or `stream`, after `-` for descending.
+        """
+        query = {"state": state, "where": where or None, "params": params, "order_by": order_by}
+        return documents.instances(journal, machine, limit, after=after, **query)
 
     @tool
     def state(stream: str, as_of: str | None = None, version: int | None = None) -> Document:

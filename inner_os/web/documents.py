@@ -68,11 +68,9 @@ def timers(journal: Journal, stream: str | None, limit: int) -> Document:
     return {"timers": plain(found[:limit]), "more": len(found) > limit}
 
 
-def instances(journal: Journal, name: str, state: str | None, after: str, limit: int) -> Document:
-    found = [each for each in journal.instances(name, state) if each.stream > after]
-    found.sort(key=lambda each: each.stream)
-    page, following = _page(found, limit, lambda each: each.stream)
-    return {"instances": plain(page), "next": following}
+def instances(journal: Journal, name: str, limit: int, **query: Any) -> Document:
+    page = journal.find(name, limit=_checked(limit), **query)
+    return {"instances": plain(page.items), "next": page.next}
 
 
 def log(journal: Journal, stream: str | None, after: int, limit: int) -> Document:

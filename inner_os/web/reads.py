@@ -8,6 +8,7 @@ from inner_os import Journal
 from inner_os.web import documents, schemas, scopes
 from inner_os.web.documents import MAX_PAGE, PAGE
 from inner_os.web.failures import reply
+from inner_os.web.values import read_json
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 After = Annotated[str, Query(description="The `next` of the page before.")]
@@ -54,10 +55,18 @@ def routes(journal: Journal) -> APIRouter:
 
     @router.get("/list", response_model=schemas.Instances, name="list")
     def list_(
-        machine: str, state: str | None = None, after: After = "", limit: Limit = PAGE
+        machine: str,
+        state: str | None = None,
+        after: After = "",
+        limit: Limit = PAGE,
+        where: Annotated[str | None, Query(examples=["data.total > least"])] = None,
+        params: Annotated[str, Query(description="Values for names in `where`, as JSON.")] = "{}",
+        order_by: Annotated[str, Query(examples=["-data.total", "since", "at"])] = "stream",
     ) -> Response:
-        """A machine's instances, in the order of their names."""
-        return reply(documents.instances(journal, machine, state, after, limit))
+        """A machine's instances of which `where` holds, by default in the order of their names."""
+        query = {"state": state, "where": where or None, "order_by": order_by, "after": after}
+        given = read_json(params.encode(errors="replace"), '"params"')
+        return reply(documents.instances(journal, machine, limit, params=given, **query))
 
     @router.get("/log", response_model=schemas.Events)
     def log(

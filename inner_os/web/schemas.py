@@ -47,19 +47,26 @@ class Decision(_Closed):
     at: str | None = None
 
 
-class Summary(_Closed):
+class _Standing(_Closed):
     stream: str
     state: str
     version: int
 
 
-class Instance(Summary):
+class Instance(_Standing):
     data: Fields
     allowed: list[str]
     active: list[str] = Field(description="The innermost active states, which `state` joins.")
 
 
-class Outcome(Summary):
+class Summary(Instance):
+    """An instance in a list."""
+
+    since: datetime | None = Field(description="When it last entered a state.")
+    at: datetime | None = Field(description="When its last command happened.")
+
+
+class Outcome(_Standing):
     active: list[str]
     outcome: Literal["applied", "proposed", "refused", "rejected"]
     repeat: bool = False

@@ -14,13 +14,13 @@ from inner_os import BadInput, Journal
 from inner_os.machine.arguments import Signature, SpeltFloat, read_arguments, without_repeated_keys
 
 
-def read_json(body: bytes) -> Any:
+def read_json(body: bytes, what: str = "the body") -> Any:
     try:
         return json.loads(body, parse_float=SpeltFloat, object_pairs_hook=without_repeated_keys)
     except RecursionError:
-        raise BadInput("the body is nested too deeply") from None
+        raise BadInput(f"{what} is nested too deeply") from None
     except ValueError as error:
-        raise BadInput(f"the body is not valid JSON: {error}") from None
+        raise BadInput(f"{what} is not valid JSON: {error}") from None
 
 
 def arguments(

@@ -90,7 +90,7 @@ def compile_expression(
     def again(data: Fields, cmd: Fields, context: Context) -> Any:
         is_strict = context._world is None or context._world.strict
         if is_strict not in others:
-            builder = _Builder if is_strict else _FirstReleaseBuilder
+            builder = Builder if is_strict else _FirstReleaseBuilder
             others[is_strict] = builder(source, args, fields).function()
         return others[is_strict](data, cmd, context)
 
@@ -131,7 +131,7 @@ def _not(node: ast.expr) -> ast.expr:
     return ast.UnaryOp(ast.Not(), node)
 
 
-class _Builder(ast.NodeVisitor):
+class Builder(ast.NodeVisitor):
     """Each operation is a call, which says in words why it failed."""
 
     def __init__(self, source: str, args: Collection[str], fields: Collection[str] | None) -> None:
@@ -346,7 +346,7 @@ class _Builder(ast.NodeVisitor):
         return _call("mapping", *(part for pair in zip(keys, values, strict=True) for part in pair))
 
 
-class _QuickBuilder(_Builder):
+class _QuickBuilder(Builder):
     """It leaves to Python what Python gets right or fails at, and works out constants once."""
 
     def __init__(self, source: str, args: Collection[str], fields: Collection[str] | None) -> None:
@@ -412,7 +412,7 @@ class _QuickBuilder(_Builder):
         return ast.BoolOp(ast.Or(), [ast.Compare(first, [op], [right]), otherwise])
 
 
-class _FirstReleaseBuilder(_Builder):
+class _FirstReleaseBuilder(Builder):
     """Floats in binary, times by their zone's clock, and any two values may be compared."""
 
     def scope(self) -> dict[str, Any]:

@@ -17,6 +17,13 @@ def nodes_of(source: str) -> tuple[ast.AST, ...]:
         return ()
 
 
+def tree_of(source: str) -> ast.expr:
+    """Of an expression that compiles."""
+    node = nodes_of(source)[1]
+    assert isinstance(node, ast.expr)
+    return node
+
+
 def is_same_expression(one: str, other: str) -> bool:
     """Whatever their spacing and quotes."""
     return [*map(ast.dump, nodes_of(one)[:1])] == [*map(ast.dump, nodes_of(other)[:1])]

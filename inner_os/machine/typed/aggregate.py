@@ -425,6 +425,7 @@ def machine(
     upgrade: Upgrade | None = None,
     dropped: Collection[str] = (),
     invariants: Sequence[Invariant[Data]] = (),
+    index: Sequence[str] = (),
 ) -> Aggregate[Member, Data, Never]: ...
 @overload
 def machine(
@@ -440,6 +441,7 @@ def machine(
     upgrade: Upgrade | None = None,
     dropped: Collection[str] = (),
     invariants: Sequence[Invariant[Data]] = (),
+    index: Sequence[str] = (),
 ) -> Aggregate[str, Data, Never]: ...
 def machine(
     name: str,
@@ -457,6 +459,7 @@ def machine(
     upgrade: Upgrade | None = None,
     dropped: Collection[str] = (),
     invariants: Sequence[Invariant[Any]] = (),
+    index: Sequence[str] = (),
 ) -> Aggregate[Any, Any, Never]:
     """Start a machine. Its states are the members of `initial`'s enum, in rank order.
 
@@ -498,6 +501,7 @@ def machine(
         "upgrade": upgrade if callable(upgrade) else dict(upgrade or {}),
         "dropped": sorted([dropped] if isinstance(dropped, str) else dropped),
         "invariants": _several(invariants),
+        "index": list(_several(index)),
     }
     top = States(states)
     return Aggregate(name, settings, attrs.evolve(top, final=tuple(map(top.path, final))), data)

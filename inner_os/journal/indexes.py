@@ -1,0 +1,142 @@
+"""When instances entered their states, and the tables of machines that have an `index`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from inner_os import events
+from inner_os.decider.schedules import entered_by, is_a_move
+from inner_os.events import streams
+from inner_os.events.codec import Record, needs_rebuild
+from inner_os.machine.model import Snapshot
+from inner_os.machine.order import INSTANT, instant_of
+from inner_os.projections.index import PREFIX, Layout, layout_of
+from inner_os.projections.projection import Stored
+from inner_os.projections.state import Head, State, evolve, head_of
+from inner_os.store.tables import Range, Values
+from inner_os.store.transaction import PAGE, pages_of
+from inner_os.text import show
+
+if TYPE_CHECKING:
+    from inner_os.journal.session import Session
+
+Named = tuple[str, Head]
+
+
+class Touched(NamedTuple):
+    """What a stream was at the last flush, and its events since."""
+
+    before: Head | None
+    records: list[Record]
+
+
+def layout(session: Session, machine: str) -> Layout | None:
+    return layout_of(machine, session.head(streams.DEFINITION + machine))
+
+
+def since_in(row: Values) -> datetime | None:
+    if not (type(key := row[3]) is bytes and (key[:1] != INSTANT or len(key) == 9)):
+        raise needs_rebuild(f"the index's row of {show(row[0])} cannot be read")
+    return instant_of(key) if key[:1] == INSTANT else None
+
+
+def sinces(session: Session, heads: Sequence[Named]) -> list[datetime | None]:
+    """Of at most a page of instances. Most entered their state with their last event."""
+    asked = [head.position for _, head in heads if head.sequence > 1]
+    last = {record.position: record.event for record in session.decode(session.db.events(asked))}
+
+    def since(stream: str, head: Head) -> datetime | None:
+        at = head.snapshot.at if head.snapshot else None
+        if head.sequence == 1 or is_a_move(last.get(head.position)):
+            return at
+        return session.since(stream) or at
+
+    return [since(*each) for each in heads]
+
+
+def stored_heads(session: Session, machine: str) -> Iterator[Named]:
+    stored, names = (
+        Stored(session.db, session.people),
+        Range("stream", f"{machine}/", f"{machine}0"),
+    )
+    after = None
+    while page := session.db.walk(State.table, [names], "stream", after, PAGE):
+        yield from ((row[0], head_of(row, stored)) for row in page)
+        after = page[-1][:1]
+
+
+def rows(session: Session, its: Layout, heads: Iterable[Named]) -> Iterator[Values]:
+    for page in pages_of(each for each in heads if each[1].snapshot):
+        for each, since in zip(page, sinces(session, page), strict=True):
+            yield its.row(*each, since)
+
+
+def layouts(state: State) -> dict[str, Layout]:
+    """By machine, of a replay's projection."""
+    defined = (each for each in state.changed.items() if each[0].startswith(streams.DEFINITION))
+    named = ((streams.machine_of(stream), head) for stream, head in defined)
+    return {name: its for name, head in named if (its := layout_of(name, head))}
+
+
+def replayed_rows(session: Session, state: State, machine: str, its: Layout) -> Iterator[Values]:
+    own = (each for each in state.changed.items() if each[0].startswith(f"{machine}/"))
+    return rows(session, its, own)
+
+
+def rebuild(session: Session, state: State) -> None:
+    """The other projections must have been stored from `state` already."""
+    session.read_afresh()
+    wanted = layouts(state)
+    for name in session.db.tables_from(PREFIX) - {its.table.name for its in wanted.values()}:
+        session.db.drop(name)
+    for machine, its in wanted.items():
+        session.db.fill(its.table, replayed_rows(session, state, machine, its))
+
+
+def update(session: Session, touched: Mapping[str, Touched], heads: Mapping[str, Head]) -> None:
+    """Bring the tables up to events that have just been stored."""
+    by_machine: dict[str, list[str]] = {}
+    for stream in touched:
+        by_machine.setdefault(streams.machine_of(stream), []).append(stream)
+    for name, own in by_machine.items():
+        defined = touched.get(definition := streams.DEFINITION + name)
+        its = layout_of(name, heads[definition]) if defined else layout(session, name)
+        old = layout_of(name, defined.before) if defined else its
+        changed = [(s, heads[s]) for s in own if s != definition and heads[s].snapshot]
+        if old and not (its and its.table.name == old.table.name):
+            session.db.drop(old.table.name)
+        if its is None:
+            continue
+        if old is None or its.table.name != old.table.name:
+            session.db.fill(its.table, rows(session, its, stored_heads(session, name)))
+        elif defined:
+            session.db.save(its.table, rows(session, its, changed))
+        else:
+            found = [its.row(s, head, _since(session, its, s, touched[s])) for s, head in changed]
+            session.db.save(its.table, found)
+
+
+def _since(session: Session, its: Layout, stream: str, touched: Touched) -> datetime | None:
+    """Without reading its history, however long that is."""
+    since, instance = None, touched.before.snapshot if touched.before else None
+    for record in touched.records:
+        event = record.event
+        if isinstance(event, events.Renamed | events.Settled):
+            return session.since(stream)
+        if isinstance(event, events.Applied) and (
+            is_a_move(event) or _enters_again(session, stream, instance, event)
+        ):
+            since = event.at
+        instance = evolve(instance, [event])
+    if since is None and (row := session.db.find(its.table, stream)):
+        return since_in(row)
+    return since or session.since(stream)
+
+
+def _enters_again(
+    session: Session, stream: str, before: Snapshot | None, event: events.Applied
+) -> bool:
+    machine = session.machine(streams.machine_of(stream))
+    return bool(entered_by(machine, before or machine.new_instance(), event))

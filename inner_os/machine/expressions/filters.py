@@ -1,0 +1,235 @@
+"""The `where` of a query: a condition on an instance, and the bounds that it puts on fields."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime, timezone
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from inner_os.errors import BadInput
+from inner_os.machine.expressions import operations
+from inner_os.machine.expressions.compiler import SCOPE, Builder, compile_with
+from inner_os.machine.expressions.reads import asked_of, names_in, tree_of
+from inner_os.machine.model import Context, Machine, Snapshot
+from inner_os.machine.order import KEPT, NULL, OTHER, beyond, sort_key
+from inner_os.machine.values import Fields, storable
+from inner_os.text import show, unknown
+
+_OF_INSTANCE = ("id", "stream", "state", "version", "at", "since")
+_RESERVED = ("data", "true", "false", "null")
+_FLIPPED: dict[type, type] = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
+_FLIPPED |= {ast.Eq: ast.Eq, ast.Is: ast.Is}
+
+
+class Bounds(NamedTuple):
+    """The keys that a value may have: from `low`, below `high`, and one of any `among`."""
+
+    low: bytes = NULL
+    high: bytes = beyond(OTHER)
+    among: frozenset[bytes] | None = None
+
+    def both(self, other: Bounds) -> Bounds:
+        sets = [each for each in (self.among, other.among) if each is not None]
+        among = frozenset.intersection(*sets) if sets else None
+        return Bounds(max(self.low, other.low), min(self.high, other.high), among)
+
+    def cut(self) -> Bounds:
+        """For keys as an index holds them."""
+        high = self.high if len(self.high) <= KEPT else self.high[:KEPT] + b"\0"
+        among = self.among and frozenset(key[:KEPT] for key in self.among)
+        return Bounds(self.low[:KEPT], high, among)
+
+
+def _comparable(value: Any) -> Any:
+    """Python compares two times of one zone by the wall clock, which goes back once a year."""
+    if type(value) is list or type(value) is tuple:
+        return type(value)(map(_comparable, value))
+    if isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
+        return value.replace(tzinfo=timezone(offset))
+    return operations.exact(value)
+
+
+# Nobody acts, so `actor` can only be a parameter.
+_SCOPE = SCOPE | {"exact": _comparable, "actor": lambda context: context.actor}
+
+
+class _Builder(Builder):
+    """Parameters, and what an instance has beside its data, are passed in place of arguments."""
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id in self.args:
+            return ast.Subscript(ast.Name("cmd", ast.Load()), ast.Constant(node.id), ast.Load())
+        if node.id in _RESERVED:
+            return super().visit_Name(node)
+        choices = [*self.args, *(f"data.{name}" for name in self.fields or ())]
+        raise BadInput(f"{unknown('name', node.id, choices)} (text needs quotes: '{node.id}')")
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        plain = super().visit_Constant(node)
+        # Beside so large a number, a float too must count as the decimal that it is written as.
+        is_large = type(node.value) is int and node.value >= 2**53
+        return ast.Call(ast.Name("exact", ast.Load()), [plain], []) if is_large else plain
+
+
+class Filter:
+    """`bounds` and `parts` hold of every match, so a store may leave out all else.
+
+    `bounds` is by "data.FIELD", "since", "at" and "stream". `parts` are texts in the stream's name.
+    """
+
+    def __init__(
+        self, machine: Machine, where: str | None, params: Mapping[str, Any], now: datetime
+    ) -> None:
+        self._machine, self._now = machine, now
+        self._given: Fields = {"now": now} | _checked(params)
+        self._own = {name for name in _OF_INSTANCE if name not in self._given}
+        self.bounds: dict[str, Bounds] = {}
+        self.parts: list[str] = []
+        self._of_state: list[Any] = []
+        self._holds = None
+        self.reads_since = False
+        if where is None:
+            return
+        if not isinstance(where, str) or not where.strip():
+            raise BadInput(f'"where" must be a condition such as data.total > 1, not {show(where)}')
+        self._holds = self._compiled(where)
+        if odd := sorted(names_in(where) & {"cmd", "member"}):
+            raise BadInput(f"in {show(where)}: no command is made, so there is no `{odd[0]}`")
+        for state in asked_of("in_state", where):
+            machine.find(state)
+        for name in sorted(asked_of("approved", where) - machine.remembered):
+            raise BadInput(f"in {show(where)}: no rule of {machine.name} keeps approved({name!r})")
+        self.reads_since = "since" in names_in(where) & self._own
+        tree = tree_of(where)
+        if isinstance(tree, ast.Constant | ast.Tuple | ast.List | ast.Dict | ast.BinOp) and (
+            not isinstance(getattr(tree, "value", None), bool)
+        ):
+            raise BadInput(f"{show(where)} is not a condition: it never gives true or false")
+        for test in _conjuncts(tree):
+            self._learn_from(test)
+
+    def _compiled(self, source: str) -> Any:
+        builder = _Builder([*self._given, *sorted(self._own)], self._machine.data)
+        return compile_with(builder, source, _SCOPE)
+
+    def _context(self, state: str) -> Context:
+        context = Context(state, self._given.get("actor", ""), self._now, self._now.date())
+        context._machine = self._machine
+        return context
+
+    def holds(self, stream: str, instance: Snapshot, since: datetime | None) -> bool:
+        """Not where it cannot be evaluated. `instance` has every field."""
+        if self._holds is None:
+            return True
+        own = stream.partition("/")[2], stream, instance.state, instance.version, instance.at, since
+        context = self._context(instance.state)
+        context._approved = instance.approved
+        try:
+            names = dict(zip(_OF_INSTANCE, own, strict=True)) | self._given
+            return self._holds(instance.data, names, context) is True
+        except Exception:
+            return False
+
+    def admits(self, state: str) -> bool:
+        """Whether an instance in that state could match."""
+        names, context = {"state": state} | self._given, self._context(state)
+        try:
+            return all(test({}, names, context) for test in self._of_state)
+        except Exception:
+            return False
+
+    def _reads(self, node: ast.expr) -> set[str]:
+        names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        return names & {*self._own, "data", "in_state", "approved"}
+
+    def _learn_from(self, test: ast.expr) -> None:
+        # Whatever cannot be worked out here narrows nothing.
+        with suppress(Exception):
+            if self._reads(test) <= {"state", "in_state"}:
+                self._of_state.append(self._compiled(ast.unparse(test)))
+                return
+            match test:
+                case ast.Compare(left, ops, others):
+                    for op, (one, other) in zip(ops, pairwise([left, *others]), strict=True):
+                        self._compared(one, type(op), other)
+                case ast.Call(ast.Attribute(subject, "startswith"), [start]):
+                    if (name := self._subject(subject)) and type(text := self._value(start)) is str:
+                        key = self._key(name, text)
+                        self._bound(name, Bounds(key, beyond(key)))
+
+    def _compared(self, left: ast.expr, op: type, right: ast.expr) -> None:
+        if self._reads(left) and self._reads(right):
+            return
+        if name := self._subject(right):
+            if op is ast.In and name in ("id", "stream") and type(text := self._value(left)) is str:
+                self.parts += [text] * text.isprintable()
+            if op in _FLIPPED:
+                self._compared(right, _FLIPPED[op], left)
+        elif name := self._subject(left):
+            value = self._value(right)
+            if op is ast.In and isinstance(value, list | tuple):
+                self._bound(name, Bounds(among=frozenset(self._key(name, v) for v in value)))
+            elif op in _FLIPPED and (key := self._key(name, value)) != OTHER:
+                # Values of different kinds cannot be compared, so they do not match.
+                first, last, above = key[:1], beyond(key[:1]), key + b"\0"
+                ranges: dict[type, tuple[bytes, bytes]]
+                ranges = {ast.Lt: (first, key), ast.LtE: (first, above)}
+                ranges |= {ast.Gt: (above, last), ast.GtE: (key, last)}
+                among = None if op in ranges else frozenset([key])
+                self._bound(name, Bounds(*ranges.get(op, (key, above)), among))
+
+    def _subject(self, node: ast.expr) -> str | None:
+        match node:
+            case ast.Name("id" | "stream" | "since" | "at" as name) if name in self._own:
+                return name
+            case ast.Attribute(ast.Name("data"), field) | ast.Subscript(
+                ast.Name("data"), ast.Constant(str(field))
+            ):
+                return f"data.{field}"
+        return None
+
+    def _value(self, node: ast.expr) -> Any:
+        if self._reads(node):
+            raise ValueError("it differs from one instance to the next")
+        return self._compiled(ast.unparse(node))({}, self._given, self._context(""))
+
+    def _key(self, name: str, value: object) -> bytes:
+        if isinstance(value, float) and not abs(value) <= sys.float_info.max:
+            raise ValueError("it has no digits")
+        is_id = name == "id" and isinstance(value, str)
+        return sort_key(f"{self._machine.name}/{value}" if is_id else value)
+
+    def _bound(self, name: str, bounds: Bounds) -> None:
+        name = "stream" if name == "id" else name
+        self.bounds[name] = self.bounds.get(name, Bounds()).both(bounds)
+
+
+def _conjuncts(node: ast.expr) -> Iterator[ast.expr]:
+    if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+        for each in node.values:
+            yield from _conjuncts(each)
+    else:
+        yield node
+
+
+def _checked(params: Mapping[str, Any]) -> Fields:
+    if not isinstance(params, Mapping):
+        raise BadInput(f'"params" must be a mapping of names to values, not {show(params)}')
+    for name in params:
+        if not (isinstance(name, str) and name.isidentifier()) or name in (*_RESERVED, "cmd"):
+            raise BadInput(f"{show(name)} cannot be the name of a parameter")
+    return storable({name: _plain(value) for name, value in params.items()}, '"params"')
+
+
+def _plain(value: object) -> object:
+    """As a typed machine stores it."""
+    from enum import Enum
+    from uuid import UUID
+
+    if isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping):
+        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
+    return value.value if isinstance(value, Enum) else str(value) if type(value) is UUID else value
