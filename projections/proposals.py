@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from inner_os.events import Applied, Approved, Proposed, Rejected
 from inner_os.events.codec import Record
-from inner_os.events.streams import PROPOSAL
+from inner_os.events.streams import DEFINITION, PERSON, PROPOSAL, belongs_to
+from inner_os.machine import Machine
 from inner_os.projections.projection import Projection, Stored
-from inner_os.store.tables import Index, Table, Values
-from inner_os.store.transaction import Transaction
+from inner_os.store.tables import FEW, Among, Index, Only, Range, Table, Test, Values
+from inner_os.store.transaction import PAGE, Transaction
 
 PENDING, APPROVED, REVERTED = "pending", "approved", "reverted"
+_IS_PENDING = Only("status", PENDING)
 
 
 class ProposalRow(NamedTuple):
@@ -29,7 +33,9 @@ class Proposals(Projection[ProposalRow]):
         "proposals",
         {"stream": str, "position": int, "target": str, "status": str},
         Index("proposals_by_target", ("target", "status")),
-        Index("proposals_pending", ("position",), only=("status", PENDING)),
+        Index("proposals_pending", ("position",), only=_IS_PENDING),
+        # A journal of the first release lacks it until a rebuild, and is only slower for that.
+        Index("proposals_pending_by_target", ("target",), only=_IS_PENDING),
     )
 
     def _load(self, stored: Stored, key: str) -> ProposalRow | None:
@@ -64,5 +70,50 @@ class Proposals(Projection[ProposalRow]):
         found = db.select(self.table, (), prefix="", order_by="position", **equal)
         return [ProposalRow(*values) for values in found]
 
+    def after(
+        self, db: Transaction, position: int, size: int, *, pending: bool, of: Machine | None = None
+    ) -> Iterator[ProposalRow]:
+        """Oldest first. They are read as they are asked for, at first `size` at a time."""
+        status: list[Test] = [_IS_PENDING] * pending
+        if of is None:
+            return self._walk(db, status, position, size)
+        found: list[Iterable[ProposalRow]] = []
+        for targets in _targets(of):
+            tests = [targets, *status]
+            if db.count_up_to(self.table, tests, FEW) < FEW:
+                few = map(ProposalRow._make, db.walk(self.table, tests, "target", None, FEW))
+                found.append(sorted((row for row in few if row.position > position), key=_POSITION))
+            else:
+                found.append(self._walk(db, tests, position, size))
+        rows = heapq.merge(*found, key=_POSITION)
+        return (row for row in rows if belongs_to(row.target, of.name))
+
+    def _walk(
+        self, db: Transaction, tests: list[Test], position: int, size: int
+    ) -> Iterator[ProposalRow]:
+        while True:
+            later = [*tests, Range("position", position + 1, None)]
+            page = db.walk(self.table, later, "position", None, size)
+            yield from map(ProposalRow._make, page)
+            if len(page) < size:
+                return
+            position, size = page[-1][1], min(size * 2, PAGE)
+
+    def count_pending(self, db: Transaction, of: Machine | None) -> int:
+        if of and of.spec.personal:
+            return sum(1 for _ in self.after(db, 0, PAGE, pending=True, of=of))
+        parts = [[each] for each in _targets(of)] if of else [[]]
+        return sum(db.size(self.table, *tests, _IS_PENDING) for tests in parts)
+
     def targets_among(self, db: Transaction, streams: Sequence[str]) -> set[str]:
         return {target for _, _, target, _ in db.find_all(self.table, streams, "target")}
+
+
+_POSITION = attrgetter("position")
+
+
+def _targets(machine: Machine) -> list[Test]:
+    """Its instances and its definition. People's streams do not begin with their machine."""
+    start = PERSON if machine.spec.personal else f"{machine.name}/"
+    instances = Range("target", start, start[:-1] + chr(ord(start[-1]) + 1))
+    return [instances, Among("target", [DEFINITION + machine.name])]

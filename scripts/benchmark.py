@@ -15,6 +15,7 @@ from statistics import median
 import chart_race
 import click
 import proof_times
+import query_races
 import races
 import timer_races
 
@@ -65,6 +66,9 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option("--deciding", is_flag=True, help="Instead: only the races in memory.")
 @click.option("--timers", is_flag=True, help="Instead: timers, on SQLite or with --postgres.")
 @click.option("--proofs", is_flag=True, help="Instead: `prove` beside `check`.")
+@click.option(
+    "--queries", is_flag=True, help="Instead: pages of find and pending, on either store."
+)
 def main(
     streams: int,
     rounds: int,
@@ -74,6 +78,7 @@ def main(
     deciding: bool,
     timers: bool,
     proofs: bool,
+    queries: bool,
 ) -> None:
     # An installed package has its bytecode, and a checkout may not.
     package = Path(inner_os.__file__).parent
@@ -87,6 +92,8 @@ def main(
             rows = proof_times.rows(scratch, rounds)
         elif timers:
             rows = timer_races.rows(postgres, scratch, streams, rounds)
+        elif queries:
+            rows = query_races.rows(postgres, scratch, streams, rounds)
         elif postgres:
             rows = side_by_side(races.on_postgres(postgres, scratch, streams), rounds)
         else:

@@ -24,6 +24,11 @@ def test_the_benchmark_times_timers(store, location):
     assert len(script("benchmark.py", "--streams=10", "--rounds=1", "--timers", *where)) == 2 + 3
 
 
+def test_the_benchmark_times_queries(store, location):
+    where = ["--postgres", location.partition("&schema=")[0]] if store == "postgres" else []
+    assert len(script("benchmark.py", "--streams=10", "--rounds=1", "--queries", *where)) == 2 + 14
+
+
 def test_the_journal_survives_a_short_campaign_of_faults(location):
     survived = script("faults.py", location, "--kills=12", "--seed=1")
     assert {

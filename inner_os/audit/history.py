@@ -24,6 +24,8 @@ from inner_os.text import show, unknown
 
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
+_Lookup = Callable[[str], str] | None
+
 
 @frozen
 class Step:
@@ -101,10 +103,12 @@ def select(
     kinds: Collection[str] = (),
     since: datetime | str | None = None,
     until: datetime | str | None = None,
+    target_of: Callable[[str], str] | None = None,
 ) -> Iterator[Event]:
     """Those that meet every filter given. They happened at or after `since`, and before `until`.
 
     Each of those may also be "today", "yesterday", or a duration: that long ago.
+    `target_of` gives the target of a proposal whose first event is not among the earlier ones.
     """
     for kind in kinds:
         if kind not in KINDS:
@@ -115,7 +119,7 @@ def select(
         raise BadInput('"until" is before "since"')
     return (
         event
-        for event in (events if machine is None else _of_machine(events, machine))
+        for event in (events if machine is None else _of_machine(events, machine, target_of))
         if (actor is None or same_person(event.actor, actor))
         and (not kinds or event.kind in kinds)
         and (start is None or event.at >= start)
@@ -139,19 +143,24 @@ def _bound(given: datetime | str | None, now: datetime) -> datetime | None:
     )
 
 
-def _of_machine(events: Iterable[Event], machine: str) -> Iterator[Event]:
+def _of_machine(events: Iterable[Event], machine: str, target_of: _Lookup) -> Iterator[Event]:
     """Its definitions, its instances' events, and those of the proposals on either."""
-    return _with_proposals(events, lambda stream: streams.belongs_to(stream, machine))
+    return _with_proposals(events, lambda stream: streams.belongs_to(stream, machine), target_of)
 
 
-def of_stream(events: Iterable[Event], stream: str) -> Iterator[Event]:
-    return _with_proposals(events, stream.__eq__)
+def of_stream(events: Iterable[Event], stream: str, target_of: _Lookup = None) -> Iterator[Event]:
+    return _with_proposals(events, stream.__eq__, target_of)
 
 
-def _with_proposals(events: Iterable[Event], owns: Callable[[str], bool]) -> Iterator[Event]:
-    proposals = set()
+def _with_proposals(
+    events: Iterable[Event], owns: Callable[[str], bool], target_of: _Lookup
+) -> Iterator[Event]:
+    is_ours: dict[str, bool] = {}
     for event in events:
-        if event.kind == Proposed.kind and owns(str(event.details["target"])):
-            proposals.add(event.stream)
-        if event.stream in proposals or owns(event.stream):
+        stream = event.stream
+        if event.kind == Proposed.kind:
+            is_ours[stream] = owns(str(event.details["target"]))
+        elif target_of and stream.startswith(streams.PROPOSAL) and stream not in is_ours:
+            is_ours[stream] = owns(target_of(stream))
+        if is_ours.get(stream) or owns(stream):
             yield event

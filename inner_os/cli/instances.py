@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
+from collections import Counter
+from typing import Any
+
 import click
 
 from inner_os import Journal
@@ -9,6 +13,7 @@ from inner_os.cli import completions
 from inner_os.cli.outcomes import say_what_is_possible
 from inner_os.cli.output import (
     bar,
+    fields_text,
     hint,
     local_time,
     print_json,
@@ -46,39 +51,83 @@ def state(settings: Settings, stream: str, as_of: str | None, version: int | Non
         hint(f"pending: {proposal.id} ({proposal.trigger}{', stale' if proposal.stale else ''})")
 
 
-@command("list", "list expense --state submitted", "list ticket --count")
+@command(
+    "list",
+    "list expense --state submitted",
+    'list expense --where "data.amount > 100" --order-by -data.amount --limit 20',
+    "list ticket --count",
+)
 @click.argument("machine", required=False, shell_complete=completions.machines)
 @click.option("--state", help="Only those in this state.")
+@click.option("--where", metavar="CONDITION", help="Only those of which this holds.")
+@click.option("--order-by", metavar="KEY", help="data.FIELD, since, at or stream. -KEY descends.")
+@click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.")
+@click.option("--after", metavar="CURSOR", help="Go on from where the page before ended.")
 @click.option("--count", is_flag=True, help="Count them by state.")
-def list_(settings: Settings, machine: str | None, state: str | None, count: bool) -> None:
+def list_(settings: Settings, machine: str | None, count: bool, **options: Any) -> None:
     """List a machine's instances, or without one the machines."""
-    if machine is None and (state or count):
-        raise click.UsageError("--state and --count need a MACHINE")
+    query = {name: value for name, value in options.items() if value is not None}
+    flags = [f"--{name.replace('_', '-')}" for name in query]
+    if machine is None and (flags or count):
+        raise click.UsageError(f"{[*flags, '--count'][0]} needs a MACHINE")
+    if count and (others := [flag for flag in flags if flag not in ("--state", "--where")]):
+        raise click.UsageError(f"give --count or {others[0]}, not both")
     journal = settings.journal()
     if machine is None:
         _list_machines(settings, journal)
     elif count:
-        counts = (
-            {state: len(journal.instances(machine, state))} if state else journal.counts(machine)
-        )
-        if settings.as_json:
-            print_json({"counts": counts})
-        elif not counts:
-            say(f"{machine} has no instances")
-        else:
-            most = max(counts.values())
-            rows = [(name, n, styled(bar(n, most), "cyan")) for name, n in counts.items()]
-            table(["state", "instances", ""], rows)
+        _count(settings, journal, machine, options["state"], options["where"])
     else:
-        instances = journal.instances(machine, state)
-        if settings.as_json:
-            print_json({"instances": instances})
-        elif instances:
-            table(
-                ["stream", "state", "version"], [(i.stream, i.state, i.version) for i in instances]
+        _list_instances(settings, journal, machine, {"limit": None} | query)
+
+
+def _count(
+    settings: Settings, journal: Journal, machine: str, state: str | None, where: str | None
+) -> None:
+    if where is not None:
+        found = journal.find(machine, state=state, where=where, limit=None).items
+        tally = Counter(name for each in found for name in each.active)
+        names = *journal.machine(machine).states, *tally
+        counts = {state: len(found)} if state else {n: tally[n] for n in names if n in tally}
+    elif state:
+        counts = {state: len(journal.instances(machine, state))}
+    else:
+        counts = journal.counts(machine)
+    if settings.as_json:
+        print_json({"counts": counts})
+    elif not counts:
+        say(f"{machine} has no instances{' that match' * (where is not None)}")
+    else:
+        most = max(counts.values())
+        rows = [(name, n, styled(bar(n, most), "cyan")) for name, n in counts.items()]
+        table(["state", "instances", ""], rows)
+
+
+def _list_instances(
+    settings: Settings, journal: Journal, machine: str, query: dict[str, Any]
+) -> None:
+    page = journal.find(machine, **query)
+    if settings.as_json:
+        print_json({"instances": page.items, "next": page.next})
+    elif page.items:
+        rows = (
+            (
+                i.stream,
+                i.state,
+                i.version,
+                local_time(i.since) if i.since else "",
+                fields_text(i.data, 30),
             )
-        else:
-            say(f"{machine} has no instances{f' that are {state}' if state else ''}")
+            for i in page.items
+        )
+        table(["stream", "state", "version", "since", "data"], rows)
+        if page.next:
+            hint(f"there are more: --after {shlex.quote(page.next)}")
+    elif "where" in query or "after" in query:
+        say(f"no {'more ' * ('after' in query)}instances of {machine} match")
+    else:
+        state = query.get("state")
+        say(f"{machine} has no instances{f' that are {state}' if state else ''}")
 
 
 def _total(journal: Journal, name: str) -> int:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import click
@@ -30,16 +31,19 @@ from inner_os.decider.sends import MAX_COMMANDS, SKIPPED
 from inner_os.decider.timers import REFUSED
 from inner_os.events.streams import machine_of
 from inner_os.journal.journal import engine_of
+from inner_os.journal.queries import event_of
 from inner_os.journal.views import flat
 from inner_os.machine.model import Timer
 from inner_os.machine.redefinition import edits, shown
 from inner_os.machine.timers import waiting
+from inner_os.store.transaction import PAGE
 from inner_os.text import UNPRINTABLE, counted, escaped, listed
 
 _CSV_COLUMNS = (
     *("position", "at", "recorded", "actor", "kind", "stream"),
     *("trigger", "from", "to", "version"),
 )
+_ASKED = "target", "trigger", "from", "to"
 _KIND_COLOURS = {
     "applied": "green",
     "proposed": "yellow",
@@ -52,6 +56,7 @@ _KIND_COLOURS = {
     "log",
     "log expense/42",
     "log --machine expense --kind approved --actor bo --since 7d",
+    "log expense/42 --newest-first --limit 20",
     "log --since 2026-01-01 --until 2026-04-01 --format csv > first-quarter.csv",
 )
 @click.argument("stream", required=False, shell_complete=completions.streams)
@@ -61,7 +66,19 @@ _KIND_COLOURS = {
 @click.option("--until", metavar="TIME", help="Only those before this time.")
 @click.option("--format", "form", type=click.Choice(["table", "csv"]), default="table")
 @click.option("--follow", is_flag=True, help="Go on showing new events, until Ctrl-C.")
-def log(settings: Settings, stream: str | None, form: str, follow: bool, **filters: Any) -> None:
+@click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.")
+@click.option("--after", metavar="CURSOR", type=click.IntRange(0), help="Go on past this position.")
+@click.option("--newest-first", is_flag=True, help="From the end backwards.")
+def log(
+    settings: Settings,
+    stream: str | None,
+    form: str,
+    follow: bool,
+    limit: int | None,
+    after: int | None,
+    newest_first: bool,
+    **filters: Any,
+) -> None:
     """Show the events of a stream, or of the whole journal.
 
     A TIME may also be today, yesterday, or a duration such as 2h: that long ago.
@@ -69,34 +86,83 @@ def log(settings: Settings, stream: str | None, form: str, follow: bool, **filte
     """
     if form == "csv" and settings.as_json:
         raise click.UsageError("give --json or --format csv, not both")
+    if follow and (limit or newest_first):
+        raise click.UsageError("--follow goes with neither --limit nor --newest-first")
     # Before the command's name it says who acts, as a script may for every command.
     if click.get_current_context().get_parameter_source("actor") is ParameterSource.COMMANDLINE:
         filters["actor"] = settings.actor
     journal = settings.journal()
     if filters["machine"] is not None:
         journal.machine(filters["machine"])
-    events: Iterable[Event] = journal.events() if stream is None else journal.history(stream)
+    events = _pages(journal, stream, after, newest_first, limit)
     if follow:
-        events = journal.follow() if stream is None else of_stream(journal.follow(), stream)
-    events = select(events if settings.as_json else explained(journal, events), **filters)
+        if stream is not None:
+            journal.log(stream, limit=1)
+        events = journal.follow(after or 0)
+        events = events if stream is None else of_stream(events, stream, partial(_target, journal))
+    if not settings.as_json:
+        events = explained(journal, events, from_the_start=not (after or newest_first))
+    events, following = select(events, target_of=partial(_target, journal), **filters), None
+    if limit:
+        found = list(islice(events, limit + 1))
+        events, following = (
+            iter(found[:limit]),
+            found[limit - 1].position if found[limit:] else None,
+        )
     if form == "csv":
         _print_csv(events, flush=follow)
     elif follow:
         (_follow_as_json if settings.as_json else _follow)(events)
     elif settings.as_json:
-        _print_json(events)
+        _print_json(events, {"next": following} if limit or after else {})
     else:
         _print_table(events, with_stream=stream is None)
+    if following and not settings.as_json:
+        say(styled(f"there are more: --after {following}", dim=True), err=form == "csv")
 
 
-def explained(journal: Journal, events: Iterable[Event]) -> Iterator[Event]:
+def _pages(
+    journal: Journal, stream: str | None, after: int | None, newest_first: bool, limit: int | None
+) -> Iterator[Event]:
+    size, after = min((limit or PAGE) + 1, PAGE), after or None
+    while True:
+        page = journal.log(stream, limit=size, after=after, newest_first=newest_first)
+        yield from page.items
+        if (after := page.next) is None:
+            return
+        size = min(size * 2, PAGE)
+
+
+def _opening(journal: Journal, proposal: str) -> dict[str, Any]:
+    """For a vote that a page has without its proposal."""
+    with engine_of(journal).read() as session:
+        first = next(session.records(proposal), None)
+        return event_of(first).details if first and first.kind == "proposed" else {}
+
+
+def _target(journal: Journal, proposal: str) -> str:
+    return str(_opening(journal, proposal).get("target", ""))
+
+
+def _revision_before(journal: Journal, event: Event) -> dict[str, Any] | None:
+    earlier = _pages(journal, event.stream, event.position, True, 1)
+    found = next((each.details for each in earlier if each.kind == "defined"), None)
+    return found and shown(found["definition"], found.get("fingerprint"))
+
+
+def explained(
+    journal: Journal, events: Iterable[Event], *, from_the_start: bool = True
+) -> Iterator[Event]:
     """With what earlier events hold: a vote's subject, a revision's edits, a command's sender."""
     senders: dict[int, str] = {}
     asked: dict[str, dict[str, Any]] = {}
     revisions: dict[str, dict[str, Any]] = {}
     for event in events:
         details = event.details
-        if event.kind == "applied":
+        if not from_the_start and event.kind in ("approved", "rejected"):
+            opening = _opening(journal, event.stream)
+            details |= {key: opening[key] for key in _ASKED if key in opening}
+        elif event.kind == "applied":
             if cause := details.get("caused_by"):
                 details["sender"] = senders.get(cause) or _sender(journal, event)
             # A chain's events are adjacent, so only the last chain's are kept.
@@ -104,14 +170,17 @@ def explained(journal: Journal, events: Iterable[Event]) -> Iterator[Event]:
                 senders.clear()
             senders[event.position] = event.stream
         elif event.kind == "proposed":
-            asked[event.stream] = {key: details[key] for key in ("target", "trigger", "from", "to")}
+            asked[event.stream] = {key: details[key] for key in _ASKED}
         elif event.kind in ("approved", "rejected") and event.stream in asked:
             details |= (
                 asked[event.stream] if details["status"] == "pending" else asked.pop(event.stream)
             )
         elif event.kind == "defined" and "transitions" in details["definition"]:
             new = shown(details["definition"], details.get("fingerprint"))
-            if old := revisions.get(event.stream):
+            old = (
+                revisions.get(event.stream) if from_the_start else _revision_before(journal, event)
+            )
+            if old:
                 details["edits"] = edits(old, new)
             revisions[event.stream] = new
         yield event
@@ -140,12 +209,12 @@ def _print_table(events: Iterable[Event], *, with_stream: bool) -> None:
         say("no event matches")
 
 
-def _print_json(events: Iterable[Event]) -> None:
+def _print_json(events: Iterable[Event], end: dict[str, Any]) -> None:
     # All are read first, so that a fault gives an error and not half an object.
     texts = [json_text(flat(event)) for event in events]
     sys.stdout.write('{"events": [')
     sys.stdout.writelines(f", {text}" if number else text for number, text in enumerate(texts))
-    sys.stdout.write("]}\n")
+    sys.stdout.write(f"], {json_text(end)[1:]}\n" if end else "]}\n")
 
 
 def _cells(event: Event) -> tuple[int, str, str, str, str, str]:
@@ -226,6 +295,9 @@ def summary(event: Event) -> str:
             return "its person's key is gone"
         case "defined":
             return f"revision {details['version']}{witnesses}{_remark(details.get('why'))}"
+        case "indexed":
+            fields = listed(details["fields"], limit=100) if details["fields"] else "nothing"
+            return f"{fields}{_remark(details.get('why'))}"
         case "upgraded":
             removed = f" removes {listed(details['removed'])}" if details["removed"] else ""
             return f"{fields_text(details['changes'])}{removed}".strip()

@@ -108,6 +108,7 @@ class AsyncJournal:
     proposals = _awaited(Journal.proposals)
     proposal = _awaited(Journal.proposal)
     history = _awaited(Journal.history)
+    log = _awaited(Journal.log)
     machine = _awaited(Journal.machine)
     machines = _awaited(Journal.machines)
     witnesses = _awaited(Journal.witnesses)

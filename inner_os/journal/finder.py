@@ -28,12 +28,10 @@ from inner_os.machine.values import Fields
 from inner_os.projections.index import Layout
 from inner_os.projections.projection import Stored
 from inner_os.projections.state import Head, State, evolve, head_of
-from inner_os.store.tables import Among, Holds, Range, Table, Test, Values
+from inner_os.store.tables import FEW, Among, Holds, Range, Table, Test, Values
 from inner_os.store.transaction import PAGE, pages_of
 from inner_os.text import checked_name, show, unknown
 
-# Up to so many rows are sorted. If a bound leaves more, walking in order soon fills a page.
-_FEW = 1000
 # An `in` with more values than this narrows nothing.
 _MOST_VALUES = 100
 # The machine, the order, the start of the key, the stream, and the position that it was at.
@@ -195,8 +193,8 @@ class Finder:
         for name, (first, *_) in tests.items():
             if name == self._order or isinstance(first, Holds):
                 continue
-            if self._db.count_up_to(its.table, [first], _FEW, **by) < _FEW:
-                rows = self._db.walk(its.table, every, first.column, None, _FEW, **by)
+            if self._db.count_up_to(its.table, [first], FEW, **by) < FEW:
+                rows = self._db.walk(its.table, every, first.column, None, FEW, **by)
                 return self._with_heads([rows]), False
         column = its.columns.get(self._order)
         after: Values | None = None

@@ -28,7 +28,7 @@ from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput
 from inner_os.events import signatures
 from inner_os.events.streams import checked_machine_of
-from inner_os.journal import erasure, folds, outlook, queries, telemetry, worker
+from inner_os.journal import erasure, folds, logs, outlook, queries, telemetry, worker
 from inner_os.journal import subscriptions as feeds
 from inner_os.journal.catalog import Catalog, MachineSource, load_machine
 from inner_os.journal.clock import instant
@@ -61,8 +61,8 @@ from inner_os.journal.views import (
 from inner_os.machine import Aggregate, Machine
 from inner_os.machine.definition import with_index
 from inner_os.projections import TABLES
-from inner_os.projections.proposals import PENDING
 from inner_os.store.locations import open_store
+from inner_os.store.transaction import PAGE
 from inner_os.text import checked_name, show
 
 if TYPE_CHECKING:
@@ -384,17 +384,20 @@ class Journal:
         name = None if machine is None else checked_name(machine, "the machine's name")
         wanted = who, name, optional_count(limit, "the limit"), after
         with self._engine.read() as session:
-            return queries.list_proposals(session, stream, *wanted, status=PENDING)
+            return queries.list_proposals(session, stream, *wanted, pending=True)
 
     def groups(self) -> list[Group]:
         """They are instances of `inner-os.group`, and change by its commands."""
         with self._engine.read() as session:
             return [Group(name, **fields) for name, fields in session.groups().items()]
 
-    def proposals(self, stream: str | None = None) -> list[Proposal]:
-        """Every proposal, decided ones too, oldest first."""
+    def proposals(
+        self, stream: str | None = None, *, limit: int | None = None, after: str | None = None
+    ) -> list[Proposal]:
+        """Every proposal, decided ones too, oldest first. `after` is a proposal's id."""
+        size = optional_count(limit, "the limit")
         with self._engine.read() as session:
-            return queries.list_proposals(session, stream)
+            return queries.list_proposals(session, stream, limit=size, after=after)
 
     def proposal(self, proposal: str) -> Proposal:
         with self._engine.read() as session:
@@ -475,6 +478,19 @@ class Journal:
         """A stream's events, with those of the proposals on it."""
         with self._engine.read() as session:
             return queries.history(session, stream)
+
+    def log(
+        self,
+        stream: str | None = None,
+        *,
+        limit: int = 50,
+        after: int | None = None,
+        newest_first: bool = False,
+    ) -> Page[Event, int]:
+        """A page of `history`, or of all events, past a position. Large events end it early."""
+        asked = optional_count(after, '"after"'), page_size(limit) or PAGE
+        with self._engine.read() as session:
+            return logs.page(session, stream, *asked, newest_first=newest_first)
 
     def machine(self, name: str) -> Machine:
         """The definition in force."""

@@ -14,7 +14,6 @@ from inner_os.journal import queries
 from inner_os.journal.session import Session
 from inner_os.journal.views import Timer, Why
 from inner_os.machine.timers import waiting
-from inner_os.projections.proposals import PENDING
 from inner_os.projections.timers import START
 
 _NEVER, _ALL = datetime.max.replace(tzinfo=UTC), 2**62
@@ -43,7 +42,7 @@ def _timers_of(session: Session, stream: str) -> Iterator[Timer]:
 def why(trial: Session, stream: str, actor: str) -> Why:
     """The verdicts are those that a command would meet, so overdue timers have fired for them."""
     machine = trial.machine(streams.checked_machine_of(stream))
-    pending = queries.list_proposals(trial, stream, status=PENDING)
+    pending = queries.list_proposals(trial, stream, pending=True)
     state = machine.new_instance().state
     if trial.snapshot(stream) or not pending:
         state = queries.current(trial, stream).state

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from copy import deepcopy
 from datetime import datetime
 from enum import Enum
+from functools import cache
 from itertools import islice
+
+from msgspec.json import decode, encode
 
 from inner_os import events
 from inner_os.decider import proposals
@@ -13,7 +17,7 @@ from inner_os.decider.approvals import could_approve
 from inner_os.decider.definitions import machine_in, makes_stale
 from inner_os.decider.notes import is_named_stream
 from inner_os.decider.revisions import plan
-from inner_os.decider.staleness import chain_of, why_stale
+from inner_os.decider.staleness import chain_of, rules_of, why_stale
 from inner_os.errors import BadInput, NotFound, VersionSkew
 from inner_os.events import streams
 from inner_os.events.codec import Record
@@ -23,16 +27,20 @@ from inner_os.journal.views import Event, Instance, Proposal, Witness
 from inner_os.machine import Machine
 from inner_os.machine.model import Snapshot
 from inner_os.machine.values import Fields
-from inner_os.projections.proposals import PENDING
+from inner_os.projections.proposals import PENDING, ProposalRow
 from inner_os.projections.state import evolve
-from inner_os.text import checked_name, counted
+from inner_os.store.transaction import PAGE
+from inner_os.text import checked_name, counted, show
+
+# Proposals read at once. Each may be large.
+_MOST_OPENED = 256
 
 
 def current(session: Session, stream: str) -> Instance[str, Fields]:
     machine = session.machine(streams.checked_machine_of(stream))
     snapshot = session.snapshot(stream)
     if snapshot is None:
-        raise _no_instance(stream)
+        raise no_instance(stream)
     # A field added by a redefinition has its first value until a command sets it.
     data = deepcopy(machine.data | snapshot.data)
     return _instance(machine, stream, snapshot._replace(data=data))
@@ -106,7 +114,7 @@ def history(session: Session, stream: str) -> list[Event]:
     names = [stream, *(row.stream for row in session.proposals_on(stream))]
     records = [record for name in names for record in session.records(name)]
     if not records:
-        raise _no_instance(stream)
+        raise no_instance(stream)
     return [event_of(record) for record in sorted(records, key=lambda each: each.position)]
 
 
@@ -117,22 +125,76 @@ def list_proposals(
     machine: str | None = None,
     limit: int | None = None,
     after: str | None = None,
-    **equal: str,
+    *,
+    pending: bool = False,
 ) -> list[Proposal]:
-    if stream is None:
-        rows = session.projections.proposals.select(session.db, **equal)
-    else:
-        check_stream(session, stream)
-        rows = session.proposals_on(stream, **equal)
-    if machine is not None:
-        rows = [row for row in rows if streams.belongs_to(row.target, machine)]
-        session.machine(machine)
-    if after is not None:
-        start = proposals.Case(session, after).opening.position
-        rows = [row for row in rows if row.position > start]
+    start = 0 if after is None else _opened_at(session, after)
+    rows = _rows(session, stream, machine, start, min(limit or PAGE, PAGE), pending=pending)
+    if approver is not None:
+        rows = _open_to(session, rows, approver)
     cases = (proposals.Case(session, row.stream) for row in rows)
     wanted = (each for each in cases if approver is None or could_approve(session, each, approver))
     return [proposal(session, case) for case in islice(wanted, limit)]
+
+
+def count_pending(session: Session, stream: str | None, machine: str | None) -> int:
+    if stream is not None:
+        return sum(1 for _ in _rows(session, stream, machine, 0, PAGE, pending=True))
+    of = None if machine is None else session.machine(machine)
+    return session.projections.proposals.count_pending(session.db, of)
+
+
+def _rows(
+    session: Session,
+    stream: str | None,
+    machine: str | None,
+    start: int,
+    size: int,
+    *,
+    pending: bool,
+) -> Iterator[ProposalRow]:
+    of = None if machine is None else session.machine(machine)
+    if stream is None:
+        return session.projections.proposals.after(session.db, start, size, pending=pending, of=of)
+    check_stream(session, stream)
+    rows = session.proposals_on(stream, **({"status": PENDING} if pending else {}))
+    later = (row for row in rows if row.position > start)
+    return (row for row in later if not of or streams.belongs_to(row.target, of.name))
+
+
+def _opened_at(session: Session, cursor: str) -> int:
+    """By its events, which stay when it is decided and when its person is erased."""
+    # The first release's server put a time before the id.
+    name = streams.proposal_id(checked_name(cursor, "the cursor")).rpartition("-")[2]
+    if first := session.db.event_sizes([streams.PROPOSAL + name], None, 1, False):
+        return first[0][0]
+    raise NotFound(f"there is no proposal {show(cursor)}; give the `next` of the page before")
+
+
+def _open_to(session: Session, rows: Iterator[ProposalRow], name: str) -> Iterator[ProposalRow]:
+    """Leaves out those whose rules do not admit that person, which is quick to tell."""
+
+    @cache
+    def admits(ballot: bytes) -> bool:
+        fields = decode(ballot)
+        return any(r.allows(name, fields.get("proposer", ""), session) for r in rules_of(fields))
+
+    size = 64
+    while some := list(islice(rows, size)):
+        opened = {
+            r.position: r.event
+            for r in session.decode(session.db.events([row.position for row in some]))
+        }
+        for row in some:
+            asked = opened.get(row.position)
+            # A revert may be held to more rules than it was proposed under.
+            if (
+                not isinstance(asked, events.Proposed)
+                or asked.reverts
+                or admits(encode(asked.ballot))
+            ):
+                yield row
+        size = min(size * 2, _MOST_OPENED)
 
 
 def proposal(session: Session, case: proposals.Case) -> Proposal:
@@ -194,5 +256,5 @@ def event_of(record: Record) -> Event:
     return Event(*place, actor, at or event.recorded, event.recorded, details)
 
 
-def _no_instance(stream: str) -> NotFound:
+def no_instance(stream: str) -> NotFound:
     return NotFound(f"there is no instance {stream}: no command has been applied to it")

@@ -38,7 +38,16 @@ class Holds(NamedTuple):
     part: str
 
 
-Test = Range | Among | Holds
+class Only(NamedTuple):
+    """The `only` of one of the table's indexes. Its text is ours, and never a user's."""
+
+    column: str
+    text: str
+
+
+Test = Range | Among | Holds | Only
+# Up to so many rows are sorted. If a test leaves more, walking in order soon fills a page.
+FEW = 1000
 
 
 class Table:

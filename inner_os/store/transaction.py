@@ -12,7 +12,7 @@ from typing import Any, ClassVar, TypeVar, get_args
 
 from inner_os.errors import StoreError
 from inner_os.events.codec import Row
-from inner_os.store.tables import Among, Range, Table, Test, Values
+from inner_os.store.tables import Among, Only, Range, Table, Test, Values
 
 PAGE = 1000
 # In one statement. SQLite takes 500.
@@ -151,6 +151,26 @@ class Transaction(ABC):
         query = f"{self._SELECT_EVENTS} position IN ({_marks(len(positions))})"
         return self._read(query, positions, ()) if positions else []
 
+    def event_sizes(
+        self, streams: Sequence[str] | None, after: int | None, size: int, descending: bool
+    ) -> list[tuple[int, int]]:
+        """The positions and lengths of the next events, of at most a page of streams or of all."""
+        where, values = _tested(
+            [] if streams is None else [Among("originator_id", streams)], "originator_id"
+        )
+        # Within streams, their own index must be used, or the whole journal could be read.
+        position = "position" if streams is None else "position + 0"
+        order = "originator_version" if streams and len(streams) == 1 else position
+        if after is not None:
+            where.append(f"{position} {'<' if descending else '>'} ?")
+            values.append(after)
+        tests = " AND ".join(where) or "1 = 1"
+        query = (
+            f"SELECT position, LENGTH(state) FROM stored_events WHERE {tests} "
+            f"ORDER BY {order}{' DESC' * descending} LIMIT {size:d}"
+        )
+        return self._read(query, values)
+
     def events_after(self, position: int, size: int = PAGE) -> list[Row]:
         query = f"{self._SELECT_EVENTS} position > ? ORDER BY position LIMIT ?"
         return self._read(query, [position, size])
@@ -282,8 +302,10 @@ class Transaction(ABC):
         query = f"SELECT {column}, COUNT(*) FROM {table.name} WHERE {where} GROUP BY {column}"
         return dict(self._read(query, parameters))
 
-    def size(self, table: Table) -> int:
-        return int(self._read(f"SELECT COUNT(*) FROM {table.name}")[0][0])
+    def size(self, table: Table, *tests: Test) -> int:
+        where, values = _tested(tests, tests[0].column if tests else "")
+        query = f"SELECT COUNT(*) FROM {table.name} WHERE {' AND '.join(where) or '1 = 1'}"
+        return int(self._read(query, values)[0][0])
 
     def maximum(self, table: Table, column: str) -> object:
         return self._read(f"SELECT MAX({column}) FROM {table.name}")[0][0]
@@ -440,7 +462,10 @@ def _tested(tests: Iterable[Test], order: str) -> tuple[list[str], list[Any]]:
     values: list[Any] = []
     for test in tests:
         column = order if test.column == order else f"COALESCE({test.column}, {test.column})"
-        if isinstance(test, Range):
+        if isinstance(test, Only):
+            # Spelt out, since a store cannot tell that a parameter fits a partial index.
+            where.append(f"{test.column} = '{test.text}'")
+        elif isinstance(test, Range):
             for sign, end in ((">=", test.low), ("<", test.high)):
                 if end is not None:
                     where.append(f"{column} {sign} ?")

@@ -122,9 +122,11 @@ def server(journal: Journal, name: str) -> MCPServer:
         return documents.timers(journal, stream, limit)
 
     @tool
-    def history(stream: str, after: int = 0, limit: int = PAGE) -> Document:
-        """Read a stream's events, oldest first, with those of the proposals on it."""
-        return documents.log(journal, stream, after, limit)
+    def history(
+        stream: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
+    ) -> Document:
+        """Read a stream's events, oldest or newest first, with those of the proposals on it."""
+        return documents.log(journal, stream, after, limit, newest_first)
 
     @tool
     def pending(

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from inner_os import (
     Applied,
     BadInput,
+    Event,
     Journal,
     NotFound,
     Proposal,
@@ -18,6 +17,8 @@ from inner_os import (
     Rejected,
 )
 from inner_os.decider.outcomes import flat_outcome
+from inner_os.journal import queries
+from inner_os.journal.journal import engine_of
 from inner_os.journal.views import flat
 from inner_os.machine import redefinition, to_svg
 from inner_os.machine.people import AGENT_PREFIX, person
@@ -25,7 +26,6 @@ from inner_os.web import tokens
 from inner_os.web.values import plain
 
 Document = dict[str, Any]
-_Item = TypeVar("_Item")
 
 PAGE = 100
 MAX_PAGE = 1000
@@ -73,13 +73,21 @@ def instances(journal: Journal, name: str, limit: int, **query: Any) -> Document
     return {"instances": plain(page.items), "next": page.next}
 
 
-def log(journal: Journal, stream: str | None, after: int, limit: int) -> Document:
+def log(
+    journal: Journal, stream: str | None, after: int, limit: int, newest_first: bool
+) -> Document:
     if stream == tokens.STREAM:
         raise NotFound(f"{tokens.STREAM} is not served")
-    events = journal.events(after) if stream is None else journal.history(stream)
-    served = (e for e in events if e.position > after and e.stream != tokens.STREAM)
-    page, following = _page(served, limit, lambda event: event.position)
-    return {"events": [plain(flat(event)) for event in page], "next": following}
+    served: list[Event] = []
+    # No event is before the first, so 0 is the start from either end.
+    cursor, wanted = after or None, _checked(limit)
+    while True:
+        page = journal.log(stream, limit=wanted, after=cursor, newest_first=newest_first)
+        served += (event for event in page.items if event.stream != tokens.STREAM)
+        is_full = len(page.items) < wanted or len(served) == limit
+        cursor, wanted = page.next, limit - len(served)
+        if cursor is None or (is_full and served):
+            return {"events": [plain(flat(event)) for event in served], "next": cursor}
 
 
 def groups(journal: Journal) -> Document:
@@ -94,14 +102,19 @@ def pending(
     approver: str | None,
     machine: str | None,
 ) -> Document:
-    # The cursor is a place in the order, so it holds when its own proposal has been decided.
-    def place(proposal: Proposal) -> str:
-        return f"{proposal.at:%Y%m%dT%H%M%S%f}-{proposal.id}"
-
-    waiting = sorted(journal.pending(stream, approver=approver, machine=machine), key=place)
-    page, following = _page((each for each in waiting if place(each) > after), limit, place)
-    proposals = [proposal(journal, each) for each in page]
-    return {"proposals": proposals, "total": len(waiting), "next": following}
+    asked = _checked(limit) + 1
+    found = journal.pending(
+        stream, approver=approver, machine=machine, limit=asked, after=after or None
+    )
+    following = found[limit - 1].id if len(found) > limit else None
+    total: int | None = None
+    if not (after or following):
+        total = len(found)
+    elif approver is None:
+        with engine_of(journal).read() as session:
+            total = queries.count_pending(session, stream, machine)
+    proposals = [proposal(journal, each) for each in found[:limit]]
+    return {"proposals": proposals, "total": total, "next": following}
 
 
 def proposal(journal: Journal, asked: Proposal) -> Document:
@@ -143,10 +156,3 @@ def _checked(limit: int) -> int:
     if not 1 <= limit <= MAX_PAGE:
         raise BadInput(f'"limit" must be from 1 to {MAX_PAGE}')
     return limit
-
-
-def _page(
-    items: Iterable[_Item], limit: int, cursor: Callable[[_Item], object]
-) -> tuple[list[_Item], object]:
-    found = list(islice(items, _checked(limit) + 1))
-    return found[:limit], cursor(found[limit - 1]) if len(found) > limit else None

@@ -70,10 +70,13 @@ def routes(journal: Journal) -> APIRouter:
 
     @router.get("/log", response_model=schemas.Events)
     def log(
-        stream: str | None = None, after: Annotated[int, Query(ge=0)] = 0, limit: Limit = PAGE
+        stream: str | None = None,
+        after: Annotated[int, Query(ge=0)] = 0,
+        limit: Limit = PAGE,
+        newest_first: bool = False,
     ) -> Response:
         """The events past a position: all, or a stream's with those of its proposals."""
-        return reply(documents.log(journal, stream, after, limit))
+        return reply(documents.log(journal, stream, after, limit, newest_first))
 
     @router.get("/pending", response_model=schemas.Proposals)
     def pending(

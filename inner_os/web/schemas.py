@@ -179,7 +179,7 @@ class Instances(_Closed):
 
 class Proposals(_Closed):
     proposals: list[Proposal]
-    total: int
+    total: int | None = Field(description="With `for`, null unless all are on the first page.")
     next: str | None
 
 
