@@ -61,10 +61,9 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
                 state, version, at = event.status, version + 1, event.at
                 data = {**data, **event.ballot}
             case events.Defined():
-                state, version = event.kind, event.version
-                data = _of_machine(event.definition.get("personal", False), _indexed(event))
+                state, version, data = event.kind, event.version, _of_machine(event.definition)
             case events.Indexed():
-                data = _of_machine(data.get("personal", False), event.fields)
+                data = _of_machine(event.definition)
             case events.Renamed() | events.Settled():
                 state, data = event.dest, data | getattr(event, "changes", {})
                 history = history if event.history is None else event.history or None
@@ -94,16 +93,13 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
     return make(Snapshot, (state, version, data, at, day, history, timers, approved))
 
 
-def _indexed(event: events.Defined) -> Fields:
-    match event.definition:
-        case {"index": list(names), "data": dict(first)}:
-            return {name: first.get(name) for name in map(str, names)}
-    return {}
-
-
-def _of_machine(personal: object, indexed: Fields) -> Fields:
-    """What a write must know of a definition. Personal data is never indexed."""
-    return {"personal": personal} | ({"index": indexed} if indexed and not personal else {})
+def _of_machine(definition: Fields) -> Fields:
+    """What a write must know of it. Personal data is never indexed."""
+    known = {"personal": definition.get("personal", False)}
+    match definition:
+        case {"index": [_, *_] as names, "data": dict(first)} if not known["personal"]:
+            known["index"] = {name: first.get(name) for name in map(str, names)}
+    return known
 
 
 class State(Projection[Head]):

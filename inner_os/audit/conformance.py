@@ -34,7 +34,6 @@ from inner_os.journal.signing import is_signed_by
 from inner_os.machine import Machine
 from inner_os.machine.checks import index_faults
 from inner_os.machine.days import Day
-from inner_os.machine.definition import with_index
 from inner_os.machine.migration import Migration
 from inner_os.machine.model import AUTOMATIC
 from inner_os.machine.rules import compile_machine
@@ -222,9 +221,10 @@ class Conformance:
                 name = stream.removeprefix(streams.DEFINITION)
                 if not (stored := self.past.definitions.get(name) if name != stream else None):
                     raise Forged("its stream is not a defined machine's")
-                for fault in index_faults([*event.fields], stored):
+                new = compile_machine(event.definition, stored.code)
+                _demand(new.is_same(stored), "it changes more than the index")
+                for fault in index_faults(new.spec.index, new):
                     raise Forged(f"it cannot be an index: {fault}")
-                new = compile_machine(with_index(stored.definition, event.fields), stored.code)
                 self._expect(Define(new, event.actor, event.why), record)
                 self._put_in_force(name, new)
                 return None

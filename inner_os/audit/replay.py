@@ -69,7 +69,7 @@ def replay(
             db.empty(each.table)
             db.save(each.table, each.rows())
         if rebuild:
-            indexes.rebuild(session, replayed.state)
+            indexes.rebuild(session, replayed)
     heads = {stream: head for stream, head in every_head.items() if in_scope(stream)}
     return Replay(
         events=sum(head.sequence for head in heads.values()),
@@ -94,11 +94,8 @@ def _scope(session: Session, state: State, scope: str | None) -> Callable[[str],
 def differences(session: Session, replayed: Projections) -> Iterator[Difference]:
     """Where the stored projections disagree with what the events give."""
     db, rows = session.db, replayed.rows()
-    tables = list(TABLES)
-    for machine, its in indexes.layouts(replayed.state).items():
-        rows[its.table] = indexes.replayed_rows(session, replayed.state, machine, its)
-        tables.append(its.table)
-    for table in tables:
+    rows |= (indexed := indexes.replayed_rows(session, replayed))
+    for table in (*TABLES, *indexed):
         if not db.exists(table):
             if table.format <= db.format():
                 yield Difference("", 0, f"the table {table.name} is missing or altered", None, None)

@@ -54,7 +54,7 @@ def restore(
         if not problems:
             with engine_of(journal() if callable(journal) else journal).write() as session:
                 reading.store(file, session.db, progress)
-                indexes.rebuild(session, reading.verifier.past.projections.state)
+                indexes.rebuild(session, reading.verifier.past.projections)
     tree = reading.verifier.tree
     return Restoration(not problems, tree.size, tree.root(), len(found) - len(problems), problems)
 

@@ -296,7 +296,7 @@ def summary(event: Event) -> str:
         case "defined":
             return f"revision {details['version']}{witnesses}{_remark(details.get('why'))}"
         case "indexed":
-            fields = listed(details["fields"], limit=100) if details["fields"] else "nothing"
+            fields = listed(details["definition"].get("index", ["nothing"]), limit=100)
             return f"{fields}{_remark(details.get('why'))}"
         case "upgraded":
             removed = f" removes {listed(details['removed'])}" if details["removed"] else ""

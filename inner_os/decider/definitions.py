@@ -82,9 +82,8 @@ def define(view: View, request: Define) -> Decision[Outcome]:
 
 def _indexed(view: View, request: Define) -> events.Indexed:
     """It is no revision, so it needs no approval and makes nothing stale."""
-    fields = {name: request.machine.data[name] for name in request.machine.spec.index}
     said: dict[str, Any] = {"actor": request.actor, "at": view.now, "recorded": view.now}
-    return events.Indexed(fields=fields, why=request.why, **said)
+    return events.Indexed(definition=request.machine.definition, why=request.why, **said)
 
 
 def _is_built_in(old: Machine | None, new: Machine) -> bool:

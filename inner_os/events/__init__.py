@@ -112,11 +112,14 @@ class Fingerprinted(Written, frozen=True, kw_only=True):
 
 
 class Indexed(Written, frozen=True, kw_only=True):
-    """A machine's `index` changed, and no rule did. `fields` has each one's first value."""
+    """The definition in force, with another `index`. It is no revision.
+
+    It holds the whole, since the first release takes its stream's last event for the definition.
+    """
 
     kind = "indexed"
-    tagged = ("fields",)
-    fields: Fields
+    tagged = ("definition",)
+    definition: Fields
     why: str | None = None
 
     def needs_format(self) -> int:

@@ -44,6 +44,8 @@ class _Candidate(NamedTuple):
     stream: str
     head: Head
     since: datetime | None = None
+    # Where the index had it. In an application's transaction, the head may be newer than that.
+    key: bytes | None = None
 
 
 class _Match(NamedTuple):
@@ -95,7 +97,7 @@ class Finder:
 
     def _instances(self, matches: Sequence[_Match]) -> Iterator[Found[str, Fields]]:
         candidates = self._with_since([each.candidate for each in matches])
-        for (stream, _, since), (_, _, its) in zip(candidates, matches, strict=True):
+        for (stream, _, since, _), (_, _, its) in zip(candidates, matches, strict=True):
             active = self._machine.chart.split(its.state) if self._machine.chart else [its.state]
             data, allowed = deepcopy(its.data), self._machine.allowed(its)
             yield Found(
@@ -122,7 +124,7 @@ class Finder:
                 instance = self._whole(each.head.snapshot)
                 if not self._filter.holds(each.stream, instance, each.since):
                     continue
-                place = self._key(instance, each.since), each.stream
+                place = each.key or self._key(instance, each.since), each.stream
                 if start is None or (place < start if self._descending else place > start):
                     yield _Match(place, each, instance)
 
@@ -159,7 +161,9 @@ class Finder:
             return pages_of(heads), False
         if self._layout:
             return self._from_index(self._layout, start, size)
-        tests = [Range("stream", f"{name}/", f"{name}0"), *self._tests_of_stream()]
+        tests = self._tests_of_stream()
+        if not tests or isinstance(tests[0], Holds):
+            tests.append(Range("stream", f"{name}/", f"{name}0"))
         if self._state and not self._machine.chart:
             tests.append(Among("state", [self._state]))
         is_ordered = self._order == "stream"
@@ -208,17 +212,22 @@ class Finder:
             after = start
         elif start:
             after = start[0][:KEPT] + b"\0" * self._descending, ""
-        return self._with_heads(self._pages(its.table, every, column, after, size, **by)), True
+        return self._with_heads(
+            self._pages(its.table, every, column, after, size, **by),
+            list(its.table.columns).index(column),
+        ), True
 
     def _tests_of_stream(self) -> list[Test]:
-        tests: list[Test] = []
-        if bounds := self._filter.bounds.get("stream"):
-            if bounds.among is not None and len(bounds.among) <= _MOST_VALUES:
-                tests.append(Among("stream", [*filter(None, map(_name_in, bounds.among))]))
-            else:
-                low, high = _name_in(bounds.low.rstrip(b"\0")), _name_in(bounds.high)
-                tests.append(Range("stream", low or "", high or f"{self._machine.name}0"))
-        return tests + [Holds("stream", part) for part in self._filter.parts if part]
+        """Any bounds come first, and lie within the machine's streams."""
+        first, end = f"{self._machine.name}/", f"{self._machine.name}0"
+        parts: list[Test] = [Holds("stream", part) for part in self._filter.parts if part]
+        if (bounds := self._filter.bounds.get("stream")) is None:
+            return parts
+        if bounds.among is not None and len(bounds.among) <= _MOST_VALUES:
+            names = filter(None, map(_name_in, bounds.among))
+            return [Among("stream", [each for each in names if each.startswith(first)]), *parts]
+        low, high = _name_in(bounds.low.rstrip(b"\0")), _name_in(bounds.high)
+        return [Range("stream", max(low or first, first), min(high or end, end)), *parts]
 
     def _pages(
         self,
@@ -238,15 +247,22 @@ class Finder:
                 return
             after, size = tuple(page[-1][each] for each in at), min(size * 2, PAGE)
 
-    def _with_heads(self, pages: Iterable[list[Values]]) -> Iterator[list[_Candidate]]:
+    def _with_heads(
+        self, pages: Iterable[list[Values]], order: int = 0
+    ) -> Iterator[list[_Candidate]]:
+        """`order` is the number of the column that has the sort key, if one does."""
         stored = Stored(self._db, self._session.people)
+
+        def candidate(row: Values, head: Values | None) -> _Candidate:
+            key = row[order] if order else b""
+            if head is None or type(key) is not bytes:
+                raise needs_rebuild(f"the index's row of {show(row[0])} cannot be used")
+            whole = key if len(key) < KEPT else None
+            return _Candidate(row[0], head_of(head, stored), indexes.since_in(row), whole)
+
         for page in filter(None, pages):
             heads = {row[0]: row for row in self._db.find_all(State.table, [r[0] for r in page])}
-            if len(heads) < len(page):
-                raise needs_rebuild(f"the index of {self._machine.name} has a row with no instance")
-            yield [
-                _Candidate(r[0], head_of(heads[r[0]], stored), indexes.since_in(r)) for r in page
-            ]
+            yield [candidate(row, heads.get(row[0])) for row in page]
 
     # Cursors
 

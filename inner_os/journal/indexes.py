@@ -12,10 +12,11 @@ from inner_os.events import streams
 from inner_os.events.codec import Record, needs_rebuild
 from inner_os.machine.model import Snapshot
 from inner_os.machine.order import INSTANT, instant_of
+from inner_os.projections import Projections
 from inner_os.projections.index import PREFIX, Layout, layout_of
 from inner_os.projections.projection import Stored
 from inner_os.projections.state import Head, State, evolve, head_of
-from inner_os.store.tables import Range, Values
+from inner_os.store.tables import Range, Table, Values
 from inner_os.store.transaction import PAGE, pages_of
 from inner_os.text import show
 
@@ -73,26 +74,24 @@ def rows(session: Session, its: Layout, heads: Iterable[Named]) -> Iterator[Valu
             yield its.row(*each, since)
 
 
-def layouts(state: State) -> dict[str, Layout]:
-    """By machine, of a replay's projection."""
-    defined = (each for each in state.changed.items() if each[0].startswith(streams.DEFINITION))
-    named = ((streams.machine_of(stream), head) for stream, head in defined)
-    return {name: its for name, head in named if (its := layout_of(name, head))}
+def replayed_rows(session: Session, replayed: Projections) -> dict[Table, Iterator[Values]]:
+    """What each index should hold. It reads only the events."""
+    heads, reader = replayed.state.changed, session.seeing(replayed)
+
+    def of(machine: str) -> Iterator[Named]:
+        return (each for each in heads.items() if each[0].startswith(f"{machine}/"))
+
+    names = [streams.machine_of(each) for each in heads if each.startswith(streams.DEFINITION)]
+    known = ((name, layout(reader, name)) for name in names)
+    return {its.table: rows(reader, its, of(name)) for name, its in known if its}
 
 
-def replayed_rows(session: Session, state: State, machine: str, its: Layout) -> Iterator[Values]:
-    own = (each for each in state.changed.items() if each[0].startswith(f"{machine}/"))
-    return rows(session, its, own)
-
-
-def rebuild(session: Session, state: State) -> None:
-    """The other projections must have been stored from `state` already."""
-    session.read_afresh()
-    wanted = layouts(state)
-    for name in session.db.tables_from(PREFIX) - {its.table.name for its in wanted.values()}:
+def rebuild(session: Session, replayed: Projections) -> None:
+    wanted = replayed_rows(session, replayed)
+    for name in session.db.tables_from(PREFIX) - {table.name for table in wanted}:
         session.db.drop(name)
-    for machine, its in wanted.items():
-        session.db.fill(its.table, replayed_rows(session, state, machine, its))
+    for table, values in wanted.items():
+        session.db.fill(table, values)
 
 
 def update(session: Session, touched: Mapping[str, Touched], heads: Mapping[str, Head]) -> None:

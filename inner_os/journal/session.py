@@ -7,9 +7,10 @@ import time
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 from weakref import ref
 
 from msgspec.structs import replace
@@ -27,7 +28,6 @@ from inner_os.events.codec import Damaged, Record, Row, decode, needs_rebuild
 from inner_os.journal.catalog import Catalog, Compiled, compile_stored
 from inner_os.journal.writer import Writer
 from inner_os.machine import Machine
-from inner_os.machine.definition import with_index
 from inner_os.machine.model import Snapshot
 from inner_os.machine.redefinition import Revision, revision_of
 from inner_os.projections import Projections
@@ -108,7 +108,7 @@ class Session(View):
         asked = time.monotonic()
         if self._db.lock() and time.monotonic() - asked < _FRESH_SECONDS:
             return True
-        self.read_afresh()
+        self._read_afresh()
         return False
 
     @contextmanager
@@ -124,14 +124,21 @@ class Session(View):
                 self.writer.flush()
             except BaseException:
                 self.writer.marked = marked
-                self.read_afresh()
+                self._read_afresh()
                 raise
 
-    def read_afresh(self) -> None:
+    def _read_afresh(self) -> None:
         self.writer.discard()
         self.people.clear()
         self._revisions.clear()
         self.now = self._clock()
+
+    def seeing(self, replayed: Projections) -> Self:
+        """For reading history when the stored projections may be damaged."""
+        other = copy(self)
+        View.__init__(other, replayed)
+        other._revisions = {}
+        return other
 
     def decode(self, rows: Iterable[Row]) -> list[Record]:
         return decode(rows, self.people.with_pseudonym)
@@ -184,9 +191,8 @@ class Session(View):
                 match defined.event, record.event:
                     case _, events.Defined():
                         defined = record
-                    case events.Defined() as last, events.Indexed(fields=fields):
-                        indexed = replace(last, definition=with_index(last.definition, fields))
-                        defined = replace(defined, event=indexed)
+                    case events.Defined() as last, events.Indexed(definition=indexed):
+                        defined = replace(defined, event=replace(last, definition=indexed))
         return self.catalog.compile(name, head.hash, defined, adopted)
 
     def with_code(self, stored: Machine) -> Machine:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from attrs import frozen
 from logs import COMMANDS, PARCEL, STEPS, attribute, load, xes
-from support import EXPENSE, ROOT, assert_sound, count_events, make, module, passed, step
+from support import EXPENSE, ROOT, assert_sound, count_events, edited, make, module, passed, step
 
 from inner_os import Journal, VersionSkew, audit
 from inner_os.focus import Focus
@@ -331,3 +331,18 @@ def test_it_shares_positions_and_restores_an_export_that_has_them(first, locatio
     assert first(f"audit.restore(Journal(':memory:'), {file!r}).ok")
     with Journal(":memory:") as copy:
         assert audit.restore(copy, file).ok and len(copy.subscriptions()) == 201
+def test_find_sees_what_the_first_release_writes_until_an_index_shuts_it_out(first, location):
+    first(f"j.define({str(EXPENSE)!r}).version")
+    submit = (
+        "j.submit('expense/{}', 'submit', {{'amount': 5}}, actor='ana', at='2026-01-0{}').state"
+    )
+    with Journal(location) as journal:
+        for number in (1, 2):
+            first(submit.format(number, number))
+            (found,) = journal.find("expense", order_by="-since", limit=1).items
+            assert (found.stream, found.since.day) == (f"expense/{number}", number)
+        assert first("audit.verify(j).ok")
+        journal.define(edited(EXPENSE, "transitions:", "index: [amount]\ntransitions:"))
+        assert "format" in first(submit.format(3, 3))
+        assert len(journal.find("expense", where="data.amount == 5").items) == 2
+        assert_sound(journal)

@@ -243,3 +243,37 @@ def test_groups_and_their_rules_hold_over_http(api, orders):
     assert shown["awaits"] == "one more member of finance (ana, cy or di)"
     assert (shown["data"]["total"], shown["stale_because"]) == ("900", None)
     assert di.post(f"/api/proposals/{asked}/approve").json()["state"] == "refunded"
+
+
+def test_instances_are_found_by_their_data_and_ids(api, journal):
+    for number, amount in enumerate([30, 200, 1000, 5]):
+        journal.submit(f"expense/case {number}", "submit", {"amount": amount})
+    caller = api()
+    query = {"machine": "expense", "where": "data.amount > least and part in id", "limit": 2}
+    query |= {"params": '{"least": 29.99, "part": "se "}', "order_by": "-data.amount"}
+    found, pages = all_pages(caller, "/api/list", "instances", **query)
+    assert ([each["data"]["amount"] for each in found], pages) == (["1000", "200", "30"], 2)
+    assert schemas.Summary.model_validate(found[0], strict=False).since
+    for bad in (
+        {"params": "{"},
+        {"params": "[]"},
+        {"where": "x >"},
+        {"order_by": "x"},
+        {"after": "x"},
+    ):
+        assert caller.get("/api/list", params=query | bad).status_code == 400
+
+
+def test_a_log_goes_newest_first_and_pending_counts_all_its_pages(api, journal):
+    caller = api()
+    for number in range(3):
+        journal.submit(f"expense/{number}", "submit", {"amount": 500})
+        journal.submit(f"expense/{number}", "accept", actor="ana")
+        api(f"reader{number}")
+    forwards, _ = all_pages(caller, "/api/log", "events", limit=1)
+    backwards, _ = all_pages(caller, "/api/log", "events", limit=2, newest_first=True)
+    assert forwards == backwards[::-1]
+    assert len(forwards) == 8
+    queries = {}, {"machine": "expense"}, {"for": "bo"}, {"for": "bo", "limit": 3}
+    pages = (caller.get("/api/pending", params={"limit": 1} | each).json() for each in queries)
+    assert [page["total"] for page in pages] == [3, 3, None, 3]

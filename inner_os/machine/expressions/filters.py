@@ -15,7 +15,7 @@ from inner_os.machine.expressions import operations
 from inner_os.machine.expressions.compiler import SCOPE, Builder, compile_with
 from inner_os.machine.expressions.reads import asked_of, names_in, tree_of
 from inner_os.machine.model import Context, Machine, Snapshot
-from inner_os.machine.order import KEPT, NULL, OTHER, beyond, sort_key
+from inner_os.machine.order import INSTANT, KEPT, NULL, OTHER, beyond, sort_key
 from inner_os.machine.values import Fields, storable
 from inner_os.text import show, unknown
 
@@ -96,9 +96,9 @@ class Filter:
             return
         if not isinstance(where, str) or not where.strip():
             raise BadInput(f'"where" must be a condition such as data.total > 1, not {show(where)}')
-        self._holds = self._compiled(where)
         if odd := sorted(names_in(where) & {"cmd", "member"}):
             raise BadInput(f"in {show(where)}: no command is made, so there is no `{odd[0]}`")
+        self._holds = self._compiled(where)
         for state in asked_of("in_state", where):
             machine.find(state)
         for name in sorted(asked_of("approved", where) - machine.remembered):
@@ -111,6 +111,12 @@ class Filter:
             raise BadInput(f"{show(where)} is not a condition: it never gives true or false")
         for test in _conjuncts(tree):
             self._learn_from(test)
+        for name in self.bounds.keys() & {"since", "at"}:
+            if self.bounds[name].low[:1] not in (NULL, INSTANT):
+                raise BadInput(
+                    f"in {show(where)}: `{name}` is a time, so compare it with one, "
+                    "such as datetime('2026-01-31T09:00Z') or now - days(3)"
+                )
 
     def _compiled(self, source: str) -> Any:
         builder = _Builder([*self._given, *sorted(self._own)], self._machine.data)
