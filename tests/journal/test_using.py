@@ -14,7 +14,7 @@ import pytest
 import sqlalchemy
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
-from support import BOOKING, EXPENSE, SHOW, assert_sound, make, sql, step
+from support import BOOKING, EXPENSE, SHOW, assert_sound, edited, make, sql, step
 
 from inner_os import AsyncJournal, BadInput, Busy, Journal, RolledBack, StoreError, audit
 
@@ -105,6 +105,21 @@ def test_a_row_and_its_event_commit_and_roll_back_together(app):
         raise Boom
     assert app.stored() == ([1], [1])
     assert app.journal.submit("expense/4", "decline").outcome == "applied"
+
+
+def test_an_index_is_built_kept_and_read_in_the_applications_transaction(app):
+    indexed = edited(EXPENSE, "transitions:", "index: [amount]\ntransitions:")
+    query = {"where": "data.amount == 5 and '%' not in id", "order_by": "-since", "limit": 1}
+    with app.begin() as (connection, run), app.journal.using(connection):
+        app.order(run, 1)
+        app.journal.define(indexed)
+        app.order(run, 2)
+        first = app.journal.find("expense", **query)
+        second = app.journal.find("expense", after=first.next, **query)
+        assert [page.items[0].stream for page in (first, second)] == ["expense/2", "expense/1"]
+        assert len(app.journal.find("expense", where="'2' in id").items) == 1
+        assert app.journal.log("expense/2", newest_first=True).items[0].kind == "applied"
+        assert app.journal.pending(machine="expense") == []
 
 
 def test_it_follows_the_applications_savepoints(app):

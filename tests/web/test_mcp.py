@@ -92,3 +92,17 @@ def test_an_agent_learns_why_and_sees_timers_and_fires_none(box_office, location
     assert (why["state"], why["timers"]) == ("held", [lapse])
     assert timers == {"timers": [lapse], "more": False}
     assert count_events(box_office) == stored
+
+
+def test_an_agent_finds_instances_and_reads_the_newest_events(expenses, location):
+    for number, amount in enumerate([5, 50, 20]):
+        expenses.submit(f"expense/{number}", "submit", {"amount": amount})
+    expenses.submit("expense/0", "withdraw")
+    query = {"where": "data.amount > least", "params": {"least": 5}, "order_by": "-data.amount"}
+    calls = [
+        ("instances", {"machine": "expense", **query}),
+        ("history", {"stream": "expense/0", "newest_first": True, "limit": 1}),
+    ]
+    found, history = (each.structured_content for each in as_agent(location, calls)[1])
+    assert [each["data"]["amount"] for each in found["instances"]] == ["50", "20"]
+    assert [each["trigger"] for each in history["events"]] == ["withdraw"]
