@@ -113,10 +113,10 @@ def root(ctx: click.Context) -> None:
         click.echo(ctx.get_help())
 
 
-def run(args: list[str]) -> int:
+def run(args: list[str], kind: type[Settings] = Settings) -> int:
     _replace_closed_streams()
     # Known before parsing, so that a parsing error is reported as JSON too.
-    settings = Settings(as_json="--json" in args[: args.index("--") if "--" in args else None])
+    settings = kind(as_json="--json" in args[: args.index("--") if "--" in args else None])
     try:
         return int(root.main(args, "inner-os", standalone_mode=False, obj=settings) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -232,6 +232,10 @@ class Engine:
         _OPENED_HERE.set(before)
 
     def in_transaction(self) -> bool:
+        return self.in_block() or (self.store.is_hosted and self.store.in_transaction())
+
+    def in_block(self) -> bool:
+        """In `transaction`, `using` or a write: not in one that only a framework knows of."""
         return bool(self._block() or self._joined(None))
 
     def _block(self) -> _Block | None:

@@ -22,7 +22,7 @@ _ROW = "erasures"
 
 def delete_key(engine: Engine, person: str, actor: str, at: datetime | None) -> bool:
     """False if there is no such person, which takes no lock to find out."""
-    if engine.in_transaction():
+    if engine.in_block():
         raise BadInput(
             "erasing cannot be part of a transaction: it is complete only once committed"
         )

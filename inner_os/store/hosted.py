@@ -6,7 +6,7 @@ Nothing is kept from one call to the next, since the application may roll back i
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, ClassVar, Literal
 
@@ -16,8 +16,10 @@ from inner_os.store.holds import FileHold, Hold, ServerHold
 from inner_os.store.hosts import SQLITE, Host, outside_transaction
 from inner_os.store.lock import Wait
 from inner_os.store.postgres_transaction import DURABLE, PostgresTransaction
+from inner_os.store.protocol import check_free
 from inner_os.store.sqlite_pool import FORMAT_GUARD
 from inner_os.store.sqlite_transaction import SQLiteTransaction
+from inner_os.store.tables import PERSON_KEYS, Table
 from inner_os.store.transaction import Transaction
 
 # A deadlock, a lock that timed out, and two ways in which an older snapshot meets a newer write.
@@ -49,6 +51,10 @@ class HostedStore:
         """The application may close its own at any time, or give it back to a pool."""
         with self._translating():
             return self._host().connect()
+
+    def in_transaction(self) -> bool:
+        """Whether the application has one open that the engine was not told of."""
+        return False
 
     def scrub(self) -> None:
         raise BadInput("an erasure is complete only once it is committed")
@@ -119,6 +125,49 @@ class HostedStore:
         if FORMAT_GUARD in text:
             return StoreError(f"{self.name} now has a newer format; upgrade Inner OS")
         return StoreError(f"cannot use the journal {self.name}: {text}")
+
+
+def _table_names(host: Host) -> set[str]:
+    query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+    if host.dialect != SQLITE:
+        query = (
+            "SELECT relname::text FROM pg_class JOIN pg_namespace ON pg_namespace.oid = "
+            "relnamespace WHERE nspname = current_schema() AND relkind IN ('r', 'p', 'v', 'm', 'f')"
+        )
+    return {name for (name,) in host.run(query)}
+
+
+def has_journal(host: Host) -> bool:
+    if host.dialect == SQLITE:
+        return "inner_os_format" in _table_names(host)
+    return bool(host.run("SELECT to_regclass('inner_os_format') IS NOT NULL")[0][0])
+
+
+def lacks_a_table(error: InnerOSError) -> bool:
+    cause = error.__cause__
+    state = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
+    return state == "42P01" or str(cause).startswith("no such table")
+
+
+def make_journal(host: Host, name: str, projections: Sequence[Table]) -> None:
+    """Among an application's tables. One that is there already is left as it is."""
+    with host.savepoint():
+        if has_journal(host):
+            return
+        check_free(name, _table_names(host), projections)
+        kind = _OnSQLite if host.dialect == SQLITE else _OnPostgres
+        for statement in kind.journal_schema((PERSON_KEYS, *projections)):
+            host.run(statement)
+
+
+def remake_journal(host: Host, projections: Sequence[Table], others: Collection[str]) -> None:
+    """Destroy every event. `others` are the application's tables, whatever they are called."""
+    ours = {"stored_events", PERSON_KEYS.name, *(table.name for table in projections)}
+    with host.savepoint():
+        for name in _table_names(host).difference(others):
+            if name in ours or name.startswith("inner_os_"):
+                host.run('DROP TABLE "{}"'.format(name.replace('"', '""')))
+        make_journal(host, "the database", projections)
 
 
 Run = Callable[..., list[Any]]

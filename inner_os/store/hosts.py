@@ -12,6 +12,7 @@ from itertools import count
 from typing import Any
 
 from inner_os.errors import BadInput
+from inner_os.store.tables import PERSON_KEYS
 
 SQLITE, POSTGRES = "sqlite", "postgresql"
 # Runs a coroutine on the application's event loop, from another thread.
@@ -73,6 +74,13 @@ class Host(ABC):
     def reading(self) -> AbstractContextManager[object]:
         return self.savepoint()
 
+    def see_one_moment(self) -> None:
+        """As the first thing in a transaction. SQLite does so anyway."""
+        if self.dialect == POSTGRES:
+            self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            # Before the snapshot is taken, so that `scrub` cannot replace the keys.
+            self.run(f"LOCK TABLE {PERSON_KEYS.name} IN ACCESS SHARE MODE")
+
 
 def _in_style(statement: str, style: str) -> str:
     if style == "numeric_dollar":
@@ -107,6 +115,14 @@ class SQLiteHost(Host):
     def define_function(self, name: str) -> None:
         self._connection.create_function(name, 0, int)
 
+    def begin(self) -> None:
+        if not self.in_transaction():
+            self.run("BEGIN")
+
+    def file(self) -> str:
+        """Empty for a database in memory."""
+        return str(self.run("PRAGMA database_list")[0][2])
+
 
 class PsycopgHost(Host):
     """With a `bridge`, the connection is asynchronous. It also takes psycopg2's."""
@@ -118,15 +134,15 @@ class PsycopgHost(Host):
         self.driver = connection
 
     def run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        import psycopg
-        from psycopg.rows import tuple_row
-
-        if not isinstance(self._connection, psycopg.BaseConnection):
+        if _is(self._connection, "psycopg2.extensions", "connection"):
             from psycopg2.extensions import cursor as plain_cursor
 
             with self._connection.cursor(cursor_factory=plain_cursor) as old:
                 old.execute(_in_style(statement, "format"), tuple(parameters))
                 return _plain(old.fetchall()) if old.description else []
+        import psycopg
+        from psycopg.rows import tuple_row
+
         kind: Any = psycopg.AsyncRawCursor if self._bridge else psycopg.RawCursor
         cursor = kind(self._connection, row_factory=tuple_row)
         wait: Callable[[Any], Any] = self._bridge or (lambda result: result)

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, migrations
+
+from inner_os.django import database
+from inner_os.projections import TABLES
+from inner_os.store.hosted import make_journal
+
+
+def make_tables(_: Any, editor: Any) -> None:
+    if editor.connection.alias == DEFAULT_DB_ALIAS:
+        make_journal(database.host(), str(editor.connection.settings_dict["NAME"]), TABLES)
+
+
+class Migration(migrations.Migration):
+    initial = True
+    # Going back leaves the journal, which is the record of what happened. Later tables need no
+    # migration: a journal makes each when it first needs it.
+    operations = [migrations.RunPython(make_tables, migrations.RunPython.noop)]  # noqa: RUF012
