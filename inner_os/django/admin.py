@@ -94,7 +94,9 @@ class MachineAdminMixin(_Base):
             response.template_name = "admin/inner_os/change_form.html"
         return response
 
-    def _panel(self, request: HttpRequest, row: Any, sent: dict[str, CommandForm]) -> dict[str, Any]:
+    def _panel(
+        self, request: HttpRequest, row: Any, sent: dict[str, CommandForm]
+    ) -> dict[str, Any]:
         urls = {f"{name}_url": self._url(name, row) for name in ("submit", "decide", "change")}
         try:
             return urls | panel.of(

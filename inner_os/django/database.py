@@ -54,7 +54,9 @@ def address() -> str:
     if connection.vendor == SQLITE:
         return SQLiteHost(host().driver).file() or ":memory:"
     given = connection.get_connection_params()
-    parameters = {key: given[key] for key in given.keys() - _NOT_FOR_LIBPQ if given[key] is not None}
+    parameters = {
+        key: given[key] for key in given.keys() - _NOT_FOR_LIBPQ if given[key] is not None
+    }
     if role := connection.settings_dict["OPTIONS"].get("assume_role"):
         escaped = role.replace("\\", "\\\\").replace(" ", "\\ ")
         parameters["options"] = f"{parameters.get('options', '')} -c role={escaped}"

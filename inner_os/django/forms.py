@@ -29,7 +29,9 @@ class _Argument(forms.CharField):
 
     def clean(self, value: Any) -> Any:
         try:
-            return read_value(self._name, self._kind, text) if (text := super().clean(value)) else None
+            return (
+                read_value(self._name, self._kind, text) if (text := super().clean(value)) else None
+            )
         except BadInput as error:
             raise forms.ValidationError(str(error)) from None
 
@@ -57,4 +59,3 @@ class CommandForm(forms.Form):
 
     def arguments(self) -> dict[str, Any]:
         return {name: value for name, value in self.cleaned_data.items() if value is not None}
-
