@@ -203,7 +203,7 @@ class Settings(TestCase):
         old = json.loads(manage("inner_os", "state", "expense/1", "--version", "1", "--json"))
         assert old["version"] == 1
         with self.assertRaises(CommandError) as refused:
-            manage("inner_os", "submit", "expense/1", "pay")
+            manage("inner_os", "submit", "expense/1", "submit", "amount=6")
         assert refused.exception.returncode == 1
 
 
