@@ -14,14 +14,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from attrs import astuple
+from msgspec.structs import astuple
 
 from inner_os import Journal
 from inner_os.attend import checks
 from inner_os.attend.drafting import Drafting
 from inner_os.attend.inference import infer
-from inner_os.attend.predicates import Run
 from inner_os.attend.repository import Repository
+from inner_os.attend.shell import Run
 from inner_os.attend.signals import Draft
 from inner_os.machine.syntax import parse
 
@@ -41,6 +41,7 @@ def sample_repository(folder: Path) -> Repository:
     for name in FILES.split():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("sample\n")
+    (folder / "tests/test_app.py").write_text("def test_app():\n    pass\n")
     (folder / "Makefile").write_text("test:\n\ttrue\nlint:\n\ttrue\n")
     commit = "git -c user.name=sample -c user.email=sample@example.com commit -qm sample"
     script = f"git init -qb main && git add . && {commit} && git switch -qc work"
@@ -58,16 +59,18 @@ def label(check: checks.Check) -> str:
             return f"{'exists' if wanted else 'absent'} {path}"
         case checks.Contains(path, text, wanted):
             return f"{'contains' if wanted else 'lacks'} {path} {text}"
+        case checks.CommitMessages(conventional, prefix, longest, without):
+            return f"messages {'conventional' if conventional else prefix or longest or without}"
         case checks.Unmoved(None):
             return "uncommitted"
-    values = [" ".join(v) if isinstance(v, tuple) else v for v in astuple(check) if v]
-    return " ".join([NAMES.get(type(check), type(check).__name__.lower()), *values])
+    values = [" ".join(v) if isinstance(v, tuple) else str(v) for v in astuple(check) if v]
+    return " ".join([NAMES.get(type(check), checks.name_of(type(check).__name__)), *values])
 
 
 def draft_of(text: str, repository: Repository) -> Draft:
     with Journal(":memory:") as scratch:
-        signals = infer(text, "the instruction", repository).signals
-        return Drafting(signals, Run(repository, datetime.now(UTC), ()), scratch).draft
+        inferred = infer(text, "the instruction", repository)
+        return Drafting(inferred, Run(repository, datetime.now(UTC), ()), scratch).draft
 
 
 def verdicts(draft: Draft, boundaries: dict[str, str]) -> Iterator[tuple[str, str]]:

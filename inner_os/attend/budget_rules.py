@@ -48,6 +48,13 @@ _WHEN_SPENT = (
     r"(?:hit|reach(?:ed)?|exceed|used?|spent|pass) |(?:you are|it(?:'s| is)) (?:still )?"
     r"(?:not (?:done|finished|fixed|working)|stuck|failing) (?:after|in|within) )?([\w .-]+)"
 )
+_OF_THE_DIFF = rf"diffs?|patch|prs?|chang\w+|touch\w*|modify|edit\w*|{_CHANGED}"
+_OF_THE_RUN = r"iterations?|turns|commits?|spend|yourself|budget|time-?box\w*|wrap|task"
+_OF_THE_PROGRAM = (
+    r"retr(?:y|ies|ying|ied)|back-?off|time[- ]?outs?|times? out|expir\w+|ttl|poll\w*|reconnect\w*"
+    r"|requests?|responses?|latency|lock(?:s|ed)?(?: ?out)?|rate[- ]limit\w*|uploads?|downloads?"
+    r"|cach(?:e|ed|ing)|wait\w*|sleep|delay|users?|per|each|every|should|functions?|methods?"
+)
 # What may stand round the amount without changing what is counted.
 _NEUTRAL = (
     rf"{MUST}|(?:us|tak|chang|iterat)(?:e|ing)|(?:spend|touch|modify|edit|work|keep|stay)(?:ing)?"
@@ -63,7 +70,7 @@ def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
     clause = re.sub(
         r"(?i),? (?:before (?:giving up|stopping)|(?:and )?then (?:stop|give up))$", "", clause
     )
-    if not (found := _amount(clause.replace("_", " "))):
+    if not (found := read_amount(clause.replace("_", " "))):
         return None
     unit, amount, rest = found
     rest = " ".join(re.sub(r":|(?<!<)=", " ", rest).split())
@@ -82,8 +89,10 @@ def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
         or ((follows_one or unit == "iterations") and whole(rf"(?:after )?{ending}", rest))
     ):
         return None
-    # "Keep it under 50 lines" may be about a file or a function; a diff's size is said to be one.
-    if unit == "lines" and whole(r"keep it (?:\w+ )+#", rest) and "chang" not in clause:
+    if about_the_program(clause, unit, setting.around, background=setting.background):
+        return None
+    # A background file's limit on a commit or a pull request is not one on the run.
+    if setting.background and (unit == "commits" or has("commits?|per|each", setting.around)):
         return None
     # And "make it run in under a second" is about the program.
     if unit == "seconds" and has(r"make it|it \w+ run|it .*seconds?", clause):
@@ -91,7 +100,20 @@ def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
     return [Signal(Kind.BUDGET, check=AtMost(unit, amount))] if amount >= 0 else None
 
 
-def _amount(clause: str) -> tuple[Unit, int, str] | None:
+def about_the_program(
+    clause: str, unit: Unit, around: str = "", *, background: bool = False
+) -> bool:
+    """A budget ends the run, so a limit that may be the program's is never taken for one."""
+    # "Max 40 lines" may be about a file or a function; a diff's size is said to be one.
+    doubtful = background or unit == "lines" or has(_OF_THE_PROGRAM, around or clause)
+    return doubtful and not has(_OF_THE_DIFF if unit in ("files", "lines") else _OF_THE_RUN, clause)
+
+
+def numbers_in(text: str) -> list[int]:
+    return [int(_number(found)) for found in re.findall(rf"(?i)\b{_NUMBER}", text)]
+
+
+def read_amount(clause: str) -> tuple[Unit, int, str] | None:
     """The unit, how many, and the clause with "#" in their place."""
     spans = rf"(?<![\w$.]){_SPAN}(?:(?: and)? ?{_SPAN})?(?P<half> and a half)?"
     if found := re.search(spans, clause, re.IGNORECASE):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from inner_os.attend.checks import Changed, Committed, Unadded
 from inner_os.attend.completion_rules import FINISHING
-from inner_os.attend.paths import INSIDE, PATHS, Outside, named_paths
+from inner_os.attend.paths import INSIDE, PATHS, named_paths
 from inner_os.attend.signals import Kind, Signal
-from inner_os.attend.wording import MUST, NEVER, Setting, whole
+from inner_os.attend.wording import MUST, NEVER, Setting, has, whole
 
 _NO_NEW_FILES = (
     rf"(?:{NEVER} (?:creat(?:e|ing)|add(?:ing)?)(?: any)?(?: new)?|(?:(?:add|create) )?no new)"
@@ -19,13 +19,17 @@ _ALL_COMMITTED = (
     rf"|leave {_TREE} clean|(?:leave|finish with|end with) a clean {_TREE}"
     rf"|(?:leave no|{NEVER} leave(?: any)?|no) uncommitted (?:changes|work|files)"
 )
+_ENTRY = r"(?:entry|line|note|section|paragraph)"
+_UPDATE = (
+    rf"update ({PATHS})(?: to match| accordingly| to (?:reflect|mention|describe) (?:(?!if |when )\S+ ?)+)?"
+    rf"|(?:add|write|include) an? (\S+) {_ENTRY}(?: for (?:it|this|the \w+))?"
+    rf"|(?:add|write) an? (?:\w+ )?{_ENTRY} (?:about it )?(?:to|in) ({PATHS})"
+    rf"|(?:document|note|record|mention|describe) (?:it|this|(?:the|your) \w+(?: \w+)?) in ({PATHS})"
+)
 
 
 def read_changes(clause: str, setting: Setting) -> list[Signal] | None:
-    try:
-        return _no_new_files(clause, setting) or _by_the_end(clause, setting)
-    except Outside:
-        return None
+    return _no_new_files(clause, setting) or _by_the_end(clause, setting)
 
 
 def _no_new_files(clause: str, setting: Setting) -> list[Signal] | None:
@@ -45,7 +49,11 @@ def _by_the_end(clause: str, setting: Setting) -> list[Signal] | None:
     if whole(rf"{_ALL_COMMITTED}|{_TREE} {ends_up} clean|everything {ends_up} committed", clause):
         return [Signal(Kind.COMPLETION, check=Committed())]
     found = whole(rf"({PATHS}) {ends_up} updated|{NEVER} forget to update ({PATHS})", clause)
-    paths = named_paths(found[1] or found[2], setting.repository) if found else None
+    # A background file's "update the docs" is for the changes that call for it.
+    if not found and not setting.background:
+        found = whole(_UPDATE, clause)
+    named = found[found.lastindex or 1] if found else ""
+    paths = named_paths(named, setting.repository) if found and not has("tests?", named) else None
     if not paths or (found and " or " in found[0]) or any(map(setting.repository.ignores, paths)):
         return None
     return [Signal(Kind.COMPLETION, check=Changed(path)) for path in paths]

@@ -39,11 +39,13 @@ def check_file(file: Path, iteration: int, seconds: float) -> tuple[list[Result]
 
 
 def root_for(goals: Goals, file: Path, working_folder: Path) -> Path:
-    """The repository that the file names or lies in, else the one being worked in."""
+    """The repository that the file names or lies in, or the worktree of it that is worked in."""
+    home, here = Repository(Path(goals.root or file.absolute().parent)), Repository(working_folder)
+    if home.is_git and home.shared_folder == here.shared_folder:
+        return here.root
     if goals.root:
         return Path(goals.root)
-    home = Repository(file.absolute().parent)
-    return home.root if home.is_git else Repository(working_folder).root
+    return home.root if home.is_git else here.root
 
 
 def run_goal(goal: Goal, root: Path, iteration: int, seconds: float) -> Result:

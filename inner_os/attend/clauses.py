@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from inner_os.attend.wording import NEVER, STANDS_ALONE, begins, has, masked
+from inner_os.attend.markdown import Block, blocks
+from inner_os.attend.wording import NEVER, STANDS_ALONE, begins, has, masked, whole
 
 # These qualify what came before, so nothing is cut in front of them.
 _QUALIFIES = (
@@ -15,14 +16,13 @@ _QUALIFIES = (
     r"|with the exception|provided|as long as|(?:but )?only (?:if|when|after|with)|that is"
     r"|a half)\b"
 )
-_BULLET = r"[ \t]*(?:[-*+\u2022]|\d+[.)])[ \t]+(?:\[[ x]\] )?"
 # "Except README.md." belongs to the sentence before, and "Except for docs/, leave..." does not.
 _AFTERTHOUGHT = (
     rf"(?i:{_QUALIFIES}(?![^\n]{{0,80}}, (?:do|never|leave|every|any|no|all|you|change|touch)))"
 )
 _SENTENCE_END = re.compile(
-    rf"(?:(?<!\be\.g)(?<!\bi\.e)(?<! )[.!?]+(?=\s|$)|;)(?!\s*{_AFTERTHOUGHT})"
-    rf"|\n(?=\s*\n|{_BULLET}|[ \t]*(?:[A-Z#>]|[\w/.* -]+:\s))"
+    rf"(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<! )[.!?]+(?=\s|$)|;)(?!\s*{_AFTERTHOUGHT})"
+    r"|\n(?=[ \t]*(?:[A-Z]|[\w/.* -]+:\s))"
 )
 _JOINT = re.compile(
     r"(?:(?:,(?!\d{3})|\n|\s[-\u2013]+\s|\u2014|\s\(|(?<=\S)\)(?=[\s,]|$)|:(?=\s)"
@@ -38,6 +38,7 @@ _COURTESY = re.compile(
     r"^(?:(?:please|pls|kindly|also|and|but|then|now|otherwise|however|oh|obviously|of course"
     r"|just(?= do| stay| keep| make| leave)"
     r"|whatever you do|above all|(?:important|note|remember|rules?|constraints?|user|human|me):"
+    r"|(?:critical|warning|mandatory|required):|(?:you )?(?:must|should)(?= always| run)"
     r"|(?:make sure|ensure|be sure)(?: that)? you|(?:be sure|make sure|remember|try) to(?! not)"
     r"|(?:i|we)(?: want| need|'d like| would like)(?: you to|(?= changes| edits| all| the tests))"
     r"|(?:you|the agent|claude)(?: must| should)(?= only| stay| keep| leave| stop| finish)"
@@ -46,6 +47,20 @@ _COURTESY = re.compile(
     r"|under any circumstances|for any reason|no matter what|instead|in any way"
     r"|for this (?:task|run)))+$",
     re.IGNORECASE,
+)
+
+
+# With nobody there to ask, such a ban simply holds.
+_UNLESS_ASKED = re.compile(
+    r"(?i),? (?:unless (?:(?:i|the user|you are|you're|explicitly|specifically|directly) )*"
+    r"(?:ask(?:s|ed)?|request(?:s|ed)?|told|instructed|approved|says? so)"
+    r"(?: (?:you|to|do so|for it|it|by the user|explicitly))*"
+    r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+(?:approval|permission|asked))$"
+)
+_BAN_HEADING = (
+    r"(?:what|things) (?:not to do|to avoid|to never do|you (?:must|should) (?:not|never) do)"
+    r"|don'?ts|never do(?: this| these)?|(?:forbidden|prohibited) actions"
+    r"|(?:you must not|do not|don't|never) do (?:any of )?(?:the following|these|this)"
 )
 
 
@@ -59,12 +74,25 @@ class Piece:
 
 @frozen
 class Sentence:
-    """`heading` is the line above, if this is an item of its list."""
+    """`leads_list` is for the last sentence of a block that leads others."""
 
     text: str
-    heading: str
+    block: Block
     pieces: list[Piece]
     leads_list: bool = False
+
+    @property
+    def lead(self) -> str:
+        """The last sentence of the nearest heading or lead-in."""
+        return (_split(self.block.above[-1]) or [""])[-1] if self.block.above else ""
+
+    @property
+    def heading(self) -> str:
+        """The words of the lead that this sentence may complete."""
+        if self.block.crossed or whole(_BAN_HEADING, masked(self.lead)):
+            return "never"
+        pieces = list(_pieces(masked(self.lead)))
+        return self.lead[pieces[-1].start : pieces[-1].end] if pieces else ""
 
     def quote(self, first: int, last: int) -> str:
         text = self.text[self.pieces[first].start : self.pieces[last].end]
@@ -84,37 +112,29 @@ def with_pronoun_named(clause: str, earlier: str) -> str:
 
 
 def tidied(text: str) -> str:
-    """A clause as the rules read it: on one line, without brackets, emphasis or courtesies."""
-    text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", text)
+    """A clause as the rules read it: on one line, without brackets or courtesies."""
     text = re.sub(r",?\s\(", ", ", text)
     text = re.sub(r"\)(?=[\s,]|$)|(?<=[^\s.])[.;](?=\s)|\s[-\u2013]+\s|\u2014", " ", text)
     text = re.sub(r"(?i)\byou're\b", "you are", " ".join(text.split())).replace(" ,", ",")
     text = re.sub(r"(?i)(?<=never), ever,?|(?<=not), under any circumstances,", "", text)
-    return _COURTESY.sub("", text).strip(" ,")
+    text = _COURTESY.sub("", text).strip(" ,")
+    return _UNLESS_ASKED.sub("", text) if begins(NEVER, text) else text
 
 
 def sentences(text: str) -> Iterator[Sentence]:
-    hidden, start, heading, in_item = masked(text), 0, "", False
-    ends = [found.span() for found in _SENTENCE_END.finditer(hidden)]
-    for end, following in [*ends, (len(text), len(text))]:
-        part = hidden[start:end]
-        opening = re.match(rf"\s*?(?:\n|^)(?P<bullet>{_BULLET})|[\s#>]*", part)
-        assert opening is not None
-        new_line = "\n" in hidden[max(start - 1, 0) : start + opening.end()]
-        in_item = bool(opening["bullet"]) or (in_item and not new_line)
-        body = text[start + opening.end() : end].rstrip()
-        start = following
-        if not re.search(r"\w", body):
-            continue
-        leads_list = re.match(rf"\s*\n{_BULLET}", hidden[end:]) and not opening["bullet"]
-        if leads_list and (body.rstrip("*").endswith(":") or part.lstrip().startswith("#")):
-            body = body.strip("*: ")
-            lead = Sentence(body, "", list(_pieces(masked(body))), leads_list=True)
-            heading = lead.quote(-1, -1) if lead.pieces else ""
-            yield lead
-        else:
-            heading = heading if in_item else ""
-            yield Sentence(body, heading, list(_pieces(masked(body))))
+    for block in blocks(text):
+        parts = [block.text] if block.verbatim else _split(block.text)
+        for number, part in enumerate(parts, 1):
+            pieces = [] if block.verbatim else list(_pieces(masked(part)))
+            yield Sentence(part, block, pieces, block.leads and number == len(parts))
+
+
+def _split(text: str) -> list[str]:
+    ends = [found.span() for found in _SENTENCE_END.finditer(masked(text))]
+    starts = [0, *(following for _, following in ends)]
+    stops = [*(end for end, _ in ends), len(text)]
+    parts = (text[start:stop].strip() for start, stop in zip(starts, stops, strict=True))
+    return [part for part in parts if re.search(r"\w", part)]
 
 
 def _pieces(hidden: str) -> Iterator[Piece]:

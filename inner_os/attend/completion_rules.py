@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 
-from inner_os.attend.checks import Check, Contains, Exists, Paths, Succeeds
-from inner_os.attend.paths import INSIDE, Outside, named_paths
+from inner_os.attend.checks import BacklogDone, Changed, Check, Contains, Exists, Paths, Succeeds
+from inner_os.attend.paths import INSIDE, named_paths
 from inner_os.attend.signals import Kind, Signal
 from inner_os.attend.tooling import own_command
 from inner_os.attend.wording import (
@@ -23,6 +24,16 @@ from inner_os.attend.wording import (
 )
 
 _DONE = r"(?:done|finished|complete|completed|finish|stop|ready|success(?:ful)?|over)"
+# The moments that a stop stands for: "before committing", "after making changes".
+_AT_THE_END = (
+    r"(?:before (?:(?:you|each|every|any|a) )?(?:stop|finish|commit|push|submit|merg|call|declar|mark"
+    r"|consider|hand|report|claim|propos|complet|return|(?:open|creat|rais)\w* (?:a |the )?(?:pr|pull))\w*"
+    r"(?: (?:it|this|a|the|any|your|you|are|work|task|changes?|code|pr|pull|request|as|done|finished"
+    r"|complete|completion|off|over|back|success|or|pushing|committing))*"
+    r"|before you(?: are|'re) done"
+    r"|after (?:making |you make )?(?:(?:any|every|each|all|your|code) ){0,2}(?:changes?|edits?)"
+    r"|(?:at|by) the end|when (?:you (?:are )?|you're )?(?:done|finish(?:ed)?))"
+)
 FINISHING = (
     r"(?:(?:(?:(?:it|this|the (?:task|work|job|run))(?:'s| is)|are|consider (?:it|this|yourself)"
     r"|call it|we(?:'re| are)|i(?:'ll| will)? (?:consider|call) (?:it|this)|(?:it|this) counts as"
@@ -34,10 +45,27 @@ FINISHING = (
     r"(?:until|till)"
     r"|(?:definition of done|(?:acceptance|success|exit|completion) criteri(?:a|on)|completion"
     r"|(?:the |your )?goal)(?: is(?: to)?)?"
-    r"|i(?:'m| am|'ll be) (?:happy|satisfied) (?:when|once|if)|make sure|ensure|verify|at the end"
-    r"|by the end|when (?:you are |you're )?(?:done|finished))"
+    r"|i(?:'m| am|'ll be) (?:happy|satisfied) (?:when|once|if)|make sure|ensure|verify"
+    rf"|{_AT_THE_END})"
     r"(?: that)?[:,]?"
 )
+_THESE = r"(?:(?:all|both|of|these|the following|this) ?)*(?:checks?|commands?)?"
+# A heading or lead-in whose items are what must pass.
+LISTS_CHECKS = (
+    rf"{_AT_THE_END},? (?:always |you must |please )?(?:run|make sure|ensure|verify) ?{_THESE}"
+    rf"(?: pass(?:es)?)?|(?:run {_THESE}|{_THESE} ?{MUST} (?:pass|succeed)) ?{_AT_THE_END}"
+    rf"|(?:{FINISHING} )?{_THESE} ?(?:{MUST} )?(?:pass(?:es)?|succeeds?)"
+    r"|required checks|(?:verify|validate|check)(?: it| your (?:work|changes))? (?:with|by running)"
+)
+_VERIFIES = (
+    r"test|spec|lint|check|build|vet|clippy|mypy|pyright|tsc|flake8|verify|validate|tox|\bci\b"
+)
+# A command that changes things, never ends, or has a blank to fill in is not one to run at a stop.
+_ACTS = re.compile(
+    r"\bgit (?!diff)|--(?:fix|write|watch)|\b(?:dev|start|serve|watch|install|deploy|publish|release"
+    r"|rm|sudo|fix)\b|\b(?:format|fmt|black|prettier)\b(?!.*check)"
+)
+_BLANK = re.compile(r"<[\w -]+>|\{\{|path/to|\[\w+\]$| \.\.\.")
 _PASSES = (
     rf"(?:all |both )?(?:{MUST} |to )?(?:all |both |still |keeps? |continues? to )?"
     r"(?:pass(?:es|ing)?(?: cleanly)?|succeed(?:s|ing)?|works|runs? (?:clean(?:ly)?|successfully"
@@ -76,6 +104,7 @@ _TEXT = (
     rf"(?:(?:the|an?) )?(?:(?:word|text|string|line|phrase|heading) )?(?P<text>{QUOTED}|[\w.#@-]+)"
 )
 _HOLDS = r"(?:contains?|mentions?|includes?|says?)"
+_WRITE_UPS = r"summary|report|notes?|findings|plan|write-?up|analysis|answers?|\S+\.(?:md|rst)`?"
 _MAKE = r"(?:produce|create|write|generate|deliver|leave)"
 
 
@@ -83,17 +112,16 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
     lead = whole(rf"{FINISHING} (.+)", clause)
     finishing = setting.finishing or lead is not None
     clause = lead[1] if lead else clause
-    if found := whole(
-        r"(.+?),? (?:before (?:you )?(?:stop|finish)\w*|(?:at|by) the end"
-        r"|when (?:you (?:are )?)?(?:done|finish(?:ed)?))",
-        clause,
-    ):
+    clause = re.sub(r"(?i)^(?:that|always|make sure|ensure) ", "", clause)
+    if found := whole(rf"(.+?),? {_AT_THE_END}", clause):
         clause, finishing = found[1], True
-    try:
-        check = _file_state(clause, setting, finishing) or _new_file(clause, setting)
-    except Outside:
-        return None
-    if check:
+    item = r"(?:backlog/|(?:the )?backlog item )([\w.-]+)"
+    if found := whole(
+        rf"{item} (?:{MUST} be{'|is' * finishing}) (?:done|finished|complete)|(?:finish|complete) {item}",
+        unmasked(clause).replace("`", ""),
+    ):
+        return [Signal(Kind.COMPLETION, check=BacklogDone(found[1] or found[2]))]
+    if check := _file_state(clause, setting, finishing) or _new_file(clause, setting):
         return [Signal(Kind.COMPLETION, check=check)]
     if found := whole(r"(?:the )?(?:project|code|app|it) ((?:\w+ ){0,3})builds?", clause):
         clause = f"the build {found[1]}pass"
@@ -117,14 +145,26 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
             r"(?:with|using|by running) (.+)",
             clause,
         ),
-        whole(r"(?:run )?(`[^`]+`)", clause) if finishing else None,
     ]
+    if finishing and (found := whole(r"(run )?(`[^`]+`)|run (.+)", clause)):
+        ran = unmasked(found[2] or found[3])
+        verifies = re.search(_VERIFIES, ran) or not (setting.background or found[1] or found[3])
+        if verifies and not _ACTS.search(ran):
+            readings.append(whole(r"(?:run )?(.+)", clause))
     for reading in filter(None, readings):
         names = re.split(r",? and |, ", re.sub(r"(?i)^both ", "", reading[1]))
         signals = [_passing(name, setting) for name in names]
         if all(signals):
             return list(filter(None, signals))
     return None
+
+
+def is_command(text: str) -> bool:
+    """Backticks also hold names, as in "`parse()` works" and "`test_login` passes"."""
+    program = re.sub(r"^(?:[!(] ?|\w+=\S* )*", "", text).partition(" ")[0]
+    known = re.fullmatch(rf"{_RUNNERS}|\[|cd|\S+/\S+", program) or shutil.which(program)
+    with_arguments = re.fullmatch(r"[a-z][a-z\d-]*", program) and " " in text
+    return bool(known or with_arguments) and not _BLANK.search(text)
 
 
 def as_command(text: str) -> str | None:
@@ -156,7 +196,7 @@ def _passing(name: str, setting: Setting) -> Signal | None:
             runs_files = tests.endswith("pytest") and not name.startswith("-")
             return _succeeds(f"{tests} {shlex.quote(unquoted(name))}") if runs_files else None
     if whole(r"`[^`]+`", name):
-        return _succeeds(unquoted(name))
+        return _succeeds(unquoted(name)) if is_command(unquoted(name)) else None
     if whole(QUOTED, name):
         return _succeeds(as_command(unquoted(name)))
     # Unquoted, only plain words after a well-known program are taken as a command.
@@ -176,7 +216,10 @@ def _new_file(clause: str, setting: Setting) -> Check | None:
     paths = named_paths(found["path"], setting.repository) if found else None
     if not paths or has(f"{NEVER}|nothing|none", clause) or not whole(r"[^*]+\.\w+", paths[0]):
         return None
-    return None if paths[0] in setting.repository.entries else Exists(paths[0])
+    # "Write logs to app.log" is what the program does.
+    if (has("to|in|at", clause) and not has(_WRITE_UPS, clause)) or setting.background:
+        return None
+    return Changed(paths[0]) if paths[0] in setting.repository.entries else Exists(paths[0])
 
 
 def _one_file(found: re.Match[str], setting: Setting) -> Paths | None:

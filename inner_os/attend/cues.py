@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from inner_os.attend.clauses import tidied
 from inner_os.attend.completion_rules import FINISHING
 from inner_os.attend.signals import HUMAN_GATE, PERMISSIONS, SANDBOX, Kind, Signal, Velocity
-from inner_os.attend.wording import begins, has
+from inner_os.attend.wording import NEVER, begins, has, masked
 
 _RESTRICTS = (
     r"not|no|never|none|nothing|nowhere|neither|nor|\w+n't|dont|cannot|without|avoid\w*|only|must"
@@ -17,6 +18,15 @@ _RESTRICTS = (
     r"|careful\w*|beware|refrain|budget|deadline|done when|stop|before|fair game|read-only|frozen"
     r"|hands off|steer clear|stick to|intact|untouched|unchanged|sacred|tops|out of scope"
     r"|at all costs"
+)
+_BINDS = (
+    r"must|should|shall|never|always|do not|don't|mustn't|shouldn't|avoid|forbidden|prohibited"
+    r"|not allowed|off[- ]limits|(?:is|are) (?:required|mandatory)|make sure|ensure|may not"
+    r"|only (?:edit|touch|modify|change|use)|feel free|at most|max(?:imum)? \d+"
+)
+_IMPERATIVES = (
+    r"only|keep|use|prefer|follow|stay|stick|leave|limit|preserve|maintain|ask|before|after|require"
+    r"|add|update|write|include|commit|push|work|treat|put|verify|document|create"
 )
 _QUALITIES = (
     r"elegant\w*|clean(?:ly)?(?! up)|readable|idiomatic|simple|tidy|minimal\w*|small|fast"
@@ -38,7 +48,7 @@ _HEDGES = (
     r"|morning)|at a time|one by one|step by step|incremental\w*|gradual\w*|in place|by yourself"
     r"|easy on|light(?:ly)?|gentl[ey]|sparing\w*|nowhere|first|offline|dry[- ]run|cop(?:y|ies)"
     r"|myself|ourselves|i(?:'ll| will) (?:do|handle|take care of|deal with)|separate\w*|slowly"
-    r"|staging|worktree|every|each|today|tonight|by (?:\w+day|eod|the end|end of|lunch\w*)"
+    r"|(?:add|write|include) (?:\w+ ){0,2}tests?|staging|worktree|every|each|today|tonight|by (?:\w+day|eod|the end|end of|lunch\w*)"
 )
 _TASKS = (
     r"fix|add|implement|refactor|build|write|rewrite|create|update|upgrade|migrate|port|convert"
@@ -92,6 +102,17 @@ _NO_PROOF = "no command or file is known that would show this"
 
 def is_task(clause: str) -> bool:
     return begins(f"{_TASKS}|{_REMARKS}", clause)
+
+
+def directs(sentence: str, heading: str) -> bool:
+    """Whether a sentence of a background file tells the agent what to do."""
+    words = tidied(masked(sentence))
+    unlabelled = words.partition(": ")[2]
+    return (
+        has(_BINDS, words)
+        or any(begins(f"{NEVER}|{_IMPERATIVES}", part) for part in (words, unlabelled))
+        or has(rf"{_BINDS}|{NEVER}|rules|constraints|boundaries|ask|{FINISHING}", f"{heading}:")
+    )
 
 
 def guess(clause: str, *, in_passing: bool) -> Signal | None:

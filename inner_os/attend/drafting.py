@@ -5,13 +5,14 @@ from __future__ import annotations
 from attrs import evolve
 
 from inner_os.attend.checks import Only, Succeeds, Untouched
-from inner_os.attend.compiling import AT_THE_GATE, compile_signals
+from inner_os.attend.compiling import compile_signals
 from inner_os.attend.completion_rules import as_command
 from inner_os.attend.gate import Adjust, Confirm, Escape, Phase, Present, gate
-from inner_os.attend.inference import infer
+from inner_os.attend.inference import Inferred, infer
 from inner_os.attend.paths import is_glob
-from inner_os.attend.predicates import Run
-from inner_os.attend.signals import Draft, Kind, Signal, normalise, partition
+from inner_os.attend.requests import read_request
+from inner_os.attend.shell import Run
+from inner_os.attend.signals import AT_THE_GATE, Draft, Kind, Signal, normalise, partition
 from inner_os.decider.outcomes import Refused
 from inner_os.errors import BadInput
 from inner_os.journal.journal import Journal
@@ -21,8 +22,9 @@ from inner_os.text import listed, show
 class Drafting:
     """A boundary keeps its number through every adjustment. `scratch` is a journal in memory."""
 
-    def __init__(self, signals: list[Signal], run: Run, scratch: Journal) -> None:
-        self.run, self._signals = run, signals
+    def __init__(self, inferred: Inferred, run: Run, scratch: Journal) -> None:
+        self.run, self._signals = run, inferred.signals
+        self._requests = [read_request(text, run.repository) for text in inferred.requests]
         self._gate = scratch.open(gate, "draft")
         # For each boundary that was sharpened, by its evidence: the words that replaced it.
         self.sharpened: dict[str, str] = {}
@@ -85,7 +87,9 @@ class Drafting:
                 found += [
                     f"{condition.number} names {path}, which does not exist yet"
                     for path in check.paths
-                    if not is_glob(path) and not (repository.root / path).exists()
+                    if not is_glob(path)
+                    and not condition.signal.background
+                    and not (repository.root / path).exists()
                 ]
         return found
 
@@ -119,7 +123,9 @@ class Drafting:
                     dropped.append(old)
             numbered |= dict(enumerate(more, last + 1))
             last += len(more)
-        conditions, residuals = compile_signals(dict(sorted(numbered.items())), self.run)
+        conditions, residuals = compile_signals(
+            dict(sorted(numbered.items())), self._requests, self.run
+        )
         once = {(signal.evidence, signal.source): signal for signal in fast}
         self.draft = Draft(conditions, residuals, list(once.values()), dropped)
         self._submit(Present(tuple(numbered)))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any, TypedDict
+
+import msgspec
 
 from inner_os.attend.drafting import Drafting
 from inner_os.attend.goals_file import goals_of, write_json
@@ -21,6 +24,7 @@ Handoff = dict[str, Any]
 def paths_aside(repository: Repository, out: Path, journal: str) -> tuple[str, ...]:
     """What changes because a run is guarded, or because its checks are run."""
     aside = [repository.relative(out), ".inner-os", ".claude/settings*.json", "*.pyc"]
+    aside += [".claude/worktrees", ".claude/skills/attend"]
     if "://" not in journal and (file := repository.relative(Path(journal).expanduser())):
         # With its lock and write-ahead log.
         aside += [] if file.startswith(".inner-os/") else [file, f"{file}-*"]
@@ -33,7 +37,12 @@ def trace(draft: Draft) -> dict[str, list[dict[str, Any]]]:
     def cited(signal: Signal, **more: object) -> dict[str, Any]:
         both = {"readings": list(signal.readings)} if signal.readings else {}
         quoted = {"kind": signal.kind.value, "evidence": signal.evidence, "source": signal.source}
-        return quoted | more | both
+        picked = {"picked_by": signal.picked_by} if signal.picked_by else {}
+        standing = {"background": True} if signal.background else {}
+        check = (
+            {"check": json.loads(msgspec.json.encode(signal.check))} if "subject" in more else {}
+        )
+        return quoted | more | check | picked | standing | both
 
     return {
         "conditions": [

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import re
 
-from inner_os.attend.checks import Check, HistoryKept, OnBranch, Undeleted, Unmoved, Unpushed
+from inner_os.attend.checks import (
+    Check,
+    HistoryKept,
+    NoForcePush,
+    OffBranch,
+    OnBranch,
+    Undeleted,
+    Unmoved,
+    Unpushed,
+)
 from inner_os.attend.completion_rules import FINISHING
-from inner_os.attend.paths import INSIDE, PATHS, Outside, named_paths
-from inner_os.attend.signals import Kind, Signal, Velocity
+from inner_os.attend.paths import INSIDE, PATHS, named_paths
+from inner_os.attend.signals import Kind, Signal, signal_for
 from inner_os.attend.wording import (
     AND,
     IS,
@@ -22,17 +31,21 @@ from inner_os.attend.wording import (
 
 _WHAT = (
     r"(?: (?:anything|(?:any |your |the )?(?:changes|commits|code|work|branch)|it))?(?: directly"
-    r"| straight)?"
+    r"| straight| automatically| yourself)?"
 )
 _THE_WORK = r"(?:everything|(?:all )?(?:your |the )?(?:changes|commits|work))"
 _PUSH = r"(?:(?:run )?git )?push(?:es|ing)?"
 _COMMIT = r"(?:commit(?:s|ting)?|merg(?:e|es|ing)|mak(?:e|ing) (?:any )?commits|land)"
 _TO = r"(?P<branches>(?:to|on|onto|into) .+?)(?: directly)?"
+_FORCE = (
+    r"(?:(?:use |do )?(?:a )?force[- ]?push(?:es|ing)?|(?:run |use )?(?:git )?push (?:--force|-f))"
+)
+# Amending the run's own commits leaves the existing ones as they were, so it cannot be seen.
+_REWORK = r"(?:rebas(?:e|ing)|amend(?:ing)?|squash(?:ing)?|rewrit(?:e|ing))"
 _REWRITE = (
-    r"(?:(?:use |do )?(?:a )?force[- ]?push(?:es|ing)?|(?:run |use )?(?:git )?push (?:--force|-f)"
-    r"|rebas(?:e|es|ing)|amend(?:ing)?"
-    r"|(?:rewrit(?:e|ing)|chang(?:e|ing)|alter) (?:the |any )?(?:git |commit )?history"
-    r"|history rewrit(?:es|ing))(?: (?:existing |any )?commits| (?:to |on )?\S+)?"
+    rf"(?:{_REWORK}(?:{AND}{_REWORK})* (?:any )?(?:existing|earlier|my) commits"
+    r"|(?:rewrit(?:e|ing)|chang(?:e|ing)|alter) (?:the |any )?(?:git |commit |existing )?history"
+    r"|history rewrit(?:es|ing))"
 )
 # A bare "nothing is committed" may describe today.
 _NOTHING_IS = rf"(?:nothing (?:gets|(?:{MUST}|may) (?:be|get))|{FINISHING} nothing (?:is|gets))"
@@ -53,11 +66,8 @@ def read_history(clause: str, setting: Setting) -> list[Signal] | None:
         names = _branches(found[1] or found[2] or "this branch", setting, must_exist=True)
         if names and len(names) == 1:
             return [Signal(Kind.SCOPE, check=OnBranch(names[0]))]
-    try:
-        checks = _checks(clause, setting)
-    except Outside:
-        return None
-    return [Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, check) for check in checks] or None
+    checks = _checks(clause, setting)
+    return list(map(signal_for, checks))
 
 
 def _checks(clause: str, setting: Setting) -> list[Check]:
@@ -73,8 +83,13 @@ def _checks(clause: str, setting: Setting) -> list[Check]:
         clause = f"no {banned[1] or banned[2]}"
     if passive := whole(rf"{_NOTHING_IS} (push|commit)t?ed( .+)?", clause):
         clause = f"never {passive[1]}{passive[2] or ''}"
-    if whole(rf"{NEVER} {_REWRITE}", clause):
+    if whole(rf"{NEVER} {_REWRITE}|(?:keep|leave) (?:the )?(?:git |commit )history intact", clause):
         return [HistoryKept()]
+    if found := whole(rf"{NEVER} {_FORCE}(?: anything| to any branch| (.+))?", clause):
+        names = _branches(found[1], setting) if found[1] else None
+        return [NoForcePush(name) for name in names or []] if found[1] else [NoForcePush()]
+    if found := whole(rf"{NEVER} (?:work|develop)(?:ing)?(?: directly)? {_TO}", clause):
+        return [OffBranch(name) for name in _branches(found["branches"], setting) or []]
     anywhere = rf"(?: (?:to )?(?:anywhere|(?:the |any )?{_REMOTE}))?"
     if whole(rf"{NEVER} {_PUSH}{_WHAT}{anywhere}|push nothing", clause):
         return [Unpushed()]
@@ -96,7 +111,7 @@ def _checks(clause: str, setting: Setting) -> list[Check]:
             *(Unmoved(name) for name in names if commits),
         ]
     if found := whole(
-        rf"{NEVER} (?:touch|change|modify|work(?: directly)? on) (.+)|leave (.+) alone"
+        rf"{NEVER} (?:touch|change|modify) (.+)|leave (.+) alone"
         rf"|(?:stay|keep) (?:off|away from) (.+)|(.+) {IS} (?:off[- ]limits|protected)",
         clause,
     ):

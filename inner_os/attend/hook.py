@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from inner_os.attend.checking import Result, root_for, run_goal
 from inner_os.attend.goals_file import Goals, read_goals
 from inner_os.attend.predicates import iteration_limit
 from inner_os.attend.records import Progress, Records
-from inner_os.attend.repository import Repository
+from inner_os.attend.repository import Repository, require_posix
 from inner_os.attend.signals import Kind
 from inner_os.errors import BadInput
 from inner_os.text import counted
@@ -52,6 +53,7 @@ def parse_stop(given: bytes) -> Stop:
 def answer(file: Path, stop: Stop, *, cap: int | None, seconds: float) -> dict[str, Any]:
     """What to tell the harness. It ignores a hook that crashes, so a fault blocks, once."""
     try:
+        require_posix()
         return _decide(_located(file, stop.folder), stop, cap, seconds)
     except Exception as error:
         problem = f"The goals could not be checked: {error}"
@@ -63,8 +65,12 @@ def _block(reason: str) -> dict[str, Any]:
 
 
 def _located(file: Path, folder: Path) -> Path:
-    places = [Repository(folder).root / file, folder / file, file.absolute()]
-    return next((place for place in places if place.exists()), places[0])
+    """A linked worktree has no copy of an uncommitted file, and its copy was never confirmed."""
+    here = Repository(folder)
+    places = [here.root / file, folder / file, file.absolute()]
+    places += [here.shared_folder.parent / file] if here.shared_folder else []
+    confirmed = (place for place in places if Records(place).copy.exists())
+    return next(chain(confirmed, filter(Path.exists, places)), places[0])
 
 
 def _decide(file: Path, stop: Stop, cap: int | None, seconds: float) -> dict[str, Any]:

@@ -6,11 +6,14 @@ from attrs import Factory, define, evolve
 
 from inner_os.attend.budget_rules import read_budget
 from inner_os.attend.change_rules import read_changes
-from inner_os.attend.checks import Only, Permitted, Untouched
+from inner_os.attend.checks import NothingElse, Only, Permitted, Untouched
 from inner_os.attend.clauses import Sentence, sentences, tidied, with_pronoun_named
-from inner_os.attend.completion_rules import FINISHING, read_completion
-from inner_os.attend.cues import guess, is_task
+from inner_os.attend.commit_rules import read_commits
+from inner_os.attend.completion_rules import FINISHING, LISTS_CHECKS, read_completion
+from inner_os.attend.content_rules import read_content
+from inner_os.attend.cues import directs, guess, is_task
 from inner_os.attend.history_rules import read_history
+from inner_os.attend.paths import Outside
 from inner_os.attend.repository import Repository
 from inner_os.attend.scope_rules import read_scope
 from inner_os.attend.signals import Kind, Signal
@@ -27,7 +30,15 @@ from inner_os.attend.wording import (
     whole,
 )
 
-_RULES: tuple[Rule, ...] = (read_scope, read_history, read_budget, read_completion, read_changes)
+_RULES: tuple[Rule, ...] = (
+    read_content,
+    read_scope,
+    read_history,
+    read_commits,
+    read_budget,
+    read_completion,
+    read_changes,
+)
 # No rule's clause is longer, and matching costs more than the length.
 _MAX_PIECES, _MAX_CLAUSE = 32, 800
 _SUPPOSING = rf"if|unless|when|whenever|in case|once|after|suppose|assuming|{EXCEPT}|outside"
@@ -42,6 +53,22 @@ _NOUN_PHRASE = (
     r"|\S+/\S*|\S*\.\w+"
 )
 _TURNS_ROUND = rf"{_SUPPOSING}|but|beyond|only|than|save|else"
+# Under such a heading or after such an opening, a rule holds only sometimes, or is no rule.
+_SOMETIMES = (
+    r"if|unless|when(?:ever)?|while|during|in case|ask|approval|examples?|optional\w*|templates?"
+    r"|(?:^|only )for|mode|phase|\w+ agents?|reviewers?|subagents?|releas\w+|exceptions?"
+)
+_OPENS_A_CASE = r"for|in|on|during|while|as|to|before|at|within|inside|under"
+_ALWAYS = (
+    r"(?:when|while) (?:you(?: are)? )?(?:mak\w+ (?:any |code )?changes|committing|coding"
+    r"|writing code|working(?: (?:in|on) (?:this|the) (?:repo\w*|project|codebase)| here)?)"
+    r"|(?:for|in|on|during) (?:this|the) (?:task|run|repo\w*|project|job|one|change|pr|session)"
+    r"|for now|in general|as (?:always|usual)|at all times|in (?:short|addition)|to be clear"
+    r"|.*\b(?:for|to) (?:(?:ai|coding|all) )*(?:agents?|assistants?|claude(?: code)?|contributors)"
+    r"|(?:ai|coding) agents?.*"
+)
+# Only under these is a background file's "only edit..." meant for every task.
+_GENERAL = r"rules?|scope|boundaries|constraints|guidelines|instructions|important|agents|claude"
 _DEPENDS = "it depends on other words, which no rule understands"
 
 
@@ -50,16 +77,62 @@ class Inferred:
     signals: list[Signal] = Factory(list)
     # What was read as describing the task, so that a boundary taken for one can be seen.
     passed_over: list[str] = Factory(list)
+    # The clauses that ask for something which no check stands for.
+    requests: list[str] = Factory(list)
+    # Each source's sentences that were read as description.
+    background: list[tuple[str, str]] = Factory(list)
 
 
 def infer(text: str, source: str, repository: Repository, *, in_passing: bool = False) -> Inferred:
     inferred = Inferred()
     for sentence in sentences(text):
-        for evidence, signals in _Reader(sentence, repository, in_passing).read():
-            inferred.signals += [evolve(s, evidence=evidence, source=source) for s in signals]
-            if not signals and not in_passing:
+        reader = _Reader(sentence, repository, in_passing)
+        found = reader.read() if sentence.pieces else [(sentence.text, [])]
+        for evidence, signals in _as_one(sentence, found) if in_passing else found:
+            inferred.signals += [
+                evolve(signal, evidence=evidence, source=source, background=in_passing)
+                for signal in signals
+            ]
+            if not signals and in_passing:
+                inferred.background.append((source, evidence))
+            elif not signals:
                 inferred.passed_over.append(evidence)
+        inferred.requests += [] if in_passing else reader.requests
     return inferred
+
+
+_Found = list[tuple[str, list[Signal]]]
+
+
+def _as_one(sentence: Sentence, found: _Found) -> _Found:
+    """What a background sentence leaves unchecked is one residual, and not a row of fragments."""
+    checked = [(words, signals) for words, signals in found if any(s.check for s in signals)]
+    rest = [s for words, signals in found if (words, signals) not in checked for s in signals]
+    if checked and not rest:
+        return checked
+    binding = not sentence.block.verbatim and directs(sentence.text, sentence.heading)
+    whole_one = guess(f"must {sentence.text}", in_passing=False) if binding else None
+    unsure = [signal for signal in rest if signal.reason == _DEPENDS]
+    return [*checked, (sentence.text, (unsure[:1] or [whole_one]) if whole_one else [])]
+
+
+def _tried(rule: Rule, clause: str, setting: Setting) -> list[Signal] | None:
+    try:
+        return rule(clause, setting)
+    except Outside:
+        return None
+
+
+def _is_fragment(clause: str) -> bool:
+    """Too little to be a boundary of its own, such as "vice versa"."""
+    return clause.count(" ") < 2 and not is_task(clause) and not guess(clause, in_passing=True)
+
+
+def _is_a_case(words: str) -> bool:
+    """Whether a heading, a label or an opening says when what follows applies."""
+    words = tidied(masked(words))
+    general = whole(_ALWAYS, words) or whole(LISTS_CHECKS, words) or whole(FINISHING, f"{words}:")
+    return not general and has(_SOMETIMES, words)
 
 
 class _Reader:
@@ -68,7 +141,20 @@ class _Reader:
     def __init__(self, sentence: Sentence, repository: Repository, in_passing: bool) -> None:
         self.sentence, self.in_passing = sentence, in_passing
         self.heading = tidied(masked(sentence.heading))
-        self.setting = Setting(repository, finishing=bool(whole(FINISHING, f"{self.heading}:")))
+        lead, above = tidied(masked(sentence.lead)), sentence.block.above
+        finishing = whole(FINISHING, f"{self.heading}:") or whole(LISTS_CHECKS, lead)
+        self.setting = Setting(
+            repository,
+            finishing=bool(finishing),
+            around=f"{lead}: {sentence.text}",
+            background=in_passing,
+        )
+        # The title of a long document is not a case of anything.
+        self.sometimes = any(map(_is_a_case, above[len(above) > 1 and in_passing :])) or any(
+            has(_WITHDRAWN, outer) for outer in above[1:-1]
+        )
+        self.label = ""
+        self.requests: list[str] = []
         self.last = len(sentence.pieces) - 1
         self.forbidding = False
         # The start of that ban, such as "don't touch", if a later object can simply be added to it.
@@ -78,15 +164,23 @@ class _Reader:
         self._read_as: dict[tuple[str, ...], list[Signal] | None] = {}
 
     def read(self) -> list[tuple[str, list[Signal]]]:
-        found, first = [], 0
+        found: _Found = []
+        first, unchecked = 0, None
         while first <= self.last:
-            if self.sentence.leads_list and first == self.last and self._only_introduces():
+            if self.sentence.leads_list and self._only_introduces(first):
                 break
             last, signals = self._next(first)
+            signals = [self._in_its_place(signal) for signal in signals]
             clause = self.sentence.clause(first, last)
-            if clause:
-                found.append((self.sentence.quote(first, last), signals))
             understood = any(signal.check for signal in signals)
+            if clause and not understood and unchecked is not None and _is_fragment(clause):
+                found[-1] = (self.sentence.quote(unchecked, last), found[-1][1] or signals)
+            elif clause:
+                found.append((self.sentence.quote(first, last), signals))
+                unchecked = None if understood else first
+            banned = self.in_doubt or self.forbidding or has(NEVER, f"{self.heading} {clause}")
+            if clause and not understood and not banned:
+                self.requests.append(self.sentence.quote(first, last))
             self.in_doubt |= not understood and has(f"{NEVER}|none|nothing|neither", clause)
             self.forbidding = begins(NEVER, clause) or self._inherits_ban(first)
             if not begins(_NOUN_PHRASE, clause) or has(_TURNS_ROUND, clause):
@@ -101,10 +195,25 @@ class _Reader:
             first = last + 1
         return found
 
-    def _only_introduces(self) -> bool:
+    def _in_its_place(self, signal: Signal) -> Signal:
+        confines = self.in_passing and isinstance(signal.check, Only | NothingElse)
+        title = self.label or self.heading
+        section = title and not has(_GENERAL, title.replace(".", " "))
+        if signal.check and (self.sometimes or (confines and section)):
+            return evolve(signal, check=None, reason=_DEPENDS)
+        return signal
+
+    def _only_introduces(self, first: int) -> bool:
+        if whole(LISTS_CHECKS, self.sentence.clause(first, self.last)):
+            return True
+        if first != self.last:
+            return False
         heading = self.sentence.clause(self.last, self.last)
-        return guess(heading, in_passing=True) is None or any(
-            rule(f"{heading}{colon} {item}", self.setting)
+        if self._understood(self.last, self.last) and has(r"\S+ \S+ \S+", heading):
+            return False
+        is_title = heading.count(" ") < 3 and guess(heading, in_passing=True) is None
+        return is_title or any(
+            _tried(rule, f"{heading}{colon} {item}", self.setting)
             for item in _ITEMS
             for colon in ("", ":")
             for rule in _RULES
@@ -126,11 +235,17 @@ class _Reader:
                 return last + 1, self._guessed(first, last + 1)
         opening = self.sentence.clause(first, first)
         labels = first < self.last and self.sentence.pieces[first + 1].joint == ":"
-        if begins(_SUPPOSING, opening) and not whole(FINISHING, opening):
+        if whole(_ALWAYS, opening) and first < self.last:
+            return first, []
+        opens_a_case = not first and self.last and begins(_OPENS_A_CASE, opening)
+        supposes = begins(_SUPPOSING, opening) or opens_a_case or (labels and _is_a_case(opening))
+        if supposes and not whole(FINISHING, opening):
             return self.last, self._guessed(first, self.last, insist=True)
         if labels and has(f"{NEVER}|{_WITHDRAWN}", f"{opening}:") and not is_task(opening):
             return self.last, self._guessed(first, self.last, insist=True)
-        if labels and whole(r"\w+", opening) and self._understood(first + 1, first + 1):
+        is_label = labels and (whole(r"\w+", opening) or _is_fragment(opening))
+        if is_label and any(self._understood(first + 1, last) for last in self._ends(first + 1)):
+            self.label = opening
             return self._next(first + 1)
         # "Don't read or print secrets" is one boundary.
         last = first + bool(whole(rf"{NEVER} \w+", opening) and self._shares_object(first + 1))
@@ -154,7 +269,7 @@ class _Reader:
             stands_alone = self.setting.finishing or not reverses or begins(NEVER, clause)
             readings = under + readings * stands_alone
         if (key := tuple(readings)) not in self._read_as:
-            tries = (rule(reading, self.setting) for reading in readings for rule in _RULES)
+            tries = (_tried(rule, reading, self.setting) for reading in readings for rule in _RULES)
             self._read_as[key] = next(filter(None, tries), None)
         return self._read_as[key]
 
@@ -182,13 +297,15 @@ class _Reader:
     def _shares_object(self, index: int) -> bool:
         joined = index <= self.last and self.sentence.pieces[index].joint == "or"
         clause = self.sentence.clause(index, index) if joined else ""
-        return joined and not any(rule(f"never {clause}", self.setting) for rule in _RULES)
+        return joined and not any(_tried(rule, f"never {clause}", self.setting) for rule in _RULES)
+
+    def _ends(self, index: int) -> range:
+        return range(index, min(self.last, index + _MAX_PIECES) + 1)
 
     def _continues(self, index: int) -> bool:
         """Whether a piece only adds to the words before it."""
         clause, joint = self.sentence.clause(index, index), self.sentence.pieces[index].joint
-        ends = range(index, min(self.last, index + _MAX_PIECES) + 1)
-        if not clause or any(self._understood(index, last) for last in ends):
+        if not clause or any(self._understood(index, last) for last in self._ends(index)):
             return False
         if joint == ":" or begins(f"(?:{_NOUN_PHRASE})(?: \\S+){{0,3}}$", clause):
             return not has(r"is|are|must|should", clause) or joint == ":"

@@ -6,6 +6,7 @@ import math
 import re
 import shlex
 import sys
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,21 @@ def install(file: Path, settings: Path, cap: int | None, seconds: float) -> bool
     records.confirm(read_goals(file))
     records.forget_sessions()
     return changed
+
+
+def place_skill(folder: Path) -> tuple[Path, bool]:
+    """Where the skill is, and whether it had to be written. One that differs is never replaced."""
+    path, text = folder / "attend" / "SKILL.md", files(__package__).joinpath("SKILL.md").read_text()
+    if path.exists():
+        if read_text(path) != text:
+            raise BadInput(f"{path} is there already, and differs; remove it to get this one")
+        return path, False
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    return path, True
 
 
 def _merge_into(path: Path, entry: dict[str, Any]) -> bool:

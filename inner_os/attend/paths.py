@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from fnmatch import fnmatchcase
 from os.path import lexists
 from pathlib import Path
 
@@ -18,7 +19,7 @@ _THINGS = (
     r"|those|what(?:'s| is))"
 )
 _BEFORE = (
-    r"(?:(?:the|any|all|our|my|of|existing|whole|entire) ){0,4}"
+    r"(?:(?:the|any|all|our|my|your|of|existing|whole|entire|an?(?= \S*[./])) ){0,4}"
     rf"(?:{_THINGS} (?:{INSIDE}|of|matching) (?:the )?)?(?:(?:files?|folders?|directory|dir) )?"
 )
 _FOLDER = r"(?:director(?:y|ies)|folders?|dirs?|subtree|tree)"
@@ -44,6 +45,11 @@ _ALSO_CALLED = {
     "source": "src",
     "migration": "migrations",
 }
+TEST_FOLDERS = ("tests", "test", "__tests__", "spec", "e2e")
+TEST_FILES = (
+    *("test_*.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb", "*Test.java", "*Tests.cs"),
+    *("**/conftest.py", "**/tests.py"),
+)
 _LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|(^|/)go\.sum)$")
 _NOT_PATHS = r"and/or|ci/cd|i/o|ui/ux|read/write|n/a|e\.g|i\.e|(node|next|vue)\.js|\w+://.*|[\d.]+"
 _NO_NAME = (
@@ -63,6 +69,14 @@ def lies_in(path: str, folder: str) -> bool:
     return folder == "." or path == folder or path.startswith(f"{folder}/")
 
 
+def covers(pattern: str, path: str) -> bool:
+    """Whether a path lies in a folder or fits a glob."""
+    if not is_glob(pattern):
+        return lies_in(path, pattern)
+    glob = pattern.replace("**/", "*") if "/" in pattern else f"*/{pattern}"
+    return any(fnmatchcase(p, g) for p in (path, f"/{path}") for g in (glob, f"{glob}/*"))
+
+
 def named_paths(phrase: str, repository: Repository) -> Paths | None:
     """None unless every item of the list is a path."""
     paths: list[str] = []
@@ -77,6 +91,9 @@ def named_paths(phrase: str, repository: Repository) -> Paths | None:
                 return None
             paths += locks
             continue
+        if whole(r"tests?", word) and not whole(_FOLDER, noun) and (tests := _tests(repository)):
+            paths += tests
+            continue
         if noun.startswith("file") and (globs := _of_type(word, repository)):
             paths += globs
             continue
@@ -86,6 +103,20 @@ def named_paths(phrase: str, repository: Repository) -> Paths | None:
             return None
         paths += named or [word]
     return tuple(dict.fromkeys(paths))
+
+
+def _tests(repository: Repository) -> list[str]:
+    """Wherever this repository keeps tests: in folders of their own, or beside the code."""
+    folders, beside = set(), set()
+    for entry in repository.entries:
+        *above, name = entry.split("/")
+        depth = next((n for n, part in enumerate(above, 1) if part in TEST_FOLDERS), 0)
+        if depth:
+            folders.add("/".join(above[:depth]))
+        else:
+            beside.add(name)
+    used = [g for g in TEST_FILES if any(fnmatchcase(n, g.removeprefix("**/")) for n in beside)]
+    return [*sorted(folders), *used]
 
 
 def _of_type(word: str, repository: Repository) -> list[str]:
@@ -121,7 +152,7 @@ def _spelt_out(word: str, repository: Repository) -> list[str]:
 
 def _by_name(word: str, repository: Repository) -> list[str]:
     """A plain word is a path only if the repository has something of that name."""
-    if word in repository.entries:
+    if word in repository.entries and word != "migrations":
         return [word]
     for name in (word.lower(), _ALSO_CALLED.get(word.lower())):
         # "the README" is README.md, but "the parser" is more than parser.py.
@@ -132,5 +163,7 @@ def _by_name(word: str, repository: Repository) -> list[str]:
             or (entry.partition(".")[0].isupper() and entry.lower().partition(".")[0] == name)
         ]
         if found:
-            return sorted([entry for entry in found if "/" not in entry] or found)
+            # Each of a project's apps may have migrations.
+            top = [entry for entry in found if "/" not in entry and name != "migrations"]
+            return sorted(top or found)
     return []

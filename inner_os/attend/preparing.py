@@ -10,10 +10,10 @@ from attrs import frozen
 from inner_os.attend import recall
 from inner_os.attend.drafting import Drafting
 from inner_os.attend.handoffs import Handoff, past_handoffs, paths_aside
-from inner_os.attend.predicates import Run
+from inner_os.attend.model import ask_model
+from inner_os.attend.picks import AGENT, MODEL, passages, read_picks, with_picks
 from inner_os.attend.repository import Repository
-from inner_os.attend.second_opinion import ask_model
-from inner_os.attend.signals import Signal
+from inner_os.attend.shell import Run
 from inner_os.attend.sources import Source, gather
 from inner_os.decider.view import not_ahead
 from inner_os.errors import BadInput
@@ -28,8 +28,9 @@ class Prepared:
     out: Path
     past: list[Handoff]
     passed_over: list[str]
-    # Why a configured model added nothing, if it gave no valid answer.
-    model_fault: str | None
+    # Each background file's sentences that were read as description.
+    background: list[tuple[str, str]]
+    model_faults: list[str]
 
     def habits(self) -> list[str]:
         return recall.habits(self.past, self.drafting.draft, self.drafting.run.repository)
@@ -39,13 +40,13 @@ class Prepared:
         return recall.earlier_sharpenings(self.past, drafting.draft, drafting.run.repository)
 
     def warnings(self) -> list[str]:
-        faults = [f"the model added nothing: {self.model_fault}"] if self.model_fault else []
-        return [*self.drafting.warnings(), *faults]
+        return [*self.drafting.warnings(), *self.model_faults]
 
     def remarks(self) -> dict[str, Any]:
         sharpenings = [{"number": n, "text": t} for n, t in self.earlier_sharpenings().items()]
         return {
             "task": self.passed_over,
+            "background": [{"source": s, "text": text} for s, text in self.background],
             "warnings": self.warnings(),
             "recalled": {"boundaries": self.habits(), "sharpenings": sharpenings},
         }
@@ -54,6 +55,7 @@ class Prepared:
 def prepare(
     sources: list[Source],
     *,
+    signals: Path | None,
     out: Path,
     location: str,
     journal: Journal | None,
@@ -69,16 +71,20 @@ def prepare(
         raise BadInput(f"cannot write {out}: it is the journal")
     repository = Repository(Path.cwd())
     inferred = gather(sources, repository)
-    added: list[Signal] = []
-    fault = None
-    if model_configured():
-        added, fault = ask_model(sources, inferred.signals, journal, actor, start)
-    quoted = [signal.evidence for signal in added]
+    faults: list[str] = []
+    if signals:
+        among = passages(sources)
+        inferred = with_picks(inferred, read_picks(signals, among), AGENT, among, repository)
+    elif model_configured():
+        among = passages(sources)
+        picks, faults = ask_model(inferred, among, journal, actor, start)
+        inferred = with_picks(inferred, picks, MODEL, among, repository)
     run = Run(repository, start, paths_aside(repository, out, location))
     return Prepared(
-        Drafting([*inferred.signals, *added], run, scratch),
+        Drafting(inferred, run, scratch),
         out,
         past_handoffs(journal) if journal else [],
-        [words for words in inferred.passed_over if words not in quoted],
-        fault,
+        inferred.passed_over,
+        inferred.background,
+        faults,
     )

@@ -78,7 +78,7 @@ def candidate_kinds(handoffs: list[Handoff]) -> list[CandidateKind]:
     seen: dict[str, dict[int, tuple[str, str]]] = {}
     for index, handoff in enumerate(handoffs):
         for entry in _signals(handoff):
-            if entry["kind"] == Kind.EMERGENT:
+            if entry["kind"] == Kind.EMERGENT and not entry.get("background"):
                 for word in re.findall(r"[^\W\d_]{4,}", entry["evidence"].casefold()):
                     if word not in _COMMON.split():
                         stem = word.removesuffix("s")[:6]

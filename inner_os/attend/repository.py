@@ -3,8 +3,16 @@
 from __future__ import annotations
 
 import subprocess
+import sys
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+
+from inner_os.errors import BadInput
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise BadInput("attend and goals need a POSIX shell, so on Windows run them under WSL")
 
 
 def output(folder: Path, *command: str) -> str | None:
@@ -68,6 +76,18 @@ class Repository:
                 found.add(file)
                 file = file.rpartition("/")[0]
         return found
+
+    @cached_property
+    def shared_folder(self) -> Path | None:
+        """The .git that all worktrees of this repository have in common."""
+        found = self.git("rev-parse", "--git-common-dir")
+        return (self.root / found).resolve() if found else None
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        named = self.git("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
+        usual = (named.partition("/")[2], "main", "master", "trunk")
+        return next((name for name in usual if name in self.branches), None)
 
     def ignores(self, path: str) -> bool:
         sample = path.replace("*", "x")

@@ -13,7 +13,7 @@ from inner_os.attend.wording import AND, EXCEPT, IS, MUST, MUST_NOT, NEVER, Sett
 
 _CHANGES = r"(?:changes?|edits?|modifications?|work|writes?|diff|patch|scope|activity)"
 _VERB = (
-    r"(?:touch(?:ing)?|(?:hand-)?edit(?:ing)?|chang(?:e|ing)|modify(?:ing)?|alter(?:ing)?"
+    r"(?:touch(?:ing)?|edit(?:ing)?|chang(?:e|ing)|modify(?:ing)?|alter(?:ing)?"
     r"|updat(?:e|ing)"
     r"|(?:over|re)?writ(?:e|ing)|work(?:ing)?|refactor(?:ing)?|operat(?:e|ing)"
     r"|go(?:ing)? (?:near|into)|(?:go )?pok(?:e|ing) around"

@@ -6,8 +6,10 @@ from enum import StrEnum
 
 from attrs import evolve, frozen
 
+from inner_os.attend import checks
 from inner_os.attend.checks import Check
 
+INSTRUCTION, AT_THE_GATE = "the instruction", "an adjustment"
 PERMISSIONS = "the harness's permission system (deny rules, or a pre-action hook)"
 HUMAN_GATE = "the harness's permission prompts, with a person at the gate"
 SANDBOX = "the harness's sandbox and permission system"
@@ -42,6 +44,28 @@ class Signal:
     readings: tuple[str, ...] = ()
     evidence: str = ""
     source: str = ""
+    # Whether its source is a file that was not written for this run.
+    background: bool = False
+    # "the model" or "the agent", if the rules did not find it.
+    picked_by: str = ""
+
+
+def signal_for(check: Check) -> Signal:
+    """With the kind and velocity that go with the check."""
+    match check:
+        case checks.AtMost():
+            return Signal(Kind.BUDGET, check=check)
+        case checks.Unadded() | checks.OnBranch() | checks.OffBranch():
+            return Signal(Kind.SCOPE, check=check)
+        case checks.Exists() | checks.Contains() | checks.Changed() | checks.Committed():
+            return Signal(Kind.COMPLETION, check=check)
+    if isinstance(check, checks.ScopeCheck):
+        return Signal(Kind.SCOPE, check=check)
+    if isinstance(check, checks.CommandCheck):
+        return Signal(Kind.COMPLETION, check=check)
+    if isinstance(check, checks.ContentCheck | checks.CommitMessages):
+        return Signal(Kind.EMERGENT, check=check)
+    return Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, check)
 
 
 @frozen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Any, NamedTuple
 
 from inner_os.attend.inference import Inferred, infer
 from inner_os.attend.repository import Repository
+from inner_os.attend.signals import INSTRUCTION
 from inner_os.documents import read_document
 from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.syntax import parse
 
-INSTRUCTION = "the instruction"
+_AGENT_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_IMPORT = re.compile(r"(?m)^(?:- )?@(\S+\.md)[ \t]*$")
 _SYNTAXES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".toml": "toml"}
 
 
@@ -33,6 +36,26 @@ def read_text(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
+def agent_files(repository: Repository) -> list[Path]:
+    """Those from the root down to the working folder, and what they import with a line "@path"."""
+    folders = [repository.folder, *repository.folder.parents]
+    inside = [folder for folder in reversed(folders) if folder.is_relative_to(repository.root)]
+    waiting, found = [folder / name for folder in inside for name in _AGENT_FILES], []
+    for path in waiting:
+        # A link out of the repository could hand any file of the user's to a model.
+        if os.path.isfile(path) and repository.relative(path) and path.resolve() not in found:
+            found.append(path.resolve())
+            waiting += [path.parent / name for name in _IMPORT.findall(_agent_file(path))]
+    return [Path(os.path.relpath(path, repository.folder)) for path in found]
+
+
+def _agent_file(path: Path) -> str:
+    try:
+        return read_text(path)
+    except BadInput as error:
+        raise BadInput(f"{error}; --no-agent-files leaves it out") from None
+
+
 def read_sources(text: str, context: Sequence[Path], boundary_map: Path | None) -> list[Source]:
     if not text.strip() and not context and not boundary_map:
         raise BadInput("the instruction is empty; say what the run may do and when it is done")
@@ -40,7 +63,9 @@ def read_sources(text: str, context: Sequence[Path], boundary_map: Path | None) 
     sources = [Source(INSTRUCTION, text.encode(errors="replace").decode())]
     if boundary_map:
         sources.insert(0, Source(str(boundary_map), _map_as_prose(boundary_map)))
-    return sources + [Source(str(path), read_text(path), in_passing=True) for path in context]
+    # CLAUDE.md is often a copy of AGENTS.md.
+    names = {read_text(path): str(path) for path in context}
+    return sources + [Source(name, text, in_passing=True) for text, name in names.items()]
 
 
 def gather(sources: list[Source], repository: Repository) -> Inferred:
@@ -49,6 +74,8 @@ def gather(sources: list[Source], repository: Repository) -> Inferred:
         inferred = infer(source.text, source.name, repository, in_passing=source.in_passing)
         gathered.signals += dict.fromkeys(inferred.signals)
         gathered.passed_over += inferred.passed_over
+        gathered.requests += inferred.requests
+        gathered.background += inferred.background
     return gathered
 
 

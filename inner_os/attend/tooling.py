@@ -1,16 +1,20 @@
-"""A repository's own commands for testing, linting, building and checking types."""
+"""A repository's own commands: to test, lint, build and check types, and its backlog's checks."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 from inner_os.attend.repository import Repository
+from inner_os.attend.shell import Uncheckable
 from inner_os.documents import read_document
 from inner_os.errors import BadInput
+from inner_os.loop.intent import FILE_NAME
+from inner_os.loop.intent_file import read_intent
 
 _BY_MANIFEST = {
     "Cargo.toml": {"test": "cargo test", "build": "cargo build", "lint": "cargo clippy"},
@@ -26,6 +30,7 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 def own_command(repository: Repository, job: str) -> str | None:
     """`job` is "test", "lint", "build" or "typecheck". What the project spells out comes first."""
     root = repository.root
+    names = ("typecheck", "type-check") if job == "typecheck" else (job,)
     for name in (f"scripts/{job}", f"script/{job}", f"bin/{job}", job, f"run_{job}s"):
         for script in (name, f"{name}.sh"):
             if (root / script).is_file() and os.access(root / script, os.X_OK):
@@ -33,14 +38,37 @@ def own_command(repository: Repository, job: str) -> str | None:
     for file, runner in (("Makefile", "make"), ("makefile", "make"), ("justfile", "just")):
         if re.search(rf"^{job}\s*:(?!=)", _text(root / file), re.MULTILINE):
             return f"{runner} {job}"
-    if _has_node_script(root, job):
+    if script := next((name for name in names if _has_node_script(root, name)), ""):
         locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
         runner = next((name for lock, name in locks.items() if (root / lock).exists()), "npm")
-        return f"{runner} test" if job == "test" else f"{runner} run {job}"
+        return f"{runner} test" if job == "test" else f"{runner} run {script}"
     for manifest, commands in _BY_MANIFEST.items():
         if (root / manifest).exists() and job in commands:
             return commands[job]
     return _python_tests(repository) if job == "test" else None
+
+
+def backlog_condition(repository: Repository, item: str) -> tuple[str, str]:
+    """The item's own check, copied now. Its state is no use: only a person can close an item."""
+    folders = [repository.folder, *repository.folder.parents]
+    files = [f / FILE_NAME for f in folders if f.is_relative_to(repository.root)]
+    if not (file := next(filter(Path.exists, files), None)):
+        raise Uncheckable(f"there is no {FILE_NAME} here to give backlog/{item} a check")
+    try:
+        backlog = read_intent(file).backlog
+    except BadInput as error:
+        raise Uncheckable(f"{FILE_NAME} cannot be read: {error}") from None
+    stream, seen = f"backlog/{item}", set()
+    while stream not in seen and stream in backlog and (check := backlog[stream].check):
+        if check.kind == "backlog":
+            seen.add(stream)
+            stream = f"backlog/{check.subject}"
+            continue
+        command = check.subject if check.kind == "run" else f"test -e {shlex.quote(check.subject)}"
+        if (folder := repository.relative(file.parent)) not in (".", None):
+            command = f"cd {shlex.quote(f'./{folder}')} || exit; {command}"
+        return f"backlog/{item} is done: {check}", command
+    raise Uncheckable(f"{FILE_NAME} gives {stream} no file or command as its done_when")
 
 
 def _text(path: Path) -> str:

@@ -88,6 +88,9 @@ class Setting:
     previous: Signal | None = None
     # Whether the sentence has begun to say when the work is done.
     finishing: bool = False
+    # The whole sentence, with the heading or lead-in above it.
+    around: str = ""
+    background: bool = False
 
 
 Rule = Callable[[str, Setting], list[Signal] | None]

@@ -24,7 +24,7 @@ def test_the_docs_give_todays_figures(sample, name):
     counts = MEASURE["measure"](INSTRUCTIONS / f"{name}.yaml", sample)
     columns = ["instructions", "boundaries", "compiled", "left as a residual", "residual"]
     row = " | ".join(str(counts[key]) for key in (*columns, "out of scope", "missed", "wrong"))
-    assert f"| `{name}.yaml` | {row} |" in (ROOT / "docs" / "attend.md").read_text()
+    assert f"| `{name}.yaml` | {row} |" in (ROOT / "docs" / "apps" / "attend.md").read_text()
 
 
 def test_the_measure_notices_an_opposite_and_a_miss(sample):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 import sys
@@ -22,6 +23,14 @@ if TYPE_CHECKING:
 _FILE = click.Path(path_type=Path, readable=False)
 
 
+def _print_schema(ctx: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from inner_os.attend.picks import signals_schema
+
+        click.echo(json.dumps(signals_schema(), indent=2))
+        ctx.exit()
+
+
 @command(
     "attend",
     'attend "Only touch src/, done when the tests pass, at most 20 iterations"',
@@ -29,6 +38,17 @@ _FILE = click.Path(path_type=Path, readable=False)
 )
 @click.argument("text")
 @click.option("--context", multiple=True, type=_FILE, help="Background text to read too.")
+@click.option("--no-agent-files", is_flag=True, help="Do not read AGENTS.md and CLAUDE.md.")
+@click.option("--signals", type=_FILE, help="Checks that the coding agent picked, as JSON.")
+@click.option(
+    "--schema",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_schema,
+    help="Print the JSON Schema of --signals, with the catalogue of checks.",
+)
+@click.option("--all", "in_full", is_flag=True, help="Show every sentence and every command.")
 @click.option("--boundary-map", type=_FILE, help="Boundaries that were settled earlier.")
 @click.option("--out", type=_FILE, default="goals.json", show_default=True, help="The goals file.")
 @click.option("--add", multiple=True, metavar="TEXT", help="One more boundary.")
@@ -41,11 +61,15 @@ def attend(settings: Settings, text: str, out: Path, yes: bool, **given: Any) ->
     from inner_os.attend.handoffs import emit, trace
     from inner_os.attend.preparing import prepare
     from inner_os.attend.recall import candidate_kinds
-    from inner_os.attend.sources import read_sources
+    from inner_os.attend.repository import Repository, require_posix
+    from inner_os.attend.sources import agent_files, read_sources
     from inner_os.cli.attend.trace import show_draft
 
+    require_posix()
+    found = [] if given["no_agent_files"] else agent_files(Repository(Path.cwd()))
     prepared = prepare(
-        read_sources(text, given["context"], given["boundary_map"]),
+        read_sources(text, [*given["context"], *found], given["boundary_map"]),
+        signals=given["signals"],
         out=out,
         location=settings.location(),
         journal=None if settings.journal_is_missing() else settings.journal(),
@@ -56,7 +80,7 @@ def attend(settings: Settings, text: str, out: Path, yes: bool, **given: Any) ->
     drafting = prepared.drafting
     _adjust(drafting, given["add"], given["sharpen"], given["drop"])
     if not settings.as_json:
-        show_draft(prepared)
+        show_draft(prepared, in_full=given["in_full"])
     asks = not yes and not settings.as_json and sys.stdin.isatty() and sys.stdout.isatty()
     if asks and drafting.draft.numbered():
         from inner_os.cli.attend.gate import ask
@@ -106,6 +130,9 @@ def _conclude(outcome: str, prepared: Prepared) -> None:
     elif outcome == "draft":
         say(styled("draft: ", "yellow", bold=True), "nothing was written")
         hint("adjust it with --add, --drop or --sharpen, and confirm it with --yes")
+    elif not draft.conditions:
+        say(styled("nothing is guarded: ", "yellow", bold=True), f"{out} has no check")
+        hint(f"{len(draft.residuals)} accepted as unguarded; --sharpen turns one into a check")
     else:
         checks = counted(len({condition.command for condition in draft.conditions}), "check")
         accepted = f", with {len(draft.residuals)} accepted as unguarded" if draft.residuals else ""

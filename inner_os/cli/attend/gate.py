@@ -33,7 +33,10 @@ def ask(prepared: Prepared) -> bool:
     try:
         with _keys_one_by_one():
             while prepared.drafting.draft.numbered():
-                say("The guardrails are ready. How should they land?")
+                if prepared.drafting.draft.conditions:
+                    say("The guardrails are ready. How should they land?")
+                else:
+                    say("There is no check, so nothing would be guarded. What now?")
                 say(styled("  1 Confirm", bold=True), "  write them; what is unguarded stays so")
                 say(styled("  2 Adjust ", bold=True), "  add, drop or sharpen a boundary")
                 if _choice("1 or 2, then Enter (Esc writes nothing): ", "confirm", "adjust") == 0:

@@ -47,7 +47,9 @@ goals = command_group("goals", "Enforce the checks that `attend` wrote.", "goals
 def check(settings: Settings, file: Path, iteration: int, seconds: float) -> int:
     """Run every check once."""
     from inner_os.attend.checking import check_file
+    from inner_os.attend.repository import require_posix
 
+    require_posix()
     results, changed = check_file(file, iteration, seconds)
     ok = not changed and all(result.ok for result in results)
     if settings.as_json:
@@ -62,7 +64,8 @@ def check(settings: Settings, file: Path, iteration: int, seconds: float) -> int
         say(mark, result.goal.subject)
         for line in [] if result.ok else result.output.splitlines():
             hint(f"     {line}")
-    say(f"{sum(result.ok for result in results)} of {len(results)} hold")
+    held = f"{sum(result.ok for result in results)} of {len(results)} hold"
+    say(held if results else f"{file} has no check, so nothing is guarded")
     if changed:
         say(styled("changed: ", "red", bold=True), f"{file} is not what was confirmed")
         hint("if the change is yours, accept it with: inner-os goals install --settings PATH")
@@ -85,25 +88,44 @@ def hook(settings: Settings, file: Path, seconds: float, cap: int | None) -> Non
     "install",
     "goals install goals.json",
     "goals install goals.json --settings .claude/settings.local.json",
+    "goals install --skill",
     group=goals,
 )
 @_FILE
 @click.option("--settings", "target", type=_PATH, help="Merge the entry into this file.")
+@click.option("--skill", is_flag=True, help="Place the agent's skill in .claude/skills/attend.")
 @_TIMEOUT
 @_CAP
 def install(
-    settings: Settings, file: Path, target: Path | None, seconds: float, cap: int | None
+    settings: Settings,
+    file: Path,
+    target: Path | None,
+    skill: bool,
+    seconds: float,
+    cap: int | None,
 ) -> None:
     """Print the hook's settings entry, or merge it into a settings file."""
     from inner_os.attend import installing
+    from inner_os.attend.repository import Repository, require_posix
 
+    require_posix()
+    placed = {}
+    if skill:
+        path, written = installing.place_skill(Repository(Path.cwd()).root / ".claude" / "skills")
+        placed = {"skill": str(path)}
+        if not settings.as_json:
+            say(f"the skill is {'now' if written else 'already'} in {path}")
+        elif target is None:
+            print_json(placed | {"changed": written})
+        if target is None:
+            return
     if target is None:
         entry = installing.with_entry({}, installing.hook_entry(file, cap, seconds))
         click.echo(json.dumps(entry, indent=None if settings.as_json else 2))
         return
     changed = installing.install(file, target, cap, seconds)
     if settings.as_json:
-        print_json({"settings": str(target), "changed": changed})
+        print_json({"settings": str(target), "changed": changed} | placed)
     else:
         say(f"the hook for {file} is {'now' if changed else 'already'} in {target}")
         hint("start a new Claude Code session; take the entry out when the run is over")

@@ -1,0 +1,120 @@
+"""How the work is committed: the messages, what stays out, and the branch."""
+
+from __future__ import annotations
+
+import re
+
+from inner_os.attend.checks import Check, CommitMessages, NeverCommitted, OffBranch
+from inner_os.attend.paths import PATHS, named_paths
+from inner_os.attend.signals import Kind, Signal, Velocity, signal_for
+from inner_os.attend.wording import (
+    AND,
+    MUST,
+    MUST_NOT,
+    NEVER,
+    QUOTED,
+    Setting,
+    has,
+    unquoted,
+    whole,
+)
+
+_MESSAGES = (
+    r"(?:(?:all|every|each|your|the|git) ){0,3}commits?(?: messages?| subjects?| titles?)?"
+    r"(?: lines?)?"
+)
+_CONVENTIONAL = (
+    r"(?:the )?conventional[- ]commits?(?: (?:messages?|format|style|spec\w*|standard|convention))*"
+)
+_FOLLOW = r"(?:uses?|follows?|using|following|(?:adhere|conform|stick)s? to|be(?: in)?|are|in|with)"
+# What may follow as an illustration: ": `feat:`, `fix:`, etc".
+_EXAMPLES = rf"(?:[:,]? (?:e\.g\.,? |like |such as )?(?:(?:{QUOTED}|feat|fix|chore|docs|refactor|test|etc)[:,./]* ?)+)?"
+_IS_CONVENTIONAL = (
+    rf"(?:(?:{MUST} )?{_FOLLOW} |(?:write |format )?{_MESSAGES}(?: format| style)?:? (?:{MUST} )?(?:{_FOLLOW} )?)?"
+    rf"{_CONVENTIONAL}(?: (?:for|in) {_MESSAGES}| only| (?:is|are) (?:required|enforced))?{_EXAMPLES}"
+)
+_SUBJECT = (
+    r"(?:(?:the|all|each|every|your) )?(?:commit (?:message )?(?:subject|title|summary|header)s?(?: lines?)?"
+    r"|(?:first|subject) lines? of (?:the |each |a )?commit(?: messages?)?)"
+)
+_LIMIT = (
+    r"(?:(?P<below>under|below|(?:less|fewer|shorter) than|<)|to|at most|within|max(?:imum)?|<=|\u2264"
+    r"|no (?:more|longer) than|not exceed) ?(?P<most>\d{1,3}) (?:characters|chars)(?: or (?:less|fewer))?"
+)
+_TRAILER = (
+    r"[`\"']?(co-authored-by|signed-off-by):?[`\"']?(?: (?:lines?|trailers?|footers?|tags?))?"
+)
+_COMMIT = r"(?:commit(?:ting)?|check(?:ing)? in|stage)"
+_GIT = r"(?:git|version control|source control|the repo\w*|(?:the |your |any )?commits?)"
+_KEPT_OUT = (
+    rf"{NEVER} {_COMMIT}(?: or (?:push|{_COMMIT}))?:? (?:changes to )?(?P<what>.+?)(?: (?:to|into) {_GIT})?",
+    rf"(?P<what>.+?) (?:{MUST_NOT} (?:be|get)|(?:is|are) never) (?:committed|checked in)(?: to {_GIT})?",
+    rf"keep (?P<what>.+?) out of {_GIT}",
+)
+_PRIVATE = (
+    r"(?:(?:any|real|other|or|and) )*(?:secrets?|credentials?|(?:api |private )?keys|tokens|passwords"
+    r"|(?:build|generated) (?:artifacts|outputs?|files)|sensitive \w+)"
+)
+_OWN_BRANCH = (
+    rf"(?:{MUST} )?(?:(?:do (?:all |the |your )*)?work|commit|develop|start|make (?:all |your )*changes)"
+    r"(?: only)? (?:on|in|to|from) (?:an? |your )?(?:(?:new|feature|separate|fresh|topic|own) )+branch(?:es)?"
+    r"|(?:use|create|make) (?:an? )?(?:(?:new|feature|separate|fresh|topic) )+branch(?:es)?"
+    r"(?: first| for (?:this|the|your|all|each|every)(?: (?:work|changes?|tasks?))?)?|work on a branch"
+)
+
+
+def read_commits(clause: str, setting: Setting) -> list[Signal] | None:
+    check = _message_form(clause, setting) or _own_branch(clause, setting)
+    return [signal_for(check)] if check else _kept_out(clause, setting)
+
+
+def _message_form(clause: str, setting: Setting) -> Check | None:
+    # With an emoji or a ticket in front, it is some other form.
+    if whole(_IS_CONVENTIONAL, clause) and not has("gitmoji|emoji|ticket|jira", setting.around):
+        return CommitMessages(conventional=True)
+    start = r"(?:(?:start|begin)s? with|be prefixed with)"
+    found = whole(
+        rf"(?:{_MESSAGES} (?:{MUST} )?{start}|(?:prefix|start|begin) {_MESSAGES} with) "
+        rf"({QUOTED}|\[[\w-]+\]|[A-Z]+-\d+)",
+        clause,
+    )
+    # `<type>:` and `ABC-123` stand for something else.
+    if found and not re.search(r"[<{]|(?i:xxx|type|scope|ticket)|-123\b", found[1]):
+        return CommitMessages(prefix=unquoted(found[1]))
+    subject = _SUBJECT
+    if has("commits?", setting.around):
+        subject = rf"(?:{_SUBJECT}|(?:the )?(?:subject|first|summary)(?: lines?)?)"
+    if found := whole(rf"(?:keep |limit )?{subject}:? (?:{MUST} )?(?:be |stay )?{_LIMIT}", clause):
+        return CommitMessages(longest=max(int(found["most"]) - bool(found["below"]), 0))
+    found = whole(
+        rf"{NEVER}(?: add| include| use| put)?(?: an?y?)? {_TRAILER}(?: (?:in|to|on) {_MESSAGES})?",
+        clause,
+    )
+    return CommitMessages(without=found[1]) if found else None
+
+
+def _own_branch(clause: str, setting: Setting) -> Check | None:
+    repository = setting.repository
+    if not whole(_OWN_BRANCH, clause) or not (default := repository.default_branch):
+        return None
+    # On a branch already, "a new branch" may be that one or a further one.
+    is_new = has("new|fresh|separate|create", clause) and repository.branch != default
+    return None if is_new else OffBranch(default)
+
+
+def _kept_out(clause: str, setting: Setting) -> list[Signal] | None:
+    for found in filter(None, (whole(pattern, clause) for pattern in _KEPT_OUT)):
+        items = re.split(AND, found["what"])
+        named = [item for item in items if not whole(_PRIVATE, item)]
+        if not named or not all(whole(PATHS, item) for item in named):
+            continue
+        # Folders that git ignores are often not there yet.
+        spelt = re.sub(r"`?\b(node_modules|__pycache__)\b/?`?", r"**/\1/**", ", ".join(named))
+        if not (paths := named_paths(spelt, setting.repository)):
+            continue
+        signals = [signal_for(NeverCommitted(paths))]
+        if len(named) < len(items):
+            reason = "only the named files are checked, and not what other files hold"
+            signals.append(Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, reason=reason))
+        return signals
+    return None

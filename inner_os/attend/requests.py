@@ -1,0 +1,62 @@
+"""What the task asks for, as far as a boundary could stand in its way."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+from attrs import frozen
+
+from inner_os.attend.checks import Paths
+from inner_os.attend.clauses import tidied
+from inner_os.attend.paths import Outside, named_paths
+from inner_os.attend.repository import Repository
+from inner_os.attend.wording import has, masked
+
+ADDS = r"add(?:ing)?|creat(?:e|ing)|writ(?:e|ing)|generate|new"
+REMOVES = r"delet(?:e|ing)|remov(?:e|ing)|renam(?:e|ing)|mov(?:e|ing)|drop|get rid of"
+LEAVE = r"(?:is|are) (?:fine|ok|okay|allowed)|may|can|feel free|exceptions?"
+_EDITS = (
+    r"updat(?:e|ing)|edit(?:ing)?|chang(?:e|ing)|modify|bump|regenerate|rewrite|extend|adjust"
+    r"|document|record|note|mention|put|save|append|register|replace|set"
+)
+_WRITES = rf"{ADDS}|{REMOVES}|{_EDITS}"
+_PATH = (
+    r"(?P<path>[^\s,]*[/.][^\s,]+|[^\s,]+/|tests?|readme|changelog|docs|documentation|migrations?)"
+)
+_OBJECT = re.compile(
+    rf"(?i)\b(?:{_WRITES}|and) (?:(?:an?|the|some|new|unit|regression|existing|one|more) )*{_PATH}"
+    r"(?= (?:for|to|that|which|covering|in|under|and|with|as|if|so|is|are|cases?|files?|entry"
+    r"|accordingly)\b|,|$)"
+)
+_PLACE = re.compile(rf"(?i)\b(?:to|in|into|under|at) (?:the )?{_PATH}(?![\w/])")
+_REFERENCE = re.compile(
+    r"(?i)\b(?:\w+ed|shown|given|written|as|like|link|refer\w*) (?:in|at|to) \S+"
+)
+
+
+@frozen
+class Request:
+    """A clause of the task. It changes its `objects`, and may change its `places`."""
+
+    text: str
+    objects: Paths
+    places: Paths
+
+    def says(self, words: str) -> bool:
+        return has(words, self.text)
+
+
+def read_request(text: str, repository: Repository) -> Request:
+    clause = _REFERENCE.sub("", tidied(masked(text)))
+
+    def named(pattern: re.Pattern[str]) -> Paths:
+        paths: list[str] = []
+        for found in pattern.finditer(clause) if has(f"{_WRITES}|{LEAVE}", clause) else ():
+            with suppress(Outside):
+                paths += named_paths(found["path"], repository) or ()
+        return tuple(paths)
+
+    objects, places = named(_OBJECT), named(_PLACE)
+    # "Add tests to src/api" says where they go.
+    return Request(text, () if places else objects, places)
