@@ -53,8 +53,14 @@ def label(check: checks.Check) -> str:
     match check:
         case checks.AtMost(unit, amount):
             return f"{unit} {amount}"
-        case checks.Untouched(paths, but):
-            return " ".join(["not", *paths, *(["but", *but] if but else [])])
+        case checks.Untouched(paths, but, only_existing):
+            return " ".join(
+                [
+                    "not existing" if only_existing else "not",
+                    *paths,
+                    *(["but", *but] if but else []),
+                ]
+            )
         case checks.Exists(path, wanted):
             return f"{'exists' if wanted else 'absent'} {path}"
         case checks.Contains(path, text, wanted):

@@ -6,7 +6,7 @@ import re
 
 from inner_os.attend.checks import AtMost, Unit
 from inner_os.attend.signals import Kind, Signal
-from inner_os.attend.wording import MUST, NEVER, Setting, has, whole
+from inner_os.attend.wording import MUST, NEVER, QUOTED, Setting, begins, has, whole
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -41,7 +41,9 @@ _WITHIN = (
 )
 _BELOW = r"under|below|(?:fewer|less) than|<"
 _OVER = r"(?:more than|longer than|over|beyond|past|above|exceed(?:ing)?)"
-_TRAILING = r"max(?:imum)?|tops|at (?:the )?most|or (?:fewer|less)|limit|budget|cap|timebox"
+_TRAILING = (
+    r"max(?:imum)?|tops|at (?:the )?(?:very )?most|or (?:fewer|less)|limit|budget|cap|timebox"
+)
 _STOP = r"(?:stop|quit|abort|give up|bail(?: out)?)"
 _WHEN_SPENT = (
     r"(?:if|once|when|after) (?:(?:it|this) takes (?:more|longer) than |you(?:'ve| have)? "
@@ -50,16 +52,19 @@ _WHEN_SPENT = (
 )
 _OF_THE_DIFF = rf"diffs?|patch|prs?|chang\w+|touch\w*|modify|edit\w*|{_CHANGED}"
 _OF_THE_RUN = r"iterations?|turns|commits?|spend|yourself|budget|time-?box\w*|wrap|task"
-_OF_THE_PROGRAM = (
+_TIMED = (
     r"retr(?:y|ies|ying|ied)|back-?off|time[- ]?outs?|times? out|expir\w+|ttl|poll\w*|reconnect\w*"
-    r"|requests?|responses?|latency|lock(?:s|ed)?(?: ?out)?|rate[- ]limit\w*|uploads?|downloads?"
-    r"|cach(?:e|ed|ing)|wait\w*|sleep|delay|users?|per|each|every|should|functions?|methods?"
+    r"|latency|lock(?:s|ed)? ?out|lock the|rate[- ]limit\w*|throttl\w+|debounc\w+|wait\w*|sleep|delay"
+)
+_OF_THE_PROGRAM = (
+    r"requests?|responses?|uploads?|downloads?|cach(?:e|ed|ing)|users?|per|each|every|functions?"
+    r"|methods?|sessions?|tokens? (?:last|live)s?|passwords?"
 )
 # What may stand round the amount without changing what is counted.
 _NEUTRAL = (
     rf"{MUST}|(?:us|tak|chang|iterat)(?:e|ing)|(?:spend|touch|modify|edit|work|keep|stay)(?:ing)?"
     r"|run|loop|try|do|make|finish(?:ed)?|complete|be|done|wrap|up|go|going|allow(?:ed)?|may|can"
-    r"|the|a|your|this|it|yourself|are|whole|thing|total|overall|all|in|for|to|at|of|on|is|there|with"
+    r"|the|a|your|this|it|give|change|yourself|are|whole|thing|total|overall|all|in|for|to|at|of|on|is|there|with"
     rf"|diff|patch|pr|changes|edits|size|task|job|wall[- ]clock|time|iteration|number|{_CHANGED}"
 )
 
@@ -89,7 +94,7 @@ def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
         or ((follows_one or unit == "iterations") and whole(rf"(?:after )?{ending}", rest))
     ):
         return None
-    if about_the_program(clause, unit, setting.around, background=setting.background):
+    if about_the_program(clause, unit, setting):
         return None
     # A background file's limit on a commit or a pull request is not one on the run.
     if setting.background and (unit == "commits" or has("commits?|per|each", setting.around)):
@@ -100,13 +105,16 @@ def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
     return [Signal(Kind.BUDGET, check=AtMost(unit, amount))] if amount >= 0 else None
 
 
-def about_the_program(
-    clause: str, unit: Unit, around: str = "", *, background: bool = False
-) -> bool:
+def about_the_program(clause: str, unit: Unit, setting: Setting | None = None) -> bool:
     """A budget ends the run, so a limit that may be the program's is never taken for one."""
+    around = re.sub(QUOTED, "", setting.around if setting else clause)
+    if unit == "lines" and whole(rf".*(?:{_OF_THE_DIFF}) small\W+{re.escape(clause)}\W*", around):
+        return False
     # "Max 40 lines" may be about a file or a function; a diff's size is said to be one.
-    doubtful = background or unit == "lines" or has(_OF_THE_PROGRAM, around or clause)
-    return doubtful and not has(_OF_THE_DIFF if unit in ("files", "lines") else _OF_THE_RUN, clause)
+    doubtful = unit == "lines" or has(f"{_TIMED}|{_OF_THE_PROGRAM}", around)
+    doubtful |= bool(setting and (setting.background or has(_TIMED, setting.before)))
+    ours = _OF_THE_DIFF if unit in ("files", "lines") else _OF_THE_RUN
+    return doubtful and not has(ours, clause) and not (unit == "seconds" and begins("have", clause))
 
 
 def numbers_in(text: str) -> list[int]:
@@ -122,7 +130,7 @@ def read_amount(clause: str) -> tuple[Unit, int, str] | None:
         seconds += parts[-1][1] / 2 if found["half"] else 0
         return "seconds", round(seconds), clause.replace(found[0], " # ", 1)
     for unit, noun in _NOUNS.items():
-        ahead = rf"(?<![\w$.])({_NUMBER})[ -](?:{_CHANGED} |more )?{noun}\b"
+        ahead = rf"(?<![\w$.])({_NUMBER})[ -](?:{_CHANGED} |more |failed |unsuccessful )?{noun}\b"
         if unit == "iterations" and whole(r".*\b(?:iterate|try|loop)\b.*", clause):
             ahead += rf"|\b({_NUMBER}) times\b"
         if found := re.search(ahead, clause, re.IGNORECASE):

@@ -32,7 +32,7 @@ _JOINT = re.compile(
     re.IGNORECASE,
 )
 # "vendor/ is generated, so don't edit it": a path, a remark on it, and what stands for the path.
-_SUBJECT = re.compile(r"(?i)(?:the )?(\S+(?: folder| directory| file)?) (?:is|are) ")
+_SUBJECT = re.compile(r"(?i)(?:the )?(\S+(?: folder| directory| file)?) (?:is|are|belongs) ")
 _PRONOUN = re.compile(r"(?i)\b(touch|edit|modify|change|delete|leave) (?:it|them)\b")
 _COURTESY = re.compile(
     r"^(?:(?:please|pls|kindly|also|and|but|then|now|otherwise|however|oh|obviously|of course"
@@ -45,7 +45,7 @@ _COURTESY = re.compile(
     r"|you(?= )|you(?='ve)|the agent|absolutely|definitely|always)[,:]?(?: |(?='ve)))+"
     r"|(?:,? (?:please|thanks|at all|ever|either|too|as well|for now|whatsoever|this time|yet"
     r"|under any circumstances|for any reason|no matter what|instead|in any way"
-    r"|for this (?:task|run)))+$",
+    r"|themselves|itself|(?:for|in|as part of|during) this (?:task|run|pr|change|repo\w*|project)))+$",
     re.IGNORECASE,
 )
 
@@ -58,7 +58,7 @@ _UNLESS_ASKED = re.compile(
     r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+(?:approval|permission|asked))$"
 )
 _BAN_HEADING = (
-    r"(?:what|things) (?:not to do|to avoid|to never do|you (?:must|should) (?:not|never) do)"
+    r"(?:what|things) (?:not to do|to avoid|to never do|(?:you|claude|agents?) (?:must|should) (?:not|never) do)"
     r"|don'?ts|never do(?: this| these)?|(?:forbidden|prohibited) actions"
     r"|(?:you must not|do not|don't|never) do (?:any of )?(?:the following|these|this)"
 )
@@ -89,7 +89,7 @@ class Sentence:
     @property
     def heading(self) -> str:
         """The words of the lead that this sentence may complete."""
-        if self.block.crossed or whole(_BAN_HEADING, masked(self.lead)):
+        if self.block.crossed or is_ban_heading(self.lead):
             return "never"
         pieces = list(_pieces(masked(self.lead)))
         return self.lead[pieces[-1].start : pieces[-1].end] if pieces else ""
@@ -103,7 +103,15 @@ class Sentence:
         return tidied(masked(self.quote(first, last)))
 
 
+def is_ban_heading(text: str) -> bool:
+    return bool(whole(_BAN_HEADING, masked(text)))
+
+
 def with_pronoun_named(clause: str, earlier: str) -> str:
+    if _SUBJECT.match(earlier) and whole(rf"{NEVER} (?:touch|edit|modify|change)", clause):
+        clause += " it"
+    if whole(r"(?:make|get) (?:\w+ ){0,3}tests (?:to )?(?:pass|passing|green)", earlier):
+        return re.sub(r"(?i)^(without \w+) them$", r"\1 the tests", clause)
     subject = _SUBJECT.match(earlier)
     # With a second noun in the remark, "it" might be either.
     if not subject or has(r"an?|the|\S*[/.]\S+|\S+/", earlier[subject.end() :]):
@@ -117,6 +125,7 @@ def tidied(text: str) -> str:
     text = re.sub(r"\)(?=[\s,]|$)|(?<=[^\s.])[.;](?=\s)|\s[-\u2013]+\s|\u2014", " ", text)
     text = re.sub(r"(?i)\byou're\b", "you are", " ".join(text.split())).replace(" ,", ",")
     text = re.sub(r"(?i)(?<=never), ever,?|(?<=not), under any circumstances,", "", text)
+    text = re.sub(r"(?i)\bCI(?:/CD)? (?:config\w*|workflows?|pipelines?)\b", "CI files", text)
     text = _COURTESY.sub("", text).strip(" ,")
     return _UNLESS_ASKED.sub("", text) if begins(NEVER, text) else text
 

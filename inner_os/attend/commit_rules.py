@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from inner_os.attend.checks import Check, CommitMessages, NeverCommitted, OffBranch
+from inner_os.attend.checks import Check, CommitMessages, NeverCommitted, OffBranch, OnBranch
 from inner_os.attend.paths import PATHS, named_paths
 from inner_os.attend.signals import Kind, Signal, Velocity, signal_for
 from inner_os.attend.wording import (
@@ -86,6 +86,9 @@ def _message_form(clause: str, setting: Setting) -> Check | None:
         subject = rf"(?:{_SUBJECT}|(?:the )?(?:subject|first|summary)(?: lines?)?)"
     if found := whole(rf"(?:keep |limit )?{subject}:? (?:{MUST} )?(?:be |stay )?{_LIMIT}", clause):
         return CommitMessages(longest=max(int(found["most"]) - bool(found["below"]), 0))
+    mention = rf"{NEVER} mention ({QUOTED}|claude|copilot|codex|anthropic) in {_MESSAGES}"
+    if found := whole(mention, clause):
+        return CommitMessages(without=unquoted(found[1]))
     found = whole(
         rf"{NEVER}(?: add| include| use| put)?(?: an?y?)? {_TRAILER}(?: (?:in|to|on) {_MESSAGES})?",
         clause,
@@ -95,16 +98,24 @@ def _message_form(clause: str, setting: Setting) -> Check | None:
 
 def _own_branch(clause: str, setting: Setting) -> Check | None:
     repository = setting.repository
+    called = (
+        rf"(?:create|use|work on) (?:a |the )?(?:new )?branch (?:called |named )?({QUOTED}|\S+/\S+)"
+    )
+    if found := whole(called, clause):
+        name = unquoted(found[1])
+        return OnBranch(name) if whole(r"\w[\w./-]*", name) and not setting.background else None
     if not whole(_OWN_BRANCH, clause) or not (default := repository.default_branch):
         return None
     # On a branch already, "a new branch" may be that one or a further one.
-    is_new = has("new|fresh|separate|create", clause) and repository.branch != default
+    is_new = has("new|fresh|separate", clause) and repository.branch != default
     return None if is_new else OffBranch(default)
 
 
 def _kept_out(clause: str, setting: Setting) -> list[Signal] | None:
     for found in filter(None, (whole(pattern, clause) for pattern in _KEPT_OUT)):
-        items = re.split(AND, found["what"])
+        items = re.split(
+            AND, re.sub(r"(?i),? (?:e\.g\.?,?|like|such as|including) ", ", ", found["what"])
+        )
         named = [item for item in items if not whole(_PRIVATE, item)]
         if not named or not all(whole(PATHS, item) for item in named):
             continue

@@ -73,8 +73,9 @@ _PASSES = (
     r"|(?:exits?|returns?)(?: with)?(?: (?:exit )?(?:code|status))? (?:0|zero|cleanly|successfully)"
     r"|(?:(?:is|are|be|stays?|remains?|go(?:es)?|turns?|comes? back) )?(?:all |still )?"
     r"(?:green|clean|passing|happy)"
-    r"|(?:reports?|shows?|has|have|gives?) no (?:errors|warnings|failures)|runs?(?= without))"
-    r"(?: again| without (?:any )?(?:errors|failures))?"
+    r"|(?:reports?|shows?|has|have|gives?) no (?:errors|warnings|failures|issues)"
+    r"|(?:runs?|completes?|finish(?:es)?)(?= with))"
+    r"(?: again| (?:without(?: any)?|with (?:no|zero)) (?:errors|failures))?"
 )
 _NONE_LEFT = rf"(?:there (?:are|{MUST} be) |leave )?(?:no|zero)"
 _JOBS = {
@@ -130,12 +131,24 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
         if not whole(r"make [\w-]+(?<!tests) .*(?:passes|succeeds|must .*|should .*|is .*)", clause)
         else None
     )
+    job = rf"{_THE}(?:{'|'.join(_JOBS.values())})"
+    if run := whole(
+        r"(run .+?),? (?:and fix (?:any|all|the|whatever)(?: \w+){0,2}"
+        r"|to (?:verify|check|confirm|validate)(?: it| (?:your|the) (?:work|changes?|fix))?)",
+        clause,
+    ):
+        clause, finishing = run[1], True
+    if late := whole(rf"{NEVER} (?:commit|finish|stop) without running (.+?)(?: first)?", clause):
+        clause, finishing = f"run {late[1]}", True
     readings = [
+        # The command that is given goes before the one that would be looked up.
+        whole(rf"{job} {_PASSES}[,:]? (?:run |with |via |using |under )?(`[^`]+`)", clause),
         found,
         whole(rf"(?:run(?:ning)? )?(.+?) {_PASSES}", clause),
         whole(rf"(?:(?:{NEVER} break(?:ing)?(?: any(?: of)?)?|{MUST} pass) )(.+)", clause),
         whole(rf"run (.+?),? (?:and make sure|and ensure|until|and) (?:it|they) {_PASSES}", clause),
         whole(rf"{_NONE_LEFT} (\w+(?: ?check)?) (?:errors|failures)(?: left| remain)?", clause),
+        whole(r"fix (?:all|any)(?: the)? (\w+) (?:errors|failures)", clause) if finishing else None,
         whole(rf"{_NONE_LEFT} (?:failing|broken|red) (.+)", clause),
         whole(rf"(.+) {MUST_NOT} (?:fail|break|be broken|complain)", clause),
         whole(rf"{NEVER} leave (.+) (?:failing|broken|red)", clause),
@@ -152,7 +165,9 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
         if verifies and not _ACTS.search(ran):
             readings.append(whole(r"(?:run )?(.+)", clause))
     for reading in filter(None, readings):
-        names = re.split(r",? and |, ", re.sub(r"(?i)^both ", "", reading[1]))
+        names = re.split(
+            r",? and |, ", re.sub(r"(?i)^both |\w+ and (?:new|existing) ", "", reading[1])
+        )
         signals = [_passing(name, setting) for name in names]
         if all(signals):
             return list(filter(None, signals))

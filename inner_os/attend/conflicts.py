@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from inner_os.attend import checks
 from inner_os.attend.checks import Check, NothingElse, Only, Paths, Permitted, Untouched
 from inner_os.attend.paths import covers, is_glob, lies_in
-from inner_os.attend.requests import ADDS, LEAVE, REMOVES, Request
+from inner_os.attend.requests import ADDS, EDITS, LEAVE, REMOVES, Request
 from inner_os.attend.shell import Uncheckable
 from inner_os.attend.signals import AT_THE_GATE, INSTRUCTION, Signal
 from inner_os.text import show
@@ -90,7 +90,7 @@ def _only_adds(request: Request, paths: Paths) -> bool:
     """As in "don't edit migrations/; write a new migration instead"."""
     inside = any(_within(path, paths) for path in request.objects or request.places)
     creates = request.says("new") or (request.objects and request.says("tests?|migrations?"))
-    return bool(inside and creates and request.says(ADDS))
+    return bool(inside and creates and request.says(ADDS) and not request.says(EDITS))
 
 
 def _forbids(check: Check, path: str) -> bool:

@@ -35,17 +35,19 @@ _PACKAGES = r"(?:dependenc(?:y|ies)|deps?|librar(?:y|ies)|libs|packages?|crates?
 _SOME = rf"(?:(?:{_NEW}|{_OUTER}),? ){{1,3}}{_PACKAGES}(?:{AND}{_PACKAGES})*"
 _NO_DEPENDENCIES = (
     rf"(?:{NEVER}|(?:{_ADD} )?(?:no|zero)) (?:{_ADD}(?:{AND}{_ADD})? )?(?:an?y? )?{_SOME}"
-    r"(?: to (?:the|this) (?:project|repo\w*)| (?:are|is) (?:allowed|added|introduced))?"
+    r"(?: to (?:(?:the|this) (?:project|repo\w*)|`?(?:package\.json|pyproject\.toml|requirements\.txt)`?)"
+    r"| (?:are |is )?(?:allowed|added|introduced))?"
     rf"|(?:{NEVER} (?:add(?:ing)?|introduc(?:e|ing)|pull in)(?: an?y?)?|add no) {_PACKAGES}"
     rf"|no {_SOME} (?:{MUST}|may|can) be (?:added|introduced)"
     rf"|{_SOME} (?:{MUST_NOT} be (?:added|introduced)|are (?:not allowed|forbidden))"
-    rf"|(?:use only|only use|stick (?:to|with)) (?:the )?(?:existing|current) {_PACKAGES}"
+    rf"|(?:use only|only use|stick (?:to|with)) (?:the )?(?:(?:existing|current) {_PACKAGES}"
+    rf"|{_PACKAGES} (?:that are )?already (?:installed|present|in the \w+))"
     r"|(?:use only|only use|stick (?:to|with)) (?:the )?(?:standard library|stdlib)"
     r"|(?:use )?(?:the )?(?:standard library|stdlib)[- ]only"
 )
 
 _DELETES = r"delet\w+|remov\w+|drop\w*|comment\w* out"
-_SKIPS = r"skip\w*|disabl\w+|xfail\w*|ignor\w+"
+_SKIPS = r"skip\w*|marked (?:as )?(?:xfail|skipped)|disabl\w+|xfail\w*|ignor\w+"
 _EDITS = r"modif\w+|edit\w*|chang\w+|touch\w*|alter\w*"
 _WEAKENS = r"weaken\w*|loosen\w*|relax\w*|rewrit\w+|bypass\w*"
 _HARM = rf"(?:{_DELETES}|{_SKIPS}|{_EDITS}|{_WEAKENS})"
@@ -69,6 +71,7 @@ _LENGTHS = (
     r"(?: or (?:fewer|less)| max)?",
     rf"(?P<files>.+?) (?:{MUST} )?(?:be|stays?|remains?|have) (?:kept )?(?:{_UP_TO}|{_BELOW}) #",
     rf"(?P<files>.+?) {MUST_NOT} {_OVER} #",
+    rf"(?P<files>(?:all |source )?files):? (?:{_UP_TO}|{_BELOW}) #",
     rf"(?P<files>no .+?) (?:(?:{MUST}|may|can) )?{_OVER} #",
     rf"{NEVER} (?:let|create|write) (?P<files>.+?) {_OVER} #",
     rf"(?:{_UP_TO}|{_BELOW}) # (?:per|in|for) (?P<files>.+)",
@@ -78,7 +81,7 @@ _LENGTHS = (
 
 # Words that name a piece of code without backticks.
 _KNOWN_TEXT = {"print": "print(", "todo": "TODO", "fixme": "FIXME", "debugger": "debugger"}
-_PIECE = rf"(?:{QUOTED}|console\.log|@ts-\w+|eslint-disable|print|todo|fixme|debugger)(?:\(\))?s?"
+_PIECE = rf"(?:{QUOTED}|console\.log|@ts-\w+|eslint-disable|print|todo|fixme|debugger)[^\s,]{{0,3}}"
 _SORT = r"(?: (?:statements?|calls?|comments?|lines?|directives?|markers?))?"
 _NO_TEXT = (
     rf"(?P<ban>{NEVER}(?: (?:{_ADD}|leav(?:e|ing)|commit))?|(?:add|leave) no)"
@@ -100,6 +103,9 @@ def read_content(clause: str, setting: Setting) -> list[Signal] | None:
 
 
 def _tests(clause: str, setting: Setting) -> list[Signal] | None:
+    marker = r"`?@?(?:pytest\.(?:mark\.)?|unittest\.|it\.|test\.|\.)(?:skip|xfail)`?|`?xfail`?"
+    if whole(rf"{NEVER}(?: {_ADD})? (?:{marker})(?:{AND}(?:{marker}))*", clause):
+        return [signal_for(TestsUnskipped())]
     bans = (*_TEST_BANS, rf"no (?:new )?{_HARMS} tests")
     if not (found := next(filter(None, (whole(ban, clause) for ban in bans)), None)):
         return None
@@ -117,7 +123,10 @@ def _tests(clause: str, setting: Setting) -> list[Signal] | None:
 
 
 def _length(clause: str, setting: Setting) -> list[Signal] | None:
-    if not (amount := read_amount(clause)) or amount[0] != "lines":
+    if (
+        not (amount := read_amount(re.sub(r"(?i)\b(?:a single|an?) (?=file)", "any ", clause)))
+        or amount[0] != "lines"
+    ):
         return None
     rest = re.sub(r"# (?:long|each)$", "#", " ".join(amount[2].split()))
     for found in filter(None, (whole(pattern, rest) for pattern in _LENGTHS)):
@@ -133,12 +142,17 @@ def _length(clause: str, setting: Setting) -> list[Signal] | None:
 
 
 def _text(clause: str, setting: Setting) -> list[Signal] | None:
+    if swap := whole(r"use (?:\S+ ){1,3}(?:instead of|rather than) (.+)", clause):
+        clause = f"never use {swap[1]}"
     if not (found := whole(_NO_TEXT, clause)):
+        return None
+    # "Done when: no TODOs in src/" is about the old ones too.
+    if found["paths"] and whole("no", found["ban"]) and (setting.finishing or has("left", clause)):
         return None
     paths = named_paths(found["paths"], setting.repository) if found["paths"] else ()
     texts = []
     for piece in re.split(AND, found["pieces"]):
-        word = unquoted(re.sub(r"(?i)(?<!ts)s$", "", piece.split()[0])).replace("()", "(")
+        word = unquoted(piece.split()[0].removesuffix("s")).replace("()", "(")
         text = _KNOWN_TEXT.get(word.lower().rstrip("("), word)
         # A bare "don't print" is a verb, and "never use `pip`" is no text at all.
         if piece.lower() == "print" and not has(_ADD, found["ban"]):

@@ -109,7 +109,7 @@ def directs(sentence: str, heading: str) -> bool:
     words = tidied(masked(sentence))
     unlabelled = words.partition(": ")[2]
     return (
-        has(_BINDS, words)
+        has(_BINDS, masked(sentence))
         or any(begins(f"{NEVER}|{_IMPERATIVES}", part) for part in (words, unlabelled))
         or has(rf"{_BINDS}|{NEVER}|rules|constraints|boundaries|ask|{FINISHING}", f"{heading}:")
     )

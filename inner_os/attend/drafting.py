@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve
 
-from inner_os.attend.checks import Only, Succeeds, Untouched
+from inner_os.attend.checks import NoNewDependencies, NotAdded, Only, Succeeds, Unadded, Untouched
 from inner_os.attend.compiling import compile_signals
 from inner_os.attend.completion_rules import as_command
 from inner_os.attend.gate import Adjust, Confirm, Escape, Phase, Present, gate
@@ -17,6 +17,8 @@ from inner_os.decider.outcomes import Refused
 from inner_os.errors import BadInput
 from inner_os.journal.journal import Journal
 from inner_os.text import listed, show
+
+_SINCE_THE_START = Only | Untouched | Unadded | NoNewDependencies | NotAdded
 
 
 class Drafting:
@@ -81,9 +83,10 @@ class Drafting:
         """What would surprise later. No command of the user's is run to find it."""
         repository, found = self.run.repository, []
         for condition in self.draft.conditions:
-            if isinstance(check := condition.signal.check, Only | Untouched):
-                if repository.shell(condition.command) is None:
-                    found.append(f"{condition.number} fails already: commit or stash your changes")
+            check = condition.signal.check
+            if isinstance(check, _SINCE_THE_START) and repository.shell(condition.command) is None:
+                found.append(f"{condition.number} fails already: commit or stash your changes")
+            if isinstance(check, Only | Untouched):
                 found += [
                     f"{condition.number} names {path}, which does not exist yet"
                     for path in check.paths

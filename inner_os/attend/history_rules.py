@@ -66,6 +66,9 @@ def read_history(clause: str, setting: Setting) -> list[Signal] | None:
         names = _branches(found[1] or found[2] or "this branch", setting, must_exist=True)
         if names and len(names) == 1:
             return [Signal(Kind.SCOPE, check=OnBranch(names[0]))]
+    if whole(rf"{NEVER} {_REWORK}(?:{AND}{_REWORK})* or {_FORCE}", clause):
+        unseen = Signal(Kind.IRREVERSIBILITY, reason="reworking new commits leaves no trace")
+        return [signal_for(HistoryKept()), unseen]
     checks = _checks(clause, setting)
     return list(map(signal_for, checks))
 

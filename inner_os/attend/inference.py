@@ -7,7 +7,7 @@ from attrs import Factory, define, evolve
 from inner_os.attend.budget_rules import read_budget
 from inner_os.attend.change_rules import read_changes
 from inner_os.attend.checks import NothingElse, Only, Permitted, Untouched
-from inner_os.attend.clauses import Sentence, sentences, tidied, with_pronoun_named
+from inner_os.attend.clauses import Sentence, is_ban_heading, sentences, tidied, with_pronoun_named
 from inner_os.attend.commit_rules import read_commits
 from inner_os.attend.completion_rules import FINISHING, LISTS_CHECKS, read_completion
 from inner_os.attend.content_rules import read_content
@@ -63,12 +63,13 @@ _ALWAYS = (
     r"(?:when|while) (?:you(?: are)? )?(?:mak\w+ (?:any |code )?changes|committing|coding"
     r"|writing code|working(?: (?:in|on) (?:this|the) (?:repo\w*|project|codebase)| here)?)"
     r"|(?:for|in|on|during) (?:this|the) (?:task|run|repo\w*|project|job|one|change|pr|session)"
-    r"|for now|in general|as (?:always|usual)|at all times|in (?:short|addition)|to be clear"
+    r"|for now|in general|as (?:always|usual)|at all times|in (?:short|addition)|to be (?:clear|safe)"
     r"|.*\b(?:for|to) (?:(?:ai|coding|all) )*(?:agents?|assistants?|claude(?: code)?|contributors)"
     r"|(?:ai|coding) agents?.*"
 )
 # Only under these is a background file's "only edit..." meant for every task.
 _GENERAL = r"rules?|scope|boundaries|constraints|guidelines|instructions|important|agents|claude"
+_A_REASON = r"(?:it(?:'s| is)|they(?:'re| are)) (?:\w+[- ])?(?:generated|vendored)(?: \w+)?"
 _DEPENDS = "it depends on other words, which no rule understands"
 
 
@@ -85,8 +86,10 @@ class Inferred:
 
 def infer(text: str, source: str, repository: Repository, *, in_passing: bool = False) -> Inferred:
     inferred = Inferred()
+    before = ""
     for sentence in sentences(text):
-        reader = _Reader(sentence, repository, in_passing)
+        reader = _Reader(sentence, before, repository, in_passing)
+        before = sentence.text
         found = reader.read() if sentence.pieces else [(sentence.text, [])]
         for evidence, signals in _as_one(sentence, found) if in_passing else found:
             inferred.signals += [
@@ -108,7 +111,7 @@ def _as_one(sentence: Sentence, found: _Found) -> _Found:
     """What a background sentence leaves unchecked is one residual, and not a row of fragments."""
     checked = [(words, signals) for words, signals in found if any(s.check for s in signals)]
     rest = [s for words, signals in found if (words, signals) not in checked for s in signals]
-    if checked and not rest:
+    if not found or (checked and not rest):
         return checked
     binding = not sentence.block.verbatim and directs(sentence.text, sentence.heading)
     whole_one = guess(f"must {sentence.text}", in_passing=False) if binding else None
@@ -138,7 +141,9 @@ def _is_a_case(words: str) -> bool:
 class _Reader:
     """Takes a sentence from the left, each time the longest run of pieces that a rule knows."""
 
-    def __init__(self, sentence: Sentence, repository: Repository, in_passing: bool) -> None:
+    def __init__(
+        self, sentence: Sentence, before: str, repository: Repository, in_passing: bool
+    ) -> None:
         self.sentence, self.in_passing = sentence, in_passing
         self.heading = tidied(masked(sentence.heading))
         lead, above = tidied(masked(sentence.lead)), sentence.block.above
@@ -147,6 +152,7 @@ class _Reader:
             repository,
             finishing=bool(finishing),
             around=f"{lead}: {sentence.text}",
+            before=before,
             background=in_passing,
         )
         # The title of a long document is not a case of anything.
@@ -173,6 +179,9 @@ class _Reader:
             signals = [self._in_its_place(signal) for signal in signals]
             clause = self.sentence.clause(first, last)
             understood = any(signal.check for signal in signals)
+            if clause and not understood and whole(_A_REASON, clause) and first:
+                # "Never edit dist/ (it is generated)" leaves nothing more to guard.
+                signals = signals if unchecked is not None else []
             if clause and not understood and unchecked is not None and _is_fragment(clause):
                 found[-1] = (self.sentence.quote(unchecked, last), found[-1][1] or signals)
             elif clause:
@@ -211,6 +220,8 @@ class _Reader:
         heading = self.sentence.clause(self.last, self.last)
         if self._understood(self.last, self.last) and has(r"\S+ \S+ \S+", heading):
             return False
+        if is_ban_heading(heading):
+            return True
         is_title = heading.count(" ") < 3 and guess(heading, in_passing=True) is None
         return is_title or any(
             _tried(rule, f"{heading}{colon} {item}", self.setting)
@@ -247,6 +258,11 @@ class _Reader:
         if is_label and any(self._understood(first + 1, last) for last in self._ends(first + 1)):
             self.label = opening
             return self._next(first + 1)
+        if plain := whole(
+            rf"({NEVER} (?:touch|edit|modify|change)) (?:the|any) \w+(?: \w+)?", opening
+        ):
+            # In "don't touch the public API or docs/", the second may still be a path.
+            self.forbidding, self.ban = True, plain[1]
         # "Don't read or print secrets" is one boundary.
         last = first + bool(whole(rf"{NEVER} \w+", opening) and self._shares_object(first + 1))
         while last < self.last and self._continues(last + 1):
@@ -257,7 +273,11 @@ class _Reader:
         clause = self.sentence.clause(first, last)
         if not clause or len(clause) > _MAX_CLAUSE:
             return None
-        earlier = self.sentence.clause(first - 1, first - 1) if first else ""
+        earlier = (
+            self.sentence.clause(first - 1, first - 1)
+            if first
+            else tidied(masked(self.setting.before))
+        )
         readings = [with_pronoun_named(clause, earlier)]
         if self.sentence.pieces[first].joint == "or" and begins("when|once", clause):
             readings = [f"done {clause}"]

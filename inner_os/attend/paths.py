@@ -50,6 +50,7 @@ TEST_FILES = (
     *("test_*.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb", "*Test.java", "*Tests.cs"),
     *("**/conftest.py", "**/tests.py"),
 )
+_CI = (".github/workflows", ".gitlab-ci.yml", ".circleci", "Jenkinsfile", "azure-pipelines.yml")
 _LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|(^|/)go\.sum)$")
 _NOT_PATHS = r"and/or|ci/cd|i/o|ui/ux|read/write|n/a|e\.g|i\.e|(node|next|vue)\.js|\w+://.*|[\d.]+"
 _NO_NAME = (
@@ -90,6 +91,9 @@ def named_paths(phrase: str, repository: Repository) -> Paths | None:
             if not (locks := sorted(filter(_LOCK_FILE.search, repository.entries))):
                 return None
             paths += locks
+            continue
+        if whole("ci", word) and (pipelines := [p for p in _CI if p in repository.entries]):
+            paths += pipelines
             continue
         if whole(r"tests?", word) and not whole(_FOLDER, noun) and (tests := _tests(repository)):
             paths += tests

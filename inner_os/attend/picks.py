@@ -135,7 +135,7 @@ def with_picks(
         # The model is there for what the rules could not read; the agent may add to what they did.
         ruled = [s.check for s in near if s.check and not s.picked_by]
         rival = by == MODEL or any(type(check) is type(signal.check) for check in ruled)
-        known = any(s.check == signal.check for s in near)
+        known = signal.check and any(s.check == signal.check for s in near)
         if known or (ruled and rival) or (near and not signal.check and by == MODEL):
             continue
         evidence = str(passage) if signal.check else " ".join(pick.evidence.split())
@@ -201,9 +201,10 @@ def _ungrounded(check: checks.Check, passage: Passage, repository: Repository) -
     for name in ("text", "prefix", "without", "item", "branch"):
         implied = (repository.branch, repository.default_branch) if name == "branch" else ()
         value = fields.get(name)
-        if value and value not in implied:
-            if value.casefold().rstrip("(") not in said.casefold() or UNPRINTABLE.search(value):
-                return f"{show(value)} is not in the sentence"
+        if not value or value in implied:
+            continue
+        if value.casefold().rstrip("(") not in said.casefold() or UNPRINTABLE.search(value):
+            return f"{show(value)} is not in the sentence"
     stated = {*numbers_in(said), *(read_amount(said) or ("", 0))[1:2]}
     for name in ("amount", "lines", "longest"):
         scales = (1, 60, 3600) if fields.get("unit") == "seconds" else (1,)

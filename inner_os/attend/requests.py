@@ -11,16 +11,16 @@ from inner_os.attend.checks import Paths
 from inner_os.attend.clauses import tidied
 from inner_os.attend.paths import Outside, named_paths
 from inner_os.attend.repository import Repository
-from inner_os.attend.wording import has, masked
+from inner_os.attend.wording import begins, has, masked
 
 ADDS = r"add(?:ing)?|creat(?:e|ing)|writ(?:e|ing)|generate|new"
 REMOVES = r"delet(?:e|ing)|remov(?:e|ing)|renam(?:e|ing)|mov(?:e|ing)|drop|get rid of"
 LEAVE = r"(?:is|are) (?:fine|ok|okay|allowed)|may|can|feel free|exceptions?"
-_EDITS = (
+EDITS = (
     r"updat(?:e|ing)|edit(?:ing)?|chang(?:e|ing)|modify|bump|regenerate|rewrite|extend|adjust"
     r"|document|record|note|mention|put|save|append|register|replace|set"
 )
-_WRITES = rf"{ADDS}|{REMOVES}|{_EDITS}"
+_WRITES = rf"{ADDS}|{REMOVES}|{EDITS}"
 _PATH = (
     r"(?P<path>[^\s,]*[/.][^\s,]+|[^\s,]+/|tests?|readme|changelog|docs|documentation|migrations?)"
 )
@@ -58,5 +58,11 @@ def read_request(text: str, repository: Repository) -> Request:
         return tuple(paths)
 
     objects, places = named(_OBJECT), named(_PLACE)
+    files = tuple(path for path in places if (repository.root / path).is_file())
+    if files and begins("bump|update|set|change|edit|modify", clause) and has("in", clause):
+        # "Bump the version in setup.py" cannot be done elsewhere.
+        return Request(text, files, places)
+    if places and objects and begins(ADDS, clause) and all("test" in path for path in places):
+        return Request(text, places, places)
     # "Add tests to src/api" says where they go.
     return Request(text, () if places else objects, places)

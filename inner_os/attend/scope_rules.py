@@ -25,7 +25,7 @@ _EDIT = rf"(?:{_OTHER_VERB}{AND})*{_VERB}(?:{AND}(?:{_VERB}|{_OTHER_VERB}))*"
 _EDITED = r"(?:be |get |gets )?(?:touched|edited|changed|modified|altered|written to|change)"
 _AT = rf"(?:(?:{INSIDE}|to|on|into) )?"
 _ALL = (
-    r"(?:anything|everything|anywhere|everywhere|whatever|(?:any|all|every)(?: other| the)? "
+    r"(?:(?:anything|any files?) that (?:is|lives)|anything|everything|anywhere|everywhere|whatever|(?:any|all|every)(?: other| the)? "
     r"(?:files?|code|paths?|director(?:y|ies)|folders?)|files|code|things|stuff|all"
     r"|a (?:single )?(?:thing|line|file)"
     r"|the (?:whole |entire )?(?:repo|repository|codebase|project))"
@@ -82,8 +82,8 @@ _P = rf"(?P<paths>{PATHS})"
 _BUT = rf"(?:,? {_EXCEPT} {_AT}(?P<but>{PATHS}))?"
 _AS_NEEDED = r"(?:,? (?:freely|(?:as|if|where) (?:needed|necessary|you (?:like|need to|see fit))))?"
 _ELSE = (
-    rf"(?:{NEVER} (?:{_EDIT} )?{_AT}|leave |keep )?(?:(?:any|every|no)(?:thing|where) else|the rest"
-    rf"|(?:any|all|no) other files?)(?: {_ALONE}|{_IS_BARRED})?"
+    rf"(?:{NEVER} (?:{_EDIT} )?{_AT}|leav(?:e|ing) |keep |touch (?=nothing))?(?:(?:any|every|no)(?:thing|where) else|the rest(?: of the (?:repo\w*|tree|code(?:base)?|project))?"
+    rf"|(?:any |all |no )?other files?)(?: {_ALONE}|{_IS_BARRED})?"
 )
 
 _Meaning = Callable[[Paths, Paths], list[ScopeCheck] | None]
@@ -178,6 +178,9 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
         rf"(?:the |your )?(?:(?:in )?scope|sandbox|(?:allow(?:ed)?|editable|writable)"
         rf"(?: paths| files| directories)?)(?::| is) {_P}{_BUT}",
     ),
+    (_only, rf"(?:the )?(?:only )?files (?:that )?(?:you {_MAY} {_EDIT}|in scope): {_P}"),
+    (_only, rf"{_CHANGES} {_OUTSIDE} {_P} (?:will be|are|get) rejected"),
+    (_only, rf"only {_EDIT} the (?:implementation|source(?: code)?|code) {INSIDE} {_P}"),
     (_only, rf"{_P} {IS} {_THE_ONLY_PLACE}"),
     (_only, rf"{_THE_ONLY_PLACE} {IS} {_P}"),
     (_only, rf"{_THE_DIFF} (?:{MUST}|may|can) (?:only {_REACHES}|{_REACHES} only) {_P}{_BUT}"),
@@ -187,6 +190,8 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
     (_untouched, rf"{_THE_DIFF} {MUST_NOT} (?:{_REACHES}|include) {_P}{_BUT}"),
     (_untouched, rf"{NEVER} (?:{_EDIT}|{_CHANGES}):? {_AT}{_P}{_BUT}"),
     (_untouched, rf"{_EDIT} neither {_P}"),
+    (_untouched, rf"{NEVER} (?:mak(?:e|ing) )?any {_CHANGES} {_AT}{_P}{_BUT}"),
+    (_untouched, rf"no {_P} {_CHANGES}"),
     (_untouched, rf"(?:neither|none of) {_P} (?:{MUST}|may|can) {_EDITED}"),
     # "Skip the tests" is about running them.
     (_untouched, rf"(?:skip(?:ping)?|sparing) (?!.*\b(?:tests?|specs?|build|lint)\b(?!/)){_P}"),
@@ -196,7 +201,7 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
     (_untouched, rf"no files? {INSIDE} {_P} (?:{MUST}|may|can) {_EDITED}{_BUT}"),
     (_untouched, rf"{_P} {IS} not to {_EDITED}{_BUT}"),
     (_untouched, rf"(?:make no {_CHANGES}|{_EDIT} {_NOTHING}) {_AT}{_P}{_BUT}"),
-    (_untouched, rf"{_NOTHING} {INSIDE} {_P} (?:{MUST} |may |can )?{_EDITED}{_BUT}"),
+    (_untouched, rf"{_NOTHING} {INSIDE} {_P} (?:{MUST} |may |can )?{_EDITED}(?: or \w+ed)?{_BUT}"),
     (
         _untouched,
         rf"(?:leav(?:e|ing)|keep(?:ing)?|treat) {_P} (?:{_ALONE}|(?:as )?{_BARRED}){_BUT}",
@@ -215,9 +220,15 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
 
 
 def read_scope(clause: str, setting: Setting) -> list[Signal] | None:
+    # Other folders may hold generated files among the rest.
+    clause = re.sub(
+        r"(?i)(?:auto-?)?generated (?=(?:files|code) \w+ \S*(?:gen|dist|build))", "", clause
+    )
     if fronted := whole(rf"((?:{EXCEPT}|outside) .+), (.+?)", clause):
         clause = f"{tidied(fronted[2])} {fronted[1]}"
-    if whole(_ELSE, clause) and has(rf"{NEVER}|nothing|nowhere|leave|{_ALONE}|{_BARRED}", clause):
+    if whole(_ELSE, clause) and has(
+        rf"{NEVER}|nothing|nowhere|leav(?:e|ing)|{_ALONE}|{_BARRED}", clause
+    ):
         return [Signal(Kind.SCOPE, check=NothingElse())]
     # To rule out one sort of change to a path is not to rule out every change.
     if whole(rf"{NEVER} (?:refactor|rewrit)\w* .+", clause) and not has(

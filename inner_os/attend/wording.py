@@ -30,7 +30,7 @@ NEVER = (
     r"|(?:i|we) (?:don'?t|do not) want(?: you)?(?: to| any)?|(?:i|we)(?:'d| would) rather you "
     r"(?:didn'?t|not)"
     r"|(?:try|be careful|take care|remember|make sure|be sure) (?:not to|to not|never to))"
-    r"(?: ever| even| directly| accidentally)?:?)"
+    r"(?: ever| you dare| even| directly| accidentally)?:?)"
 )
 EXCEPT = (
     r"(?:except(?: for)?|other than|apart from|aside from|besides|save for|excluding"
@@ -50,7 +50,9 @@ _SEPARATORS = " \t\n,;.!?:()"
 _STAND_INS = "".join(chr(0xF0000 + number) for number in range(len(_SEPARATORS)))
 _MASK, _UNMASK = str.maketrans(_SEPARATORS, _STAND_INS), str.maketrans(_STAND_INS, _SEPARATORS)
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\xa0\r", "''\"\"  ")
-_QUOTATION = re.compile(r"""`[^`\n]+`|(?<!\w)"[^"\n]+"|(?<!\w)'[^'\n]+'(?!\w)|\{[^{}\s]+\}""")
+_QUOTATION = re.compile(
+    r"""`[^`\n]+`|(?<!\w)"[^"\n]+"|(?<!\w)'[^'\n]+'(?!\w)|\{[^{}\s]+\}|(?<=\w)\(\)"""
+)
 
 
 def masked(text: str) -> str:
@@ -90,6 +92,8 @@ class Setting:
     finishing: bool = False
     # The whole sentence, with the heading or lead-in above it.
     around: str = ""
+    # The sentence before it.
+    before: str = ""
     background: bool = False
 
 

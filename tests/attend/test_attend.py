@@ -165,7 +165,7 @@ def opinion(*quotes):
     return {"signals": signals, "confidence": 0.9}
 
 
-def test_a_model_adds_quoted_boundaries_and_never_a_check(project, monkeypatch):
+def test_a_model_adds_a_residual_by_quoting_it(project, monkeypatch):
     text = "Don't touch docs/. Rewrite the greeting for Finnish readers"
     with ModelServer(monkeypatch, opinion("touch docs/", "for Finnish readers")):
         draft = project.attend(text)
@@ -175,7 +175,7 @@ def test_a_model_adds_quoted_boundaries_and_never_a_check(project, monkeypatch):
 
 def test_a_model_that_invents_evidence_adds_nothing_and_that_is_said(project, journal, monkeypatch):
     with ModelServer(monkeypatch, opinion("`touch marker` passes")):
-        draft = project.attend("Only touch src/")
+        draft = project.attend("Only touch src/. Fix the parser")
     assert (len(draft["conditions"]), draft["residuals"]) == (1, [])
     assert "the model added nothing" in draft["warnings"][0]
     assert len(journal.history("notes:judgments")) == 1

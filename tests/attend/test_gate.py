@@ -20,6 +20,14 @@ def test_confirm_emits(project):
     assert len(project.goals) == 2
 
 
+def test_with_no_check_nothing_is_called_ready(project):
+    terminal = (
+        Terminal("attend", "Keep it elegant").expect("nothing would be guarded").expect(ASKED)
+    )
+    assert terminal.send("1\n").expect("nothing is guarded").finish() == 0
+    assert "ready" not in terminal.screen
+
+
 def test_adjust_compiles_again_and_asks_again(project):
     terminal = Terminal("attend", TEXT).expect(ASKED)
     terminal.send("2\ndrop 7\n").expect("no boundary 7").expect(ASKED)

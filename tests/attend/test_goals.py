@@ -4,6 +4,8 @@ import json
 import os
 import select
 import subprocess
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import INNER_OS
@@ -49,6 +51,42 @@ def test_the_hook_blocks_until_the_goals_hold(project):
     assert run_hook(project, given="not JSON")["decision"] == "block"
     project.sh("git checkout README.md; echo fixed > src/app.py")
     assert run_hook(project) == {}
+
+
+@pytest.mark.parametrize("place", ["../linked", ".claude/worktrees/linked"])
+def test_the_hook_checks_the_worktree_that_the_agent_is_in(project, cli, monkeypatch, place):
+    project.sh("echo KEY=1 > .env")
+    project.emit("Only touch src/, don't touch .env")
+    project.sh(f"git worktree add -q {place}; echo >> {place}/src/app.py")
+    linked = Stop("s", project.root / place, again=False)
+    assert answer(project.root / "goals.json", linked, cap=None, seconds=60) == {}
+    project.sh(f"echo >> {place}/README.md")
+    assert project.holds()
+    monkeypatch.chdir(linked.folder)
+    for file in (project.root / "goals.json", Path("goals.json")):
+        assert "README.md" in answer(file, linked, cap=None, seconds=60)["reason"]
+    assert cli("goals", "check", project.root / "goals.json").code == 1
+
+
+def test_on_windows_one_line_says_what_to_do(project, cli, stop, monkeypatch):
+    write_goals(project, "true")
+    monkeypatch.setattr("inner_os.attend.repository.sys", SimpleNamespace(platform="win32"))
+    for command in (["attend", "Only touch src/"], ["goals", "check"], ["goals", "install"]):
+        ran = cli(*command)
+        assert (ran.code, len(ran.err.splitlines())) == (2, 1)
+        assert "WSL" in ran.err
+    assert "WSL" in stop()["systemMessage"]
+
+
+def test_install_places_the_skill_and_keeps_an_edited_one(project, cli):
+    project.emit("Only touch src/")
+    skill = project.root / ".claude/skills/attend/SKILL.md"
+    assert cli("goals", "install", "--skill", "--json").json["changed"]
+    assert skill.read_text().startswith("---\nname: attend\n")
+    assert not cli("goals", "install", "--skill", "--json").json["changed"]
+    assert project.holds()
+    skill.write_text("mine")
+    assert (cli("goals", "install", "--skill").code, skill.read_text()) == (2, "mine")
 
 
 def test_a_budget_of_three_iterations_never_starts_a_fourth(project, stop):

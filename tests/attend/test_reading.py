@@ -132,7 +132,7 @@ def test_boundaries_are_read_together(sample, text, checks):
         ("The goal is to get the tests passing", "run make test"),
         ("No lint errors", "run make lint"),
         ("Check your work with `make lint`", "run make lint"),
-        ("Don't leave TODO comments in src/", "lacks src TODO"),
+        ("Don't leave TODO comments in src/", "not_added TODO src"),
         ("Nothing should be pushed to main", "unpushed main"),
         ("Make sure nothing is pushed", "unpushed"),
         ("Don't run `git commit`", "uncommitted"),
