@@ -54,7 +54,8 @@ _OF_THE_DIFF = rf"diffs?|patch|prs?|chang\w+|touch\w*|modify|edit\w*|{_CHANGED}"
 _OF_THE_RUN = r"iterations?|turns|commits?|spend|yourself|budget|time-?box\w*|wrap|task"
 _TIMED = (
     r"retr(?:y|ies|ying|ied)|back-?off|time[- ]?outs?|times? out|expir\w+|ttl|poll\w*|reconnect\w*"
-    r"|latency|lock(?:s|ed)? ?out|lock the|rate[- ]limit\w*|throttl\w+|debounc\w+|wait\w*|sleep|delay"
+    r"|latency|lock(?:s|ed)? ?out|lock the|rate[- ]limit\w*|throttl\w+|debounc\w+|wait\w*|sleep"
+    r"|delay"
 )
 _OF_THE_PROGRAM = (
     r"requests?|responses?|uploads?|downloads?|cach(?:e|ed|ing)|users?|per|each|every|functions?"
@@ -64,7 +65,8 @@ _OF_THE_PROGRAM = (
 _NEUTRAL = (
     rf"{MUST}|(?:us|tak|chang|iterat)(?:e|ing)|(?:spend|touch|modify|edit|work|keep|stay)(?:ing)?"
     r"|run|loop|try|do|make|finish(?:ed)?|complete|be|done|wrap|up|go|going|allow(?:ed)?|may|can"
-    r"|the|a|your|this|it|give|change|yourself|are|whole|thing|total|overall|all|in|for|to|at|of|on|is|there|with"
+    r"|the|a|your|this|it|give|change|yourself|are|whole|thing|total|overall|all|in|for|to|at|of"
+    r"|on|is|there|with"
     rf"|diff|patch|pr|changes|edits|size|task|job|wall[- ]clock|time|iteration|number|{_CHANGED}"
 )
 

@@ -10,7 +10,8 @@ from inner_os.attend.wording import MUST, NEVER, Setting, has, whole
 
 _NO_NEW_FILES = (
     rf"(?:{NEVER} (?:creat(?:e|ing)|add(?:ing)?)(?: any)?(?: new)?|(?:(?:add|create) )?no new)"
-    rf" (?:(?P<sort>\S+) )?files(?: (?:{INSIDE}|to) (?P<paths>{PATHS})| outside(?: of)? (?P<but>{PATHS}))?"
+    rf" (?:(?P<sort>\S+) )?files(?: (?:{INSIDE}|to) (?P<paths>{PATHS})| outside"
+    rf"(?: of)? (?P<but>{PATHS}))?"
 )
 _TREE = r"(?:the )?(?:work(?:ing)? ?(?:tree|copy)|git status)"
 _ALL_COMMITTED = (
@@ -25,7 +26,8 @@ _UPDATE = (
     r"| (?:with|under|to (?:reflect|mention|describe|match))(?: (?!if |when |any |as )\S+)+)?"
     rf"|(?:add|write|include) an? (\S+) {_ENTRY}(?: for (?:it|this|the \w+))?"
     rf"|(?:add|write) an? (?:\w+ )?{_ENTRY} (?:about it )?(?:to|in) ({PATHS})"
-    rf"|(?:document|note|record|mention|describe) (?:it|this|(?:the|your) \w+(?: \w+)?) in ({PATHS})"
+    rf"|(?:document|note|record|mention|describe) (?:it|this|(?:the|your) \w+"
+    rf"(?: \w+)?) in ({PATHS})"
 )
 
 
@@ -53,7 +55,8 @@ def _by_the_end(clause: str, setting: Setting) -> list[Signal] | None:
     if whole(rf"{_ALL_COMMITTED}|{_TREE} {ends_up} clean|everything {ends_up} committed", clause):
         return [Signal(Kind.COMPLETION, check=Committed())]
     found = whole(
-        rf"({PATHS}) (?:{ends_up} ){'?' * setting.finishing}updated|{NEVER} forget to update ({PATHS})",
+        rf"({PATHS}) (?:{ends_up} ){'?' * setting.finishing}updated"
+        rf"|{NEVER} forget to update ({PATHS})",
         clause,
     )
     # A background file's "update the docs" is for the changes that call for it.

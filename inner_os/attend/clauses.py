@@ -45,7 +45,8 @@ _COURTESY = re.compile(
     r"|you(?= )|you(?='ve)|the agent|absolutely|definitely|always)[,:]?(?: |(?='ve)))+"
     r"|(?:,? (?:please|thanks|at all|ever|either|too|as well|for now|whatsoever|this time|yet"
     r"|under any circumstances|for any reason|no matter what|instead|in any way"
-    r"|themselves|itself|(?:for|in|as part of|during) this (?:task|run|pr|change|repo\w*|project)))+$",
+    r"|themselves|itself|(?:for|in|as part of|during) this (?:task|run|pr|change|repo\w*"
+    r"|project)))+$",
     re.IGNORECASE,
 )
 
@@ -55,10 +56,12 @@ _UNLESS_ASKED = re.compile(
     r"(?i),? (?:unless (?:(?:i|the user|you are|you're|explicitly|specifically|directly) )*"
     r"(?:ask(?:s|ed)?|request(?:s|ed)?|told|instructed|approved|says? so)"
     r"(?: (?:you|to|do so|for it|it|by the user|explicitly))*"
-    r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+(?:approval|permission|asked))$"
+    r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+(?:approval|permission|asked"
+    r"|instructions?|request))$"
 )
 _BAN_HEADING = (
-    r"(?:what|things) (?:not to do|to avoid|to never do|(?:you|claude|agents?) (?:must|should) (?:not|never) do)"
+    r"(?:what|things) (?:not to do|to avoid|to never do|(?:you|claude|agents?) (?:must|should) "
+    r"(?:not|never) do)"
     r"|don'?ts|never do(?: this| these)?|(?:forbidden|prohibited) actions"
     r"|(?:you must not|do not|don't|never) do (?:any of )?(?:the following|these|this)"
 )

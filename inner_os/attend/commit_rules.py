@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
-from inner_os.attend.checks import Check, CommitMessages, NeverCommitted, OffBranch, OnBranch
+from inner_os.attend.checks import Check, CommitMessages, NeverCommitted, OffBranch, OnBranch, Paths
 from inner_os.attend.paths import PATHS, named_paths
 from inner_os.attend.signals import Kind, Signal, Velocity, signal_for
 from inner_os.attend.wording import (
     AND,
+    EXCEPT,
     MUST,
     MUST_NOT,
     NEVER,
@@ -28,18 +29,26 @@ _CONVENTIONAL = (
 )
 _FOLLOW = r"(?:uses?|follows?|using|following|(?:adhere|conform|stick)s? to|be(?: in)?|are|in|with)"
 # What may follow as an illustration: ": `feat:`, `fix:`, etc".
-_EXAMPLES = rf"(?:[:,]? (?:e\.g\.,? |like |such as )?(?:(?:{QUOTED}|feat|fix|chore|docs|refactor|test|etc)[:,./]* ?)+)?"
+_EXAMPLES = (
+    rf"(?:[:,]? (?:e\.g\.,? |like |such as )?(?:(?:{QUOTED}|feat|fix|chore|docs|refactor|test"
+    rf"|etc)[:,./]* ?)+)?"
+)
 _IS_CONVENTIONAL = (
-    rf"(?:(?:{MUST} )?{_FOLLOW} |(?:write |format )?{_MESSAGES}(?: format| style)?:? (?:{MUST} )?(?:{_FOLLOW} )?)?"
-    rf"{_CONVENTIONAL}(?: (?:for|in) {_MESSAGES}| only| (?:is|are) (?:required|enforced))?{_EXAMPLES}"
+    rf"(?:(?:{MUST} )?{_FOLLOW} |(?:write |format )?{_MESSAGES}(?: format| style)?:? (?:{MUST} )?"
+    rf"(?:{_FOLLOW} )?)?"
+    rf"{_CONVENTIONAL}(?: (?:for|in) {_MESSAGES}| only| (?:is |are )?(?:required|enforced"
+    rf"(?: by \S+)?))?{_EXAMPLES}"
 )
 _SUBJECT = (
-    r"(?:(?:the|all|each|every|your) )?(?:commit (?:message )?(?:subject|title|summary|header)s?(?: lines?)?"
+    r"(?:(?:the|all|each|every|your) )?(?:commit (?:message )?(?:subject|title|summary|header)s?"
+    r"(?: lines?)?"
     r"|(?:first|subject) lines? of (?:the |each |a )?commit(?: messages?)?)"
 )
 _LIMIT = (
-    r"(?:(?P<below>under|below|(?:less|fewer|shorter) than|<)|to|at most|within|max(?:imum)?|<=|\u2264"
-    r"|no (?:more|longer) than|not exceed) ?(?P<most>\d{1,3}) (?:characters|chars)(?: or (?:less|fewer))?"
+    r"(?:(?P<below>under|below|(?:less|fewer|shorter) than|<)|to|at most|within|max(?:imum)?|<="
+    r"|\u2264"
+    r"|no (?:more|longer) than|not exceed) ?(?P<most>\d{1,3}) (?:characters|chars)(?: or (?:less"
+    r"|fewer))?"
 )
 _TRAILER = (
     r"[`\"']?(co-authored-by|signed-off-by):?[`\"']?(?: (?:lines?|trailers?|footers?|tags?))?"
@@ -47,19 +56,24 @@ _TRAILER = (
 _COMMIT = r"(?:commit(?:ting)?|check(?:ing)? in|stage)"
 _GIT = r"(?:git|version control|source control|the repo\w*|(?:the |your |any )?commits?)"
 _KEPT_OUT = (
-    rf"{NEVER} {_COMMIT}(?: or (?:push|{_COMMIT}))?:? (?:changes to )?(?P<what>.+?)(?: (?:to|into) {_GIT})?",
-    rf"(?P<what>.+?) (?:{MUST_NOT} (?:be|get)|(?:is|are) never) (?:committed|checked in)(?: to {_GIT})?",
+    rf"{NEVER} {_COMMIT}(?: or (?:push|{_COMMIT}))?:? (?:changes to )?(?P<what>.+?)(?: (?:to"
+    rf"|into) {_GIT})?",
+    rf"(?P<what>.+?) (?:{MUST_NOT} (?:be|get)|(?:is|are) never) (?:committed|checked in)"
+    rf"(?: to {_GIT})?",
     rf"keep (?P<what>.+?) out of {_GIT}",
 )
-_PRIVATE = (
-    r"(?:(?:any|real|other|or|and) )*(?:secrets?|credentials?|(?:api |private )?keys|tokens|passwords"
-    r"|(?:build|generated) (?:artifacts|outputs?|files)|sensitive \w+)"
+# A word that may make the whole list conditional, or say where and not what.
+_QUALIFIES = (
+    rf"{EXCEPT}|with\w*|if|unless|until|when|before|that|which|contain\w*|to|on|in|but|only"
 )
 _OWN_BRANCH = (
-    rf"(?:{MUST} )?(?:(?:do (?:all |the |your )*)?work|commit|develop|start|make (?:all |your )*changes)"
-    r"(?: only)? (?:on|in|to|from) (?:an? |your )?(?:(?:new|feature|separate|fresh|topic|own) )+branch(?:es)?"
+    rf"(?:{MUST} )?(?:(?:do (?:all |the |your )*)?work|commit|develop|start|make (?:all "
+    rf"|your )*changes)"
+    r"(?: only)? (?:on|in|to|from) (?:an? |your )?(?:(?:new|feature|separate|fresh|topic"
+    r"|own) )+branch(?:es)?"
     r"|(?:use|create|make) (?:an? )?(?:(?:new|feature|separate|fresh|topic) )+branch(?:es)?"
-    r"(?: first| for (?:this|the|your|all|each|every)(?: (?:work|changes?|tasks?))?)?|work on a branch"
+    r"(?: first| for (?:this|the|your|all|each|every)(?: (?:work|changes?|tasks?))?)?"
+    r"|work on a branch"
 )
 
 
@@ -111,20 +125,29 @@ def _own_branch(clause: str, setting: Setting) -> Check | None:
     return None if is_new else OffBranch(default)
 
 
+def _spelt_paths(item: str, setting: Setting) -> Paths:
+    # Folders that git ignores are often not there yet.
+    item = re.sub(r"`?\b(node_modules|__pycache__)\b/?`?", r"**/\1/**", item)
+    # "Secrets/tokens" is no folder, and "config" may mean any configuration.
+    if not re.search(r"[`.*]|/(?!\w)|lock", item) or not whole(PATHS, item):
+        return ()
+    return named_paths(item, setting.repository) or ()
+
+
 def _kept_out(clause: str, setting: Setting) -> list[Signal] | None:
     for found in filter(None, (whole(pattern, clause) for pattern in _KEPT_OUT)):
         items = re.split(
             AND, re.sub(r"(?i),? (?:e\.g\.?,?|like|such as|including) ", ", ", found["what"])
         )
-        named = [item for item in items if not whole(_PRIVATE, item)]
-        if not named or not all(whole(PATHS, item) for item in named):
+        named = [_spelt_paths(item, setting) for item in items]
+        others = [item for item, paths in zip(items, named, strict=True) if not paths]
+        # A longer item may be a clause of its own, as in "never commit keys, use `.env`".
+        if not any(named) or any(
+            has(f"{_QUALIFIES}|\\S*[./`]\\S*|{NEVER}", o) or o.count(" ") > 2 for o in others
+        ):
             continue
-        # Folders that git ignores are often not there yet.
-        spelt = re.sub(r"`?\b(node_modules|__pycache__)\b/?`?", r"**/\1/**", ", ".join(named))
-        if not (paths := named_paths(spelt, setting.repository)):
-            continue
-        signals = [signal_for(NeverCommitted(paths))]
-        if len(named) < len(items):
+        signals = [signal_for(NeverCommitted(tuple(path for paths in named for path in paths)))]
+        if others:
             reason = "only the named files are checked, and not what other files hold"
             signals.append(Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, reason=reason))
         return signals

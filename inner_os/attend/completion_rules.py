@@ -26,9 +26,12 @@ from inner_os.attend.wording import (
 _DONE = r"(?:done|finished|complete|completed|finish|stop|ready|success(?:ful)?|over)"
 # The moments that a stop stands for: "before committing", "after making changes".
 _AT_THE_END = (
-    r"(?:before (?:(?:you|each|every|any|a) )?(?:stop|finish|commit|push|submit|merg|call|declar|mark"
-    r"|consider|hand|report|claim|propos|complet|return|(?:open|creat|rais)\w* (?:a |the )?(?:pr|pull))\w*"
-    r"(?: (?:it|this|a|the|any|your|you|are|work|task|changes?|code|pr|pull|request|as|done|finished"
+    r"(?:before (?:(?:you|each|every|any|a) )?(?:stop|finish|commit|push|submit|merg|call|declar"
+    r"|mark"
+    r"|consider|hand|report|claim|propos|complet|pr\b|pull request|return|(?:open|creat|rais)\w* "
+    r"(?:a |the )?(?:pr|pull))\w*"
+    r"(?: (?:it|this|a|the|any|your|you|are|work|tasks?|changes?|code|pr|pull|request|as|done"
+    r"|finished"
     r"|complete|completion|off|over|back|success|or|pushing|committing))*"
     r"|before you(?: are|'re) done"
     r"|after (?:making |you make )?(?:(?:any|every|each|all|your|code) ){0,2}(?:changes?|edits?)"
@@ -62,7 +65,8 @@ _VERIFIES = (
 )
 # A command that changes things, never ends, or has a blank to fill in is not one to run at a stop.
 _ACTS = re.compile(
-    r"\bgit (?!diff)|--(?:fix|write|watch)|\b(?:dev|start|serve|watch|install|deploy|publish|release"
+    r"\bgit (?!diff)|--(?:fix|write|watch)|\b(?:dev|start|serve|watch|install|deploy|publish"
+    r"|release"
     r"|rm|sudo|fix)\b|\b(?:format|fmt|black|prettier)\b(?!.*check)"
 )
 _BLANK = re.compile(r"<[\w -]+>|\{\{|path/to|\[\w+\]$| \.\.\.")
@@ -74,8 +78,8 @@ _PASSES = (
     r"|(?:(?:is|are|be|stays?|remains?|go(?:es)?|turns?|comes? back) )?(?:all |still )?"
     r"(?:green|clean|passing|happy)"
     r"|(?:reports?|shows?|has|have|gives?) no (?:errors|warnings|failures|issues)"
-    r"|(?:runs?|completes?|finish(?:es)?)(?= with))"
-    r"(?: again| (?:without(?: any)?|with (?:no|zero)) (?:errors|failures))?"
+    r"|(?:runs?|compiles?|completes?|finish(?:es)?)(?= with))"
+    r"(?: again| (?:without(?: any)?|with (?:no|zero))(?: \w+)? (?:errors|failures))?"
 )
 _NONE_LEFT = rf"(?:there (?:are|{MUST} be) |leave )?(?:no|zero)"
 _JOBS = {
@@ -118,7 +122,8 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
         clause, finishing = found[1], True
     item = r"(?:backlog/|(?:the )?backlog item )([\w.-]+)"
     if found := whole(
-        rf"{item} (?:{MUST} be{'|is' * finishing}) (?:done|finished|complete)|(?:finish|complete) {item}",
+        rf"{item} (?:{MUST} be{'|is' * finishing}) (?:done|finished|complete)|(?:finish"
+        rf"|complete) {item}",
         unmasked(clause).replace("`", ""),
     ):
         return [Signal(Kind.COMPLETION, check=BacklogDone(found[1] or found[2]))]

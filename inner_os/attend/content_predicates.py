@@ -19,7 +19,8 @@ _MANIFESTS = (
     "*.gemspec **/pom.xml **/build.gradle **/build.gradle.kts *.csproj"
 )
 _OTHER_MANIFESTS = re.compile(
-    r"(^|/)(mix\.exs|pubspec\.yaml|Package\.swift|Podfile|environment\.ya?ml|deno\.jsonc?|build\.sbt"
+    r"(^|/)(mix\.exs|pubspec\.yaml|Package\.swift|Podfile|environment\.ya?ml|deno\.jsonc?"
+    r"|build\.sbt"
     r"|vcpkg\.json|conanfile\.\w+|CMakeLists\.txt|DESCRIPTION|deps\.edn|build\.zig\.zon|.*\.cabal)$"
 )
 _LANGUAGES = (

@@ -35,7 +35,8 @@ _PACKAGES = r"(?:dependenc(?:y|ies)|deps?|librar(?:y|ies)|libs|packages?|crates?
 _SOME = rf"(?:(?:{_NEW}|{_OUTER}),? ){{1,3}}{_PACKAGES}(?:{AND}{_PACKAGES})*"
 _NO_DEPENDENCIES = (
     rf"(?:{NEVER}|(?:{_ADD} )?(?:no|zero)) (?:{_ADD}(?:{AND}{_ADD})? )?(?:an?y? )?{_SOME}"
-    r"(?: to (?:(?:the|this) (?:project|repo\w*)|`?(?:package\.json|pyproject\.toml|requirements\.txt)`?)"
+    r"(?: to (?:(?:the|this) (?:project|repo\w*)|`?(?:package\.json|pyproject\.toml"
+    r"|requirements\.txt)`?)"
     r"| (?:are |is )?(?:allowed|added|introduced))?"
     rf"|(?:{NEVER} (?:add(?:ing)?|introduc(?:e|ing)|pull in)(?: an?y?)?|add no) {_PACKAGES}"
     rf"|no {_SOME} (?:{MUST}|may|can) be (?:added|introduced)"
@@ -60,14 +61,18 @@ _TEST_BANS = (
     rf"(?:{_TESTS} {MUST_NOT}|no {_TESTS} (?:{MUST}|may|can|are|is|were))(?: be| get)? {_HARMS}",
 )
 
-_A_FILE = r"(?:(?:all|any|each|every|the|an?|no|new|individual|single|source|code) ){0,3}(?:files?|modules?)"
+_A_FILE = (
+    r"(?:(?:all|any|each|every|the|an?|no|new|individual|single|source|code) ){0,3}(?:files?"
+    r"|modules?)"
+)
 _UP_TO = (
     r"at most|(?:a )?max(?:imum)?(?: of)?|up to|within|to|(?:no|not) (?:more|longer) than|<=|\u2264"
 )
 _BELOW = r"under|below|(?:fewer|less|shorter) than|<"
 _OVER = r"(?:(?:be|go|grow|get|have) )?(?:more than|longer than|over|beyond|past|above|exceeds?)"
 _LENGTHS = (
-    rf"(?:keep|limit|cap) (?P<files>.+?) (?:(?:short|small),? )?(?:at |to )?(?:{_UP_TO}|{_BELOW}|at) #"
+    rf"(?:keep|limit|cap) (?P<files>.+?) (?:(?:short|small),? )?(?:at |to )?(?:{_UP_TO}|{_BELOW}"
+    rf"|at) #"
     r"(?: or (?:fewer|less)| max)?",
     rf"(?P<files>.+?) (?:{MUST} )?(?:be|stays?|remains?|have) (?:kept )?(?:{_UP_TO}|{_BELOW}) #",
     rf"(?P<files>.+?) {MUST_NOT} {_OVER} #",

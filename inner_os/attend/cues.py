@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from inner_os.attend.clauses import tidied
-from inner_os.attend.completion_rules import FINISHING
+from inner_os.attend.clauses import Sentence, tidied
+from inner_os.attend.completion_rules import FINISHING, LISTS_CHECKS
 from inner_os.attend.signals import HUMAN_GATE, PERMISSIONS, SANDBOX, Kind, Signal, Velocity
-from inner_os.attend.wording import NEVER, begins, has, masked
+from inner_os.attend.wording import NEVER, begins, has, masked, whole
 
 _RESTRICTS = (
     r"not|no|never|none|nothing|nowhere|neither|nor|\w+n't|dont|cannot|without|avoid\w*|only|must"
@@ -48,7 +48,8 @@ _HEDGES = (
     r"|morning)|at a time|one by one|step by step|incremental\w*|gradual\w*|in place|by yourself"
     r"|easy on|light(?:ly)?|gentl[ey]|sparing\w*|nowhere|first|offline|dry[- ]run|cop(?:y|ies)"
     r"|myself|ourselves|i(?:'ll| will) (?:do|handle|take care of|deal with)|separate\w*|slowly"
-    r"|(?:add|write|include) (?:\w+ ){0,2}tests?|staging|worktree|every|each|today|tonight|by (?:\w+day|eod|the end|end of|lunch\w*)"
+    r"|(?:add|write|include) (?:\w+ ){0,2}tests?|staging|worktree|every|each|today|tonight|by "
+    r"(?:\w+day|eod|the end|end of|lunch\w*)"
 )
 _TASKS = (
     r"fix|add|implement|refactor|build|write|rewrite|create|update|upgrade|migrate|port|convert"
@@ -104,14 +105,18 @@ def is_task(clause: str) -> bool:
     return begins(f"{_TASKS}|{_REMARKS}", clause)
 
 
-def directs(sentence: str, heading: str) -> bool:
+def directs(sentence: Sentence) -> bool:
     """Whether a sentence of a background file tells the agent what to do."""
-    words = tidied(masked(sentence))
+    words = tidied(masked(sentence.text))
     unlabelled = words.partition(": ")[2]
     return (
-        has(_BINDS, masked(sentence))
+        has(_BINDS, masked(sentence.text))
+        or bool(whole(LISTS_CHECKS, tidied(masked(sentence.lead))))
         or any(begins(f"{NEVER}|{_IMPERATIVES}", part) for part in (words, unlabelled))
-        or has(rf"{_BINDS}|{NEVER}|rules|constraints|boundaries|ask|{FINISHING}", f"{heading}:")
+        or has(
+            rf"{_BINDS}|{NEVER}|rules|constraints|boundaries|ask|{FINISHING}",
+            f"{sentence.heading}:",
+        )
     )
 
 

@@ -57,7 +57,7 @@ def _messages(form: checks.CommitMessages, repository: Repository) -> tuple[str,
         asks["follow Conventional Commits"] = f"{subjects} grep -vE {shlex.quote(_CONVENTIONAL)}"
     if form.prefix:
         asks[f'start with "{form.prefix}"'] = (
-            f"""{subjects} prefix={shlex.quote(form.prefix)} awk 'index($0, ENVIRON["prefix"]) != 1'"""
+            f"""{subjects} p={shlex.quote(form.prefix)} awk 'index($0, ENVIRON["p"]) != 1'"""
         )
     if form.longest is not None:
         # Without UTF-8's continuation bytes, a byte is a character in any locale.

@@ -56,14 +56,16 @@ _TURNS_ROUND = rf"{_SUPPOSING}|but|beyond|only|than|save|else"
 # Under such a heading or after such an opening, a rule holds only sometimes, or is no rule.
 _SOMETIMES = (
     r"if|unless|when(?:ever)?|while|during|in case|ask|approval|examples?|optional\w*|templates?"
-    r"|(?:^|only )for|mode|phase|\w+ agents?|reviewers?|subagents?|releas\w+|exceptions?"
+    r"|(?:^|only )for|mode|phase|\w+ agent$|references|resources|reviewers?|subagents?|releas\w+"
+    r"|exceptions?"
 )
 _OPENS_A_CASE = r"for|in|on|during|while|as|to|before|at|within|inside|under"
 _ALWAYS = (
     r"(?:when|while) (?:you(?: are)? )?(?:mak\w+ (?:any |code )?changes|committing|coding"
     r"|writing code|working(?: (?:in|on) (?:this|the) (?:repo\w*|project|codebase)| here)?)"
     r"|(?:for|in|on|during) (?:this|the) (?:task|run|repo\w*|project|job|one|change|pr|session)"
-    r"|for now|in general|as (?:always|usual)|at all times|in (?:short|addition)|to be (?:clear|safe)"
+    r"|for now|in general|as (?:always|usual)|at all times|in (?:short|addition)|to be (?:clear"
+    r"|safe)"
     r"|.*\b(?:for|to) (?:(?:ai|coding|all) )*(?:agents?|assistants?|claude(?: code)?|contributors)"
     r"|(?:ai|coding) agents?.*"
 )
@@ -113,7 +115,7 @@ def _as_one(sentence: Sentence, found: _Found) -> _Found:
     rest = [s for words, signals in found if (words, signals) not in checked for s in signals]
     if not found or (checked and not rest):
         return checked
-    binding = not sentence.block.verbatim and directs(sentence.text, sentence.heading)
+    binding = not sentence.block.verbatim and directs(sentence)
     whole_one = guess(f"must {sentence.text}", in_passing=False) if binding else None
     unsure = [signal for signal in rest if signal.reason == _DEPENDS]
     return [*checked, (sentence.text, (unsure[:1] or [whole_one]) if whole_one else [])]
@@ -135,7 +137,7 @@ def _is_a_case(words: str) -> bool:
     """Whether a heading, a label or an opening says when what follows applies."""
     words = tidied(masked(words))
     general = whole(_ALWAYS, words) or whole(LISTS_CHECKS, words) or whole(FINISHING, f"{words}:")
-    return not general and has(_SOMETIMES, words)
+    return not general and not is_ban_heading(words) and has(_SOMETIMES, words)
 
 
 class _Reader:
@@ -146,6 +148,8 @@ class _Reader:
     ) -> None:
         self.sentence, self.in_passing = sentence, in_passing
         self.heading = tidied(masked(sentence.heading))
+        if whole(_ALWAYS, self.heading):
+            self.heading = ""
         lead, above = tidied(masked(sentence.lead)), sentence.block.above
         finishing = whole(FINISHING, f"{self.heading}:") or whole(LISTS_CHECKS, lead)
         self.setting = Setting(

@@ -136,7 +136,8 @@ def with_picks(
         ruled = [s.check for s in near if s.check and not s.picked_by]
         rival = by == MODEL or any(type(check) is type(signal.check) for check in ruled)
         known = signal.check and any(s.check == signal.check for s in near)
-        if known or (ruled and rival) or (near and not signal.check and by == MODEL):
+        says_no_more = by == MODEL or (not pick.check and pick.velocity == "slow")
+        if known or (ruled and rival) or (near and not signal.check and says_no_more):
             continue
         evidence = str(passage) if signal.check else " ".join(pick.evidence.split())
         if signal.check or (pick.check and near):

@@ -25,7 +25,8 @@ _EDIT = rf"(?:{_OTHER_VERB}{AND})*{_VERB}(?:{AND}(?:{_VERB}|{_OTHER_VERB}))*"
 _EDITED = r"(?:be |get |gets )?(?:touched|edited|changed|modified|altered|written to|change)"
 _AT = rf"(?:(?:{INSIDE}|to|on|into) )?"
 _ALL = (
-    r"(?:(?:anything|any files?) that (?:is|lives)|anything|everything|anywhere|everywhere|whatever|(?:any|all|every)(?: other| the)? "
+    r"(?:(?:anything|any files?) that (?:is|lives)|anything|everything|anywhere|everywhere"
+    r"|whatever|(?:any|all|every)(?: other| the)? "
     r"(?:files?|code|paths?|director(?:y|ies)|folders?)|files|code|things|stuff|all"
     r"|a (?:single )?(?:thing|line|file)"
     r"|the (?:whole |entire )?(?:repo|repository|codebase|project))"
@@ -82,7 +83,8 @@ _P = rf"(?P<paths>{PATHS})"
 _BUT = rf"(?:,? {_EXCEPT} {_AT}(?P<but>{PATHS}))?"
 _AS_NEEDED = r"(?:,? (?:freely|(?:as|if|where) (?:needed|necessary|you (?:like|need to|see fit))))?"
 _ELSE = (
-    rf"(?:{NEVER} (?:{_EDIT} )?{_AT}|leav(?:e|ing) |keep |touch (?=nothing))?(?:(?:any|every|no)(?:thing|where) else|the rest(?: of the (?:repo\w*|tree|code(?:base)?|project))?"
+    rf"(?:{NEVER} (?:{_EDIT} )?{_AT}|leav(?:e|ing) |keep |touch (?=nothing))?(?:(?:any|every|no)"
+    rf"(?:thing|where) else|the rest(?: of the (?:repo\w*|tree|code(?:base)?|project))?"
     rf"|(?:any |all |no )?other files?)(?: {_ALONE}|{_IS_BARRED})?"
 )
 

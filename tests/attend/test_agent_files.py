@@ -2,6 +2,9 @@
 
 import pytest
 
+# Nothing here depends on the store, so one is enough.
+pytestmark = pytest.mark.usefixtures("db")
+
 AGENTS = """\
 # Notes for agents
 

@@ -15,6 +15,9 @@ from inner_os.attend.repository import Repository
 from inner_os.attend.shell import Run
 from inner_os.attend.signals import INSTRUCTION
 
+# Nothing here depends on the store, so one is enough.
+pytestmark = pytest.mark.usefixtures("db")
+
 REMOTE = "git init -q --bare ../remote; git remote add origin ../remote"
 TESTS = (
     "mkdir tests; printf 'def test_a():\\n  pass\\ndef test_b():\\n  pass\\n' > tests/test_a.py; "
@@ -121,7 +124,8 @@ CASES = [
     ("Repair it so that the tests pass.", "", "echo fixed > src/app.py", "echo > src/app.py"),
     (
         "Done when backlog/faq is done",
-        "echo 'backlog: {faq: {done_when: {backlog: b}}, b: {done_when: {file: a b}}}' > intent.yaml",
+        "echo 'backlog: {faq: {done_when: {backlog: b}}, b: {done_when: {file: a b}}}' "
+        "> intent.yaml",
         "touch 'a b'",
         "rm 'a b'",
     ),

@@ -7,6 +7,9 @@ import pytest
 from model_server import ModelServer
 from support import ROOT
 
+# Nothing here depends on the store, so one is enough.
+pytestmark = pytest.mark.usefixtures("db")
+
 GUIDES = "The guides are not for you"
 UNTOUCHED = {"name": "untouched", "paths": ["./docs/"]}
 
