@@ -1,4 +1,7 @@
-"""How the rules of `attend` read labelled instructions: measure_attend.py FILE.yaml [--show].
+"""How `attend` reads labelled instructions: measure_attend.py FILE.yaml [--show] [--context].
+
+With --context each is read as an agent file. With --model, the model that INNER_OS_LLM_* name is
+asked too, and what became of its picks is counted.
 
 A file maps each instruction to its boundaries: a word of the boundary, and what it should become.
 That is a check as `label` writes it, "residual", or "fast" for what is only out of scope.
@@ -19,10 +22,12 @@ from msgspec.structs import astuple
 from inner_os import Journal
 from inner_os.attend import checks
 from inner_os.attend.drafting import Drafting
-from inner_os.attend.inference import infer
+from inner_os.attend.model import ask_model
+from inner_os.attend.picks import MODEL, passages, with_picks
 from inner_os.attend.repository import Repository
 from inner_os.attend.shell import Run
-from inner_os.attend.signals import Draft
+from inner_os.attend.signals import INSTRUCTION, Draft
+from inner_os.attend.sources import Source, gather
 from inner_os.machine.syntax import parse
 
 FILES = (
@@ -67,16 +72,27 @@ def label(check: checks.Check) -> str:
             return f"{'contains' if wanted else 'lacks'} {path} {text}"
         case checks.CommitMessages(conventional, prefix, longest, without):
             return f"messages {'conventional' if conventional else prefix or longest or without}"
+        case checks.Passes(job):
+            return f"run make {job}"
         case checks.Unmoved(None):
             return "uncommitted"
     values = [" ".join(v) if isinstance(v, tuple) else str(v) for v in astuple(check) if v]
     return " ".join([NAMES.get(type(check), checks.name_of(type(check).__name__)), *values])
 
 
-def draft_of(text: str, repository: Repository) -> Draft:
+def draft_of(
+    text: str, repository: Repository, *, context: bool = False, model: Counter[str] | None = None
+) -> Draft:
+    sources, now = [Source(INSTRUCTION, text, in_passing=context)], datetime.now(UTC)
+    inferred = gather(sources, repository)
+    if model is not None:
+        picks, faults = ask_model(inferred, passages(sources), None, None, now)
+        inferred = with_picks(inferred, picks, MODEL, passages(sources), repository)
+        model["no valid answer"] += len(faults)
+        model["picks"] += sum(pick.check is not None for pick in picks)
+        model["picks kept"] += sum(bool(s.picked_by and s.check) for s in inferred.signals)
     with Journal(":memory:") as scratch:
-        inferred = infer(text, "the instruction", repository)
-        return Drafting(inferred, Run(repository, datetime.now(UTC), ()), scratch).draft
+        return Drafting(inferred, Run(repository, now, ()), scratch).draft
 
 
 def verdicts(draft: Draft, boundaries: dict[str, str]) -> Iterator[tuple[str, str]]:
@@ -94,11 +110,19 @@ def verdicts(draft: Draft, boundaries: dict[str, str]) -> Iterator[tuple[str, st
     yield from (("wrong", found) for found in compiled if found not in boundaries.values())
 
 
-def measure(path: Path, repository: Repository, *, show: bool = False) -> Counter[str]:
+def measure(
+    path: Path,
+    repository: Repository,
+    *,
+    show: bool = False,
+    context: bool = False,
+    model: bool = False,
+) -> Counter[str]:
     counts: Counter[str] = Counter()
     for text, boundaries in parse(path.read_text(), "yaml").items():
         counts.update(instructions=1, boundaries=len(boundaries))
-        for verdict, what in verdicts(draft_of(str(text), repository), boundaries):
+        draft = draft_of(str(text), repository, context=context, model=counts if model else None)
+        for verdict, what in verdicts(draft, boundaries):
             counts[verdict] += 1
             if show and verdict in ("wrong", "missed", "left as a residual"):
                 print(f"{verdict} ({what}): {text!r}")
@@ -108,4 +132,5 @@ def measure(path: Path, repository: Repository, *, show: bool = False) -> Counte
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch_folder:
         sample = sample_repository(Path(scratch_folder))
-        print(dict(measure(Path(sys.argv[1]), sample, show="--show" in sys.argv)))
+        flags = {name: f"--{name}" in sys.argv for name in ("show", "context", "model")}
+        print(dict(measure(Path(sys.argv[1]), sample, **flags)))

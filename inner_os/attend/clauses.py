@@ -56,8 +56,8 @@ _UNLESS_ASKED = re.compile(
     r"(?i),? (?:unless (?:(?:i|the user|you are|you're|explicitly|specifically|directly) )*"
     r"(?:ask(?:s|ed)?|request(?:s|ed)?|told|instructed|approved|says? so)"
     r"(?: (?:you|to|do so|for it|it|by the user|explicitly))*"
-    r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+(?:approval|permission|asked"
-    r"|instructions?|request))$"
+    r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+"
+    r"(?:approval|permission|asked|instructions?|request|discussion)|without discussion)$"
 )
 _BAN_HEADING = (
     r"(?:what|things) (?:not to do|to avoid|to never do|(?:you|claude|agents?) (?:must|should) "

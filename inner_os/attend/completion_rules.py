@@ -22,6 +22,7 @@ from inner_os.attend.wording import (
     unquoted,
     whole,
 )
+from inner_os.text import show
 
 _DONE = r"(?:done|finished|complete|completed|finish|stop|ready|success(?:ful)?|over)"
 # The moments that a stop stands for: "before committing", "after making changes".
@@ -33,7 +34,9 @@ _AT_THE_END = (
     r"(?: (?:it|this|a|the|any|your|you|are|work|tasks?|changes?|code|pr|pull|request|as|done"
     r"|finished"
     r"|complete|completion|off|over|back|success|or|pushing|committing))*"
-    r"|before you(?: are|'re) done"
+    r"|before you(?: are|'re) done|before making an? (?:commit|pr|pull request)"
+    r"|after (?:editing|changing|modifying)(?: any| the)? (?:code|files)"
+    r"|after (?:making |you make )?changes to the (?:repo\w*|code\w*)"
     r"|after (?:making |you make )?(?:(?:any|every|each|all|your|code) ){0,2}(?:changes?|edits?)"
     r"|(?:at|by) the end|when (?:you (?:are )?|you're )?(?:done|finish(?:ed)?))"
 )
@@ -58,6 +61,7 @@ LISTS_CHECKS = (
     rf"{_AT_THE_END},? (?:always |you must |please )?(?:run|make sure|ensure|verify) ?{_THESE}"
     rf"(?: pass(?:es)?)?|(?:run {_THESE}|{_THESE} ?{MUST} (?:pass|succeed)) ?{_AT_THE_END}"
     rf"|(?:{FINISHING} )?{_THESE} ?(?:{MUST} )?(?:pass(?:es)?|succeeds?)"
+    rf"|(?:always )?run (?:all |the )*tests {_AT_THE_END}"
     r"|required checks|(?:verify|validate|check)(?: it| your (?:work|changes))? (?:with|by running)"
 )
 _VERIFIES = (
@@ -67,7 +71,7 @@ _VERIFIES = (
 _ACTS = re.compile(
     r"\bgit (?!diff)|--(?:fix|write|watch)|\b(?:dev|start|serve|watch|install|deploy|publish"
     r"|release"
-    r"|rm|sudo|fix)\b|\b(?:format|fmt|black|prettier)\b(?!.*check)"
+    r"|rm|sudo|fix)\b|\b(?:format|fmt|black|prettier|gofmt)\b(?!.*check)"
 )
 _BLANK = re.compile(r"<[\w -]+>|\{\{|path/to|\[\w+\]$| \.\.\.")
 _PASSES = (
@@ -81,6 +85,12 @@ _PASSES = (
     r"|(?:runs?|compiles?|completes?|finish(?:es)?)(?= with))"
     r"(?: again| (?:without(?: any)?|with (?:no|zero))(?: \w+)? (?:errors|failures))?"
 )
+_PLAIN = r"(?: (?!(?:if|unless|when|only|not|fails?|and|before|after)\b)[\w'-]+)"
+_OUTCOME = (
+    rf"(?:and|to) (?:make sure|ensure|verify|confirm|check|validate){_PLAIN}{{0,7}}"
+    rf"|and (?:fix|resolve|address){_PLAIN}{{1,5}}"
+)
+_PURPOSE = rf"(?:to (?:run|execute|catch)|from the|locally){_PLAIN}{{0,5}}"
 _NONE_LEFT = rf"(?:there (?:are|{MUST} be) |leave )?(?:no|zero)"
 _JOBS = {
     "test": r"(?:(?:unit )?tests|test ?suite|suite|specs|(?<=every )test|(?<!the )test)",
@@ -114,6 +124,8 @@ _MAKE = r"(?:produce|create|write|generate|deliver|leave)"
 
 
 def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
+    if commands := _to_run(clause, setting):
+        return commands
     lead = whole(rf"{FINISHING} (.+)", clause)
     finishing = setting.finishing or lead is not None
     clause = lead[1] if lead else clause
@@ -137,12 +149,6 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
         else None
     )
     job = rf"{_THE}(?:{'|'.join(_JOBS.values())})"
-    if run := whole(
-        r"(run .+?),? (?:and fix (?:any|all|the|whatever)(?: \w+){0,2}"
-        r"|to (?:verify|check|confirm|validate)(?: it| (?:your|the) (?:work|changes?|fix))?)",
-        clause,
-    ):
-        clause, finishing = run[1], True
     if late := whole(rf"{NEVER} (?:commit|finish|stop) without running (.+?)(?: first)?", clause):
         clause, finishing = f"run {late[1]}", True
     readings = [
@@ -177,6 +183,28 @@ def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
         if all(signals):
             return list(filter(None, signals))
     return None
+
+
+def _to_run(clause: str, setting: Setting) -> list[Signal] | None:
+    """A command to run, with words round it that say when, or what must come of it."""
+    found = whole(
+        rf"(?:(?P<when>{_AT_THE_END}),? )?(?:always |then )?(?:run|execute) "
+        rf"(?P<commands>`[^`]+`(?:(?:,? and|,) (?:then )?`[^`]+`)*)"
+        rf"(?P<rest>(?:,? (?:{_OUTCOME}|{_AT_THE_END}|{_PURPOSE}))*)",
+        clause,
+    )
+    if not found:
+        return None
+    if not (setting.finishing or found["when"] or has(f"{_OUTCOME}|{_AT_THE_END}", found["rest"])):
+        return None
+    signals = []
+    for quoted in re.findall(r"`[^`]+`", found["commands"]):
+        command = unquoted(quoted)
+        verifies = re.search(_VERIFIES, command) or has(_PASSES, found["rest"])
+        signal = _passing(quoted, setting) if verifies and not _ACTS.search(command) else None
+        reason = f"{show(command)} may change things, or never end"
+        signals.append(signal or Signal(Kind.COMPLETION, reason=reason))
+    return signals if any(signal.check for signal in signals) else None
 
 
 def is_command(text: str) -> bool:

@@ -86,7 +86,8 @@ def _searches(options: str, pattern: str, paths: Paths, run: Run) -> tuple[str, 
 
 
 def _surplus(setting: str, first: str, second: str) -> str:
-    return f"{setting} && found=$({{ {first}; echo --; {second}; }} | awk '{_SURPLUS}') && {NONE_FOUND}"
+    both = f"{{ {first}; echo --; {second}; }}"
+    return f"{setting} && found=$({both} | awk '{_SURPLUS}') && {NONE_FOUND}"
 
 
 def _none_gained(pattern: str, paths: Paths, run: Run) -> str:

@@ -23,10 +23,13 @@ _BINDS = (
     r"must|should|shall|never|always|do not|don't|mustn't|shouldn't|avoid|forbidden|prohibited"
     r"|not allowed|off[- ]limits|(?:is|are) (?:required|mandatory)|make sure|ensure|may not"
     r"|only (?:edit|touch|modify|change|use)|feel free|at most|max(?:imum)? \d+"
+    r"|before \w+ing|needs? to|ha(?:ve|s) to|cannot|can't|under \d+|read-only"
 )
 _IMPERATIVES = (
     r"only|keep|use|prefer|follow|stay|stick|leave|limit|preserve|maintain|ask|before|after|require"
     r"|add|update|write|include|commit|push|work|treat|put|verify|document|create"
+    r"|run|execute|format|check|test|fix|make|remove|delete|name|place|read|review|match|respect"
+    r"|adhere|split|explain|report|mention|wait|stop|when|if|for (?:every|each|any|all|new)|then"
 )
 _QUALITIES = (
     r"elegant\w*|clean(?:ly)?(?! up)|readable|idiomatic|simple|tidy|minimal\w*|small|fast"
@@ -108,10 +111,11 @@ def is_task(clause: str) -> bool:
 def directs(sentence: Sentence) -> bool:
     """Whether a sentence of a background file tells the agent what to do."""
     words = tidied(masked(sentence.text))
+    lead = tidied(masked(sentence.lead))
     unlabelled = words.partition(": ")[2]
     return (
         has(_BINDS, masked(sentence.text))
-        or bool(whole(LISTS_CHECKS, tidied(masked(sentence.lead))))
+        or bool(whole(LISTS_CHECKS, lead) or (" " in lead and begins("run|execute|follow", lead)))
         or any(begins(f"{NEVER}|{_IMPERATIVES}", part) for part in (words, unlabelled))
         or has(
             rf"{_BINDS}|{NEVER}|rules|constraints|boundaries|ask|{FINISHING}",

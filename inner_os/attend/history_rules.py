@@ -79,7 +79,7 @@ def _checks(clause: str, setting: Setting) -> list[Check]:
         r"`(git\W(?:push|commit)(?:\W(?:--force|-f))?)`", lambda m: unmasked(m[1]), clause
     )
     if banned := whole(
-        rf"(.+) {IS} (?:forbidden|prohibited|not allowed)"
+        rf"(.+) {IS} (?:strictly )?(?:forbidden|prohibited|not allowed)"
         r"|((?:push|commit)\w*ing .+) is off[- ]limits",
         clause,
     ):

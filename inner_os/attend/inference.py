@@ -217,7 +217,9 @@ class _Reader:
         return signal
 
     def _only_introduces(self, first: int) -> bool:
-        if whole(LISTS_CHECKS, self.sentence.clause(first, self.last)):
+        if whole(LISTS_CHECKS, self.sentence.clause(first, self.last)) and not self._understood(
+            first, self.last
+        ):
             return True
         if first != self.last:
             return False
