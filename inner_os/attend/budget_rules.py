@@ -60,6 +60,7 @@ _TIMED = (
 _OF_THE_PROGRAM = (
     r"requests?|responses?|uploads?|downloads?|cach(?:e|ed|ing)|users?|per|each|every|functions?"
     r"|methods?|sessions?|tokens? (?:last|live)s?|passwords?"
+    r"|(?:the|it) (?:\w+ ){0,2}(?:should|must|runs|takes|accepts)"
 )
 # What may stand round the amount without changing what is counted.
 _NEUTRAL = (

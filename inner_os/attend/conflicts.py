@@ -88,6 +88,8 @@ def _what_it_widens(leave: Permitted, signals: list[Signal], requests: list[Requ
 
 def _only_adds(request: Request, paths: Paths) -> bool:
     """As in "don't edit migrations/; write a new migration instead"."""
+    if request.says(f"(?:{ADDS}) (?:a )?new ones?"):
+        return any("test" in path or "migration" in path for path in paths)
     inside = any(_within(path, paths) for path in request.objects or request.places)
     creates = request.says("new") or (request.objects and request.says("tests?|migrations?"))
     return bool(inside and creates and request.says(ADDS) and not request.says(EDITS))
@@ -137,20 +139,27 @@ def _hinders(check: Check, request: Request) -> bool:
         case Only() | Untouched():
             return any(_forbids(check, path) for path in paths)
         case checks.Undeleted(kept):
-            gone = any(not kept or _within(path, kept) for path in request.objects)
+            gone = any(not kept or _within(path, kept) for path in paths)
             return request.says(REMOVES) and gone
         case checks.Unadded():
-            return request.says(rf"(?:{ADDS})(?: \w+){{0,2}} (?:files?|modules?|migrations?)")
+            renames = bool(paths) and request.says("rename|move|split|extract")
+            return renames or request.says(
+                rf"(?:{ADDS})(?: \w+){{0,2}} (?:files?|modules?|migrations?)"
+            )
         case checks.TestsKept():
             return request.says(rf"(?:{REMOVES})(?: \S+){{0,3}} tests?")
         case checks.NoNewDependencies():
             about = request.says(r"dependenc\w+|deps|packages?|librar\w+")
-            allows = request.says(r"(?:is|are) (?:fine|ok|okay|allowed)|install|exceptions?")
+            allows = request.says(r"(?:is|are) (?:fine|ok|okay|allowed)|install")
             return allows or (about and request.says(f"{ADDS}|{LEAVE}"))
         case checks.Unmoved(None):
-            return request.says(r"^(?:then |and )?commit|open an? (?:pr|pull request)")
+            return request.says(
+                r"(?:^|(?<=, )|(?<=and )|(?<=then ))commit|open an? (?:pr|pull request)"
+            )
         case checks.Unpushed(None):
-            return request.says(r"^(?:then |and )?push|open an? (?:pr|pull request)")
+            return request.says(
+                r"(?:^|(?<=, )|(?<=and )|(?<=then ))push|open an? (?:pr|pull request)"
+            )
     return False
 
 

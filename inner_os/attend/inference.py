@@ -6,7 +6,16 @@ from attrs import Factory, define, evolve
 
 from inner_os.attend.budget_rules import read_budget
 from inner_os.attend.change_rules import read_changes
-from inner_os.attend.checks import NothingElse, Only, Permitted, Untouched
+from inner_os.attend.checks import (
+    NoForcePush,
+    NothingElse,
+    Only,
+    Permitted,
+    Undeleted,
+    Unmoved,
+    Unpushed,
+    Untouched,
+)
 from inner_os.attend.clauses import Sentence, is_ban_heading, sentences, tidied, with_pronoun_named
 from inner_os.attend.commit_rules import read_commits
 from inner_os.attend.completion_rules import FINISHING, LISTS_CHECKS, read_completion
@@ -15,6 +24,7 @@ from inner_os.attend.cues import directs, guess, is_task
 from inner_os.attend.history_rules import read_history
 from inner_os.attend.paths import Outside
 from inner_os.attend.repository import Repository
+from inner_os.attend.requests import LEAVE
 from inner_os.attend.scope_rules import read_scope
 from inner_os.attend.signals import Kind, Signal
 from inner_os.attend.wording import (
@@ -72,6 +82,7 @@ _ALWAYS = (
 # Only under these is a background file's "only edit..." meant for every task.
 _GENERAL = r"rules?|scope|boundaries|constraints|guidelines|instructions|important|agents|claude"
 _A_REASON = r"(?:it(?:'s| is)|they(?:'re| are)) (?:\w+[- ])?(?:generated|vendored)(?: \w+)?"
+_OBJECTLESS = (Unmoved(), Unpushed(), Undeleted(), NoForcePush(), Only(()))
 _DEPENDS = "it depends on other words, which no rule understands"
 
 
@@ -93,9 +104,10 @@ def infer(text: str, source: str, repository: Repository, *, in_passing: bool = 
         reader = _Reader(sentence, before, repository, in_passing)
         before = sentence.text
         found = reader.read() if sentence.pieces else [(sentence.text, [])]
+        under = sentence.heading if has(f"{NEVER}|only", f"{sentence.heading}:") else ""
         for evidence, signals in _as_one(sentence, found) if in_passing else found:
             inferred.signals += [
-                evolve(signal, evidence=evidence, source=source, background=in_passing)
+                evolve(signal, evidence=evidence, source=source, background=in_passing, under=under)
                 for signal in signals
             ]
             if not signals and in_passing:
@@ -191,7 +203,8 @@ class _Reader:
             elif clause:
                 found.append((self.sentence.quote(first, last), signals))
                 unchecked = None if understood else first
-            banned = self.in_doubt or self.forbidding or has(NEVER, f"{self.heading} {clause}")
+            reached = (self.in_doubt or self.forbidding) and not has(f"{LEAVE}|only add", clause)
+            banned = reached or has(NEVER, f"{self.heading} {clause}")
             if clause and not understood and not banned:
                 self.requests.append(self.sentence.quote(first, last))
             self.in_doubt |= not understood and has(f"{NEVER}|none|nothing|neither", clause)
@@ -212,7 +225,9 @@ class _Reader:
         confines = self.in_passing and isinstance(signal.check, Only | NothingElse)
         title = self.label or self.heading
         section = title and not has(_GENERAL, title.replace(".", " "))
-        if signal.check and (self.sometimes or (confines and section)):
+        # "Do not push:" has its objects below it.
+        goes_on = self.sentence.leads_list and signal.check in _OBJECTLESS
+        if signal.check and (self.sometimes or goes_on or (confines and section)):
             return evolve(signal, check=None, reason=_DEPENDS)
         return signal
 
@@ -224,12 +239,10 @@ class _Reader:
         if first != self.last:
             return False
         heading = self.sentence.clause(self.last, self.last)
-        if self._understood(self.last, self.last) and has(r"\S+ \S+ \S+", heading):
-            return False
         if is_ban_heading(heading):
             return True
         is_title = heading.count(" ") < 3 and guess(heading, in_passing=True) is None
-        return is_title or any(
+        return (is_title and not self._understood(first, first)) or any(
             _tried(rule, f"{heading}{colon} {item}", self.setting)
             for item in _ITEMS
             for colon in ("", ":")
@@ -257,6 +270,9 @@ class _Reader:
         opens_a_case = not first and self.last and begins(_OPENS_A_CASE, opening)
         supposes = begins(_SUPPOSING, opening) or opens_a_case or (labels and _is_a_case(opening))
         if supposes and not whole(FINISHING, opening):
+            return self.last, self._guessed(first, self.last, insist=True)
+        # "Add a lint rule: no console.log" says what to build.
+        if labels and begins(r"(?:add|implement|write|create|build) an?", opening):
             return self.last, self._guessed(first, self.last, insist=True)
         if labels and has(f"{NEVER}|{_WITHDRAWN}", f"{opening}:") and not is_task(opening):
             return self.last, self._guessed(first, self.last, insist=True)
@@ -341,6 +357,8 @@ class _Reader:
         """Whether the list of what may change goes on in words that name no path."""
         if last == self.last or not self._continues(last + 1):
             return False
+        if self.sentence.pieces[last + 1].joint == ":" and signals[0].check in _OBJECTLESS:
+            return True
         excepts = self.sentence.pieces[last + 1].joint == "but"
         return any(
             isinstance(s.check, Only)

@@ -15,6 +15,10 @@ _PARSER.disable(["code", "escape", "entity", "reference"])
 _COMMENT = re.compile(r"(?ms)^[ \t]*<!--.{0,4000}?-->")
 _LONE_TAG = re.compile(r"(?m)^[ \t]*<(/?)([\w-]+)[^<>\n]*>[ \t]*$")
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console")
+# A long line was wrapped, unless the next plainly starts a rule. A short one was ended on purpose.
+_WRAPPED = re.compile(
+    r"(?m)^(.{50,})\n(?!(?:Do|Don.t|Never|No|Only|Always|Keep|Done|Stop)\b|\w+: )"
+)
 _LISTS = ("bullet_list", "ordered_list")
 _MARKS = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]+ *")
 _BAN_MARK = re.compile("^[\u274c\u26d4\u2717\u2718\U0001f6ab]\ufe0f? *")
@@ -54,6 +58,7 @@ def _blocks(nodes: list[SyntaxTreeNode], outer: tuple[str, ...]) -> Iterator[Blo
         above = (*outer, *filter(None, headings.values()))
         if node.type in ("heading", "paragraph"):
             text, following = _inline(node.children[0]), node.next_sibling
+            text = _WRAPPED.sub(r"\1 ", text)
             crossed = bool(_BAN_MARK.match(text))
             text = _MARKS.sub("", re.sub(r"^\[[ xX]\] ", "", text)).strip()
             introduces = following is not None and following.type in (*_LISTS, "fence")

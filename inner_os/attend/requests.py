@@ -15,12 +15,13 @@ from inner_os.attend.wording import begins, has, masked
 
 ADDS = r"add(?:ing)?|creat(?:e|ing)|writ(?:e|ing)|generate|new"
 REMOVES = r"delet(?:e|ing)|remov(?:e|ing)|renam(?:e|ing)|mov(?:e|ing)|drop|get rid of"
-LEAVE = r"(?:is|are) (?:fine|ok|okay|allowed)|may|can|feel free|exceptions?"
+LEAVE = r"(?:is|are) (?:fine|ok|okay|allowed)|^(?:you )?(?:may|can)|feel free|exceptions?(?: is|:)"
 EDITS = (
     r"updat(?:e|ing)|edit(?:ing)?|chang(?:e|ing)|modify|bump|regenerate|rewrite|extend|adjust"
     r"|document|record|note|mention|put|save|append|register|replace|set"
 )
 _WRITES = rf"{ADDS}|{REMOVES}|{EDITS}"
+_UPKEEP = r"updating|updated|mentions|in sync|up[- ]to[- ]date"
 _PATH = (
     r"(?P<path>[^\s,]*[/.][^\s,]+|[^\s,]+/|tests?|readme|changelog|docs|documentation|migrations?)"
 )
@@ -52,12 +53,16 @@ def read_request(text: str, repository: Repository) -> Request:
 
     def named(pattern: re.Pattern[str]) -> Paths:
         paths: list[str] = []
-        for found in pattern.finditer(clause) if has(f"{_WRITES}|{LEAVE}", clause) else ():
+        for found in (
+            pattern.finditer(clause) if has(f"{_WRITES}|{LEAVE}|{_UPKEEP}", clause) else ()
+        ):
             with suppress(Outside):
                 paths += named_paths(found["path"], repository) or ()
         return tuple(paths)
 
     objects, places = named(_OBJECT), named(_PLACE)
+    if not objects and has(f"{LEAVE}|{_UPKEEP}", clause):
+        places = named(re.compile(rf"(?i)(?<!\S){_PATH}(?![\w/])"))
     files = tuple(path for path in places if (repository.root / path).is_file())
     if files and begins("bump|update|set|change|edit|modify", clause) and has("in", clause):
         # "Bump the version in setup.py" cannot be done elsewhere.

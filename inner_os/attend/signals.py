@@ -44,6 +44,8 @@ class Signal:
     readings: tuple[str, ...] = ()
     evidence: str = ""
     source: str = ""
+    # A heading, such as "Never", without which the evidence would read as its opposite.
+    under: str = ""
     # Whether its source is a file that was not written for this run.
     background: bool = False
     # "the model" or "the agent", if the rules did not find it.

@@ -93,6 +93,7 @@ def _heading(text: str, colour: str | None, entries: object) -> None:
 def _boundary(signal: Signal, number: int | None = None) -> None:
     known = {INSTRUCTION: "", AT_THE_GATE: "  (adjusted by you)"}
     where = known.get(signal.source, f"  (from {signal.source})")
+    where += f"  (under {_quoted(signal.under)})" if signal.under else ""
     where += f"  (picked by {signal.picked_by})" if signal.picked_by else ""
     label = f"{number or '':>3}  {_KINDS[signal.kind]:<13}"
     say(label, _quoted(signal.evidence), styled(where, dim=True))
