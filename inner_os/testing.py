@@ -80,7 +80,9 @@ def assert_proved(machine: MachineSource, *, timeout: float = api.TIMEOUT) -> Pr
     __tracebackhide__ = True
     if not (proof := api.prove(machine, timeout=timeout)).ok:
         lines = report.lines(proof, lambda data: " ".join(f"{n}={v}" for n, v in data.items()))
-        raise AssertionError("\n".join(f"{label}: {t}" if label else f"  {t}" for label, t in lines))
+        raise AssertionError(
+            "\n".join(f"{label}: {t}" if label else f"  {t}" for label, t in lines)
+        )
     return proof
 
 

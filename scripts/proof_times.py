@@ -53,6 +53,8 @@ def rows(folder: Path, rounds: int) -> Iterator[list[str]]:
         check, prove = (median(took for took, _ in side) for side in zip(*runs, strict=True))
         proof = runs[-1][1][1]
         said = [each["verdict"] for each in proof["results"]]
-        said += [each["kind"] for each in proof["findings"]] + ["unsettled"] * len(proof["unsettled"])
+        said += [each["kind"] for each in proof["findings"]] + ["unsettled"] * len(
+            proof["unsettled"]
+        )
         cells = f"{check:.2f}", f"{prove:.2f}", f"{prove / check:.1f}"
         yield [file.stem, *cells, ", ".join(said) or "no finding"]

@@ -18,7 +18,11 @@ from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreE
 # Under each heading of the help: the modules, with their commands. A module loads when used.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Start": {"demo": ("demo",), "setup": ("init", "completion")},
-    "Machines": {"machines": ("check", "define", "diagram"), "prove": ("prove",), "discover": ("discover",)},
+    "Machines": {
+        "machines": ("check", "define", "diagram"),
+        "prove": ("prove",),
+        "discover": ("discover",),
+    },
     "Commands and proposals": {
         "commands": ("submit", "propose"),
         "imports": ("import",),

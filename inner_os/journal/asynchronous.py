@@ -20,7 +20,17 @@ from contextlib import AbstractContextManager, aclosing, asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial, wraps
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Self,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 from inner_os.decider.outcomes import Outcome
 from inner_os.errors import StoreError

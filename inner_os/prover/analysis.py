@@ -137,7 +137,9 @@ class _Analysis:
             try:
                 path = None if leads.count(unrolling.length) > 2 else unrolling.path()
             except OutOfTime:
-                if self.turn >= _PATIENCE and (leads or (is_allowed and solver.system.symbols.hard)):
+                if self.turn >= _PATIENCE and (
+                    leads or (is_allowed and solver.system.symbols.hard)
+                ):
                     return self._left_open(test, leads, doubts or _doubts(solver.edges, breaches))
                 yield None
             else:
@@ -231,13 +233,14 @@ class _Analysis:
             return None
         passed, *later = history[passes[-1] :]
         if not later or any(
-            each.move.route is Route.REVERT or watch.is_undone(each.after.state)
-            for each in later
+            each.move.route is Route.REVERT or watch.is_undone(each.after.state) for each in later
         ):
             return None
 
         def needs_approval(data: Fields, args: Fields) -> bool:
-            change = decided(machine, passed.before._replace(data=data), passed.move._replace(args=args))
+            change = decided(
+                machine, passed.before._replace(data=data), passed.move._replace(args=args)
+            )
             return bool(change and change.rules)
 
         old = new = machine.data | passed.before.data, passed.move.args
@@ -289,7 +292,11 @@ def _doubts(edges: Sequence[Edge], breaches: dict[Place, Breach]) -> list[str]:
 
 def _unless_shortest(shown: Shown, leads: Collection[int]) -> Shown:
     steps, why = shown
-    return (steps, f"{why}; {_MAY_BE_SHORTER}") if min(leads, default=len(steps)) < len(steps) else shown
+    return (
+        (steps, f"{why}; {_MAY_BE_SHORTER}")
+        if min(leads, default=len(steps)) < len(steps)
+        else shown
+    )
 
 
 def _solver(system: System) -> Solver:
@@ -301,7 +308,9 @@ def _solver(system: System) -> Solver:
 
 def _undoing(system: System, trigger: str) -> Callable[[str], bool]:
     """An instance is back before a trigger where it could be without it, and can come to it again."""
-    edges = [edge for own in system.edges.values() for edge in own if edge.route is not Route.REVERT]
+    edges = [
+        edge for own in system.edges.values() for edge in own if edge.route is not Route.REVERT
+    ]
     others = [(e.source.state, e.dest.state) for e in edges if e.trigger != trigger]
     before = _spread({system.start.state}, others)
     sources = {edge.source.state for edge in edges if edge.trigger == trigger}

@@ -103,7 +103,9 @@ class Example:
                 before = self._given(step - 1, f"member {group}") if step else is_member
                 self._wish([equal(is_member, before)])
             for value in self._arguments(step).values():
-                self._wish(value[kind][0] for kind in sorted(value, key=lambda k: k is not Kind.NULL))
+                self._wish(
+                    value[kind][0] for kind in sorted(value, key=lambda k: k is not Kind.NULL)
+                )
                 kind = self._kind(value)
                 term = value[kind][1]
                 if kind in (Kind.INT, Kind.DECIMAL, Kind.FLOAT):
@@ -176,7 +178,8 @@ class Example:
         actors = [self._text(code, _ACTORS) for code in codes]
         for step, edge in enumerate(self._path):
             at, now = (
-                EPOCH + TICK * (self._number(self._given(step, n)) if system.has_time else self._now)
+                EPOCH
+                + TICK * (self._number(self._given(step, n)) if system.has_time else self._now)
                 for n in ("at", "now")
             )
             signature = system.machine.commands.get(edge.trigger, {})

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
@@ -69,9 +68,13 @@ def lenient(machine: Machine) -> Machine:
 
         return without_sends
 
-    steps = [step._replace(effect=step.effect and quiet(step.effect)) for step in machine.transitions]
+    steps = [
+        step._replace(effect=step.effect and quiet(step.effect)) for step in machine.transitions
+    ]
     holding = [lambda data, cmd, context: None] * len(machine.spec.invariants)
-    return Machine(machine.definition, steps, machine.classes, machine.code, machine.actions, holding)
+    return Machine(
+        machine.definition, steps, machine.classes, machine.code, machine.actions, holding
+    )
 
 
 class _Catalog(Catalog):
@@ -99,7 +102,9 @@ def replay(
             run.begin()
             made, steps = [], []
             for number, move in enumerate(moves):
-                later = (each.route for each in moves[number + 1 :] if each.route is not Route.SPENT)
+                later = (
+                    each.route for each in moves[number + 1 :] if each.route is not Route.SPENT
+                )
                 is_late = move.route is not Route.TIMER and too_far_back(machine, move.at, today)
                 if is_late or (reads_clock and move.now != today):
                     run.lines.append(f"# when the journal's clock is at {_text(move.now)}")

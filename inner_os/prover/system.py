@@ -233,7 +233,9 @@ class System:
                 slot: self.symbols.one_of(
                     f"held {slot}",
                     {
-                        kind: self.symbols.variable(f"held {slot}", kind) if fixed is None else fixed
+                        kind: self.symbols.variable(f"held {slot}", kind)
+                        if fixed is None
+                        else fixed
                         for kind, fixed in kinds.items()
                     },
                 )
@@ -420,7 +422,9 @@ class System:
         return is_set, due, self._store["spent", *timer][Kind.BOOL][1]
 
     def _goes_with(self, timer: Timer, firing: Timer | None) -> Term:
-        triggers = {self.machine.transitions[each[0] - 1].trigger for each in (timer, firing or timer)}
+        triggers = {
+            self.machine.transitions[each[0] - 1].trigger for each in (timer, firing or timer)
+        }
         if firing is None or len(triggers) > 1:
             return False
         is_set, due, _ = self._due(timer)
@@ -485,7 +489,9 @@ class System:
             step, is_new = self.machine.transitions[timer[0] - 1], timer[1] in stays
             spent, fired = (_NO if is_new else old[f, *timer] for f in ("spent", "fired"))
             if step.after is not None:
-                due = plain(Kind.TIME, plus(at, step.after // TICK)) if is_new else old["due", *timer]
+                due = (
+                    plain(Kind.TIME, plus(at, step.after // TICK)) if is_new else old["due", *timer]
+                )
             else:
                 due, failing = self._worked_out(step, dest.state, after)
                 fails.append(failing)

@@ -59,7 +59,9 @@ def histories(machine: Machine, now: datetime) -> Iterator[list[Made]]:
             if change.rules:
                 approved = approved | {move.trigger: data}
             history = before.history if change.history is None else change.history
-            after = Snapshot(change.dest, before.version + 1, data, now, None, history, None, approved)
+            after = Snapshot(
+                change.dest, before.version + 1, data, now, None, history, None, approved
+            )
             yield (made := [*past, Made(move, before, after, change.fields, bool(change.rules))])
             if (key := canonical([after.state, data, history, approved])) not in seen:
                 seen.add(key)
@@ -71,7 +73,8 @@ def _moves(machine: Machine, now: datetime) -> Iterator[Move]:
     member = dict.fromkeys(machine.spec.groups(), True)
     for trigger, signature in machine.commands.items():
         choices = [
-            [None] * kind.endswith("?") + values[kind.removesuffix("?")] for kind in signature.values()
+            [None] * kind.endswith("?") + values[kind.removesuffix("?")]
+            for kind in signature.values()
         ]
         for picks in islice(product(*choices), _MOST_CHOICES):
             given = {name: v for name, v in zip(signature, picks, strict=True) if v is not None}

@@ -331,6 +331,8 @@ def test_it_shares_positions_and_restores_an_export_that_has_them(first, locatio
     assert first(f"audit.restore(Journal(':memory:'), {file!r}).ok")
     with Journal(":memory:") as copy:
         assert audit.restore(copy, file).ok and len(copy.subscriptions()) == 201
+
+
 def test_find_sees_what_the_first_release_writes_until_an_index_shuts_it_out(first, location):
     first(f"j.define({str(EXPENSE)!r}).version")
     submit = (

@@ -23,7 +23,10 @@ WHOLE = [-7, -2, 0, 3]
 DECIMALS = [Decimal("-7.5"), Decimal("0"), Decimal("2.5"), Decimal("3.00")]
 TIMES = [NOON, datetime(1960, 1, 1, 23, 59, tzinfo=UTC)]
 # The clock goes forward within a day of the first, and shows the last two alike.
-ZONED = [NOON.astimezone(LISBON), *(datetime(2026, 10, 25, 1, 30, fold=n, tzinfo=LISBON) for n in (0, 1))]
+ZONED = [
+    NOON.astimezone(LISBON),
+    *(datetime(2026, 10, 25, 1, 30, fold=n, tzinfo=LISBON) for n in (0, 1)),
+]
 DATES = [date(2026, 3, 28), date(1969, 12, 30)]
 ONE_OF_EACH = [None, True, 0, Decimal("2.5"), 2.5, "", "Ana", NOON, DATES[0], [3], {"a": 1}]
 ONE_OF_EACH += [ZONED[0], NOON.replace(tzinfo=None)]
@@ -34,7 +37,10 @@ PLAIN = [None, *WHOLE, *DECIMALS]
 
 def compare(source, pairs, *, exactly, as_variables=True):
     """The formula allows what the evaluator gives, and if `exactly` nothing else."""
-    evaluate, context = compile_expression(source, (), FIRST), Context("open", "ana", NOON, DATES[0])
+    evaluate, context = (
+        compile_expression(source, (), FIRST),
+        Context("open", "ana", NOON, DATES[0]),
+    )
     symbols, solver, known = Symbols(), z3.SimpleSolver(), {}
     pairs = list(pairs)
     for value in ("ana", "ANA", "bo", *(value for pair in pairs for value in pair)):

@@ -57,7 +57,9 @@ def test_the_readme_shows_what_is_printed(cli):
 
 def test_the_printed_lines_reproduce_it(cli, tmp_path):
     gate = "approval: {group: finance, count: 2}"
-    text = CLAIM.read_text().replace("approval: true", gate).replace("[data.amount <= 100]", "[false]")
+    text = (
+        CLAIM.read_text().replace("approval: true", gate).replace("[data.amount <= 100]", "[false]")
+    )
     (file := tmp_path / "claim.yaml").write_text(text)
     proof = cli("prove", str(file), "--json").json
     lines = [line for each in proof["results"][0]["steps"] for line in each["commands"]]
@@ -159,7 +161,10 @@ def held(invariant, backdate="0", **lapse):
 @pytest.mark.parametrize("timer", [{}, {"due": "data.since + minutes(30)"}])
 def test_an_overdue_timer_goes_first_unless_a_caller_is_ahead_of_the_clock(timer):
     assert held("state != 'd' or data.paid - data.since < minutes(35)", **timer).verdict == "proved"
-    assert way(held("state != 'd' or data.paid - data.since < minutes(30)", **timer)) == ["hold", "pay"]
+    assert way(held("state != 'd' or data.paid - data.since < minutes(30)", **timer)) == [
+        "hold",
+        "pay",
+    ]
 
 
 def test_a_timer_is_a_step_and_may_be_refused_or_only_propose():
@@ -182,7 +187,10 @@ def test_members_come_and_go():
 
 
 def test_a_transition_that_no_history_enables_is_a_finding():
-    steps = [*put("cmd.n >= 0", to="data.x + cmd.n"), step("go", "a", "b", conditions=["data.x < 0"])]
+    steps = [
+        *put("cmd.n >= 0", to="data.x + cmd.n"),
+        step("go", "a", "b", conditions=["data.x < 0"]),
+    ]
     steps.append(step("far", "a", "b", conditions=["data.x > 1000"]))
     proof = prove(make(steps, **number("int") | {"states": ["a", "b"]}))
     assert [(each.kind, each.message) for each in proof.findings] == [

@@ -122,7 +122,11 @@ def is_refused_only_at_the_end(machine, steps):
             if step.trigger == "revert":
                 outcome = journal.revert(proposal, actor=step.actor, at=step.at)
             else:
-                send = journal.propose if following and following.trigger == "revert" else journal.submit
+                send = (
+                    journal.propose
+                    if following and following.trigger == "revert"
+                    else journal.submit
+                )
                 outcome = send("m/1", step.trigger, step.args, actor=step.actor, at=step.at)
             if isinstance(outcome, Proposed):
                 outcome = journal.approve(proposal := outcome.proposal, actor="bo", at=step.at)
