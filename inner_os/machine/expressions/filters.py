@@ -6,13 +6,12 @@ import ast
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from inner_os.errors import BadInput
-from inner_os.machine.expressions import operations
-from inner_os.machine.expressions.compiler import SCOPE, Builder, compile_with
+from inner_os.machine.expressions.compiler import MAX_LENGTH, Builder
 from inner_os.machine.expressions.reads import asked_of, names_in, tree_of
 from inner_os.machine.model import Context, Machine, Snapshot
 from inner_os.machine.order import INSTANT, KEPT, NULL, OTHER, beyond, sort_key
@@ -44,19 +43,6 @@ class Bounds(NamedTuple):
         return Bounds(self.low[:KEPT], high, among)
 
 
-def _comparable(value: Any) -> Any:
-    """Python compares two times of one zone by the wall clock, which goes back once a year."""
-    if type(value) is list or type(value) is tuple:
-        return type(value)(map(_comparable, value))
-    if isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
-        return value.replace(tzinfo=timezone(offset))
-    return operations.exact(value)
-
-
-# Nobody acts, so `actor` can only be a parameter.
-_SCOPE = SCOPE | {"exact": _comparable, "actor": lambda context: context.actor}
-
-
 class _Builder(Builder):
     """Parameters, and what an instance has beside its data, are passed in place of arguments."""
 
@@ -68,11 +54,9 @@ class _Builder(Builder):
         choices = [*self.args, *(f"data.{name}" for name in self.fields or ())]
         raise BadInput(f"{unknown('name', node.id, choices)} (text needs quotes: '{node.id}')")
 
-    def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        plain = super().visit_Constant(node)
-        # Beside so large a number, a float too must count as the decimal that it is written as.
-        is_large = type(node.value) is int and node.value >= 2**53
-        return ast.Call(ast.Name("exact", ast.Load()), [plain], []) if is_large else plain
+    def scope(self) -> dict[str, Any]:
+        # Nobody acts, so `actor` can only be a parameter, and compares as any other does.
+        return super().scope() | {"actor": lambda context: context.actor}
 
 
 class Filter:
@@ -96,6 +80,8 @@ class Filter:
             return
         if not isinstance(where, str) or not where.strip():
             raise BadInput(f'"where" must be a condition such as data.total > 1, not {show(where)}')
+        if len(where) > MAX_LENGTH:
+            raise BadInput(f"an expression is over the limit of {MAX_LENGTH} characters")
         if odd := sorted(names_in(where) & {"cmd", "member"}):
             raise BadInput(f"in {show(where)}: no command is made, so there is no `{odd[0]}`")
         self._holds = self._compiled(where)
@@ -119,8 +105,7 @@ class Filter:
                 )
 
     def _compiled(self, source: str) -> Any:
-        builder = _Builder([*self._given, *sorted(self._own)], self._machine.data)
-        return compile_with(builder, source, _SCOPE)
+        return _Builder(source, [*self._given, *sorted(self._own)], self._machine.data).function()
 
     def _context(self, state: str) -> Context:
         context = Context(state, self._given.get("actor", ""), self._now, self._now.date())
