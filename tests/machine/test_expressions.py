@@ -42,6 +42,8 @@ def evaluate(source):
         ("at.hour == 9 and day.weekday() == 5 and day > date('2026-01-01')", True),
         ("data.n > 1 and\ndata.n < 5", True),
         ("{'a': -data.n}", {"a": -3}),
+        ("minutes(20) / hours(1) * decimal(300)", 100),
+        ("cmd.left_out is not true and (data.n > 1) is true", True),
     ],
 )
 def test_what_an_expression_can_do(source, value):
@@ -256,6 +258,17 @@ def conditional(when):
 def test_a_comparison_that_could_never_be_true_is_rejected(when):
     with pytest.raises(InvalidDefinition, match=r'transition 2 \("end"\): in .*(compared|needs)'):
         conditional(when)
+
+
+@pytest.mark.parametrize("source", ["cmd.name is true", "cmd.name is not false"])
+def test_text_is_neither_true_nor_false(source):
+    with pytest.raises(TypeError, match="cannot be compared"):
+        evaluate(source)
+
+
+def test_a_method_without_its_brackets_is_named():
+    with pytest.raises(BadInput, match=r"write at.weekday\(\)"):
+        evaluate("at.weekday == 5")
 
 
 def test_an_invariant_is_checked_too():

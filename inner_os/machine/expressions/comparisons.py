@@ -107,6 +107,13 @@ def equal(left: Any, right: Any) -> Any:
     return left == right if kind is TEXT else _same(left, right)
 
 
+def identical(left: Any, right: bool) -> bool:
+    """`is true` and `is false`."""
+    if left is not None and type(left) not in NUMBERS and kind_of(left) is not NUMBER:
+        raise Incomparable(left, right)
+    return left is right
+
+
 def _ordering(plain: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def compare(left: Any, right: Any) -> Any:
         one, other = type(left), type(right)
@@ -161,6 +168,7 @@ def within(item: Any, among: Any) -> bool:
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "Eq": equal,
     "In": within,
+    "Is": identical,
     "Lt": _ordering(operator.lt),
     "LtE": _ordering(operator.le),
     "Gt": _ordering(operator.gt),

@@ -59,6 +59,8 @@ _FOLDED = {
     "function_hours",
     "function_minutes",
 }
+_EQUALITIES = ast.Eq, ast.NotEq, ast.Is, ast.IsNot
+_OPPOSITES: dict[type, type[ast.cmpop]] = {ast.NotEq: ast.Eq, ast.NotIn: ast.In, ast.IsNot: ast.Is}
 _PLAIN_FORM = """
 def expression(data, cmd, context):
     return ...
@@ -234,6 +236,8 @@ class Builder(ast.NodeVisitor):
             self.generic_visit(node)
         if isinstance(node.value, ast.Name) and node.attr not in operations.PARTS:
             self.visit(node.value)
+            if node.attr in operations.METHODS:
+                raise BadInput(f"{show(node.attr)} is a method; write {ast.unparse(node)}()")
             raise BadInput(unknown("part of a time", node.attr, operations.PARTS))
         return _call("part", self.visit(node.value), ast.Constant(node.attr))
 
@@ -301,15 +305,13 @@ class Builder(ast.NodeVisitor):
             right = again = sides[number]
             if number < len(node.ops) and not isinstance(right, ast.Constant):
                 right, again = self._kept(right)
-            if isinstance(op, ast.Is | ast.IsNot):
-                if not (isinstance(right, ast.Constant) and isinstance(right.value, bool | None)):
-                    raise BadInput('"is" goes with null, true or false; use == for other values')
+            is_truth = isinstance(right, ast.Constant) and isinstance(right.value, bool | None)
+            if isinstance(op, ast.Is | ast.IsNot) and not is_truth:
+                raise BadInput('"is" goes with null, true or false; use == for other values')
+            if isinstance(op, _EQUALITIES) and self._asks_if_unset(left, right):
                 tests.append(ast.Compare(left, [op], [right]))
-            elif isinstance(op, ast.Eq | ast.NotEq) and self._asks_if_unset(left, right):
-                tests.append(ast.Compare(left, [op], [right]))
-            elif isinstance(op, ast.NotEq | ast.NotIn):
-                opposite = ast.Eq() if isinstance(op, ast.NotEq) else ast.In()
-                tests.append(_not(self._comparison(opposite, left, right)))
+            elif opposite := _OPPOSITES.get(type(op)):
+                tests.append(_not(self._comparison(opposite(), left, right)))
             else:
                 tests.append(self._comparison(op, left, right))
             left = again
@@ -394,6 +396,8 @@ class _QuickBuilder(Builder):
             listed = right.elts if isinstance(right, ast.List | ast.Tuple) else []
         elif isinstance(op, ast.Eq):
             listed = [right]
+        elif isinstance(op, ast.Is):
+            listed = []
         else:
             if isinstance(left, ast.Constant) or isinstance(right, ast.Constant):
                 return ast.Compare(left, [op], [right])

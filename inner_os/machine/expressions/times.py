@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from inner_os.errors import BadInput
+from inner_os.machine.expressions.numbers import ON_RATIOS, computed
 
 _NO_TIME = timedelta()
 
@@ -67,6 +68,9 @@ def calculate(plain: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
         return _moved(plain, right, left)
     left, right = (float(each) if type(each) is Decimal else each for each in (left, right))
     result = plain(left, right)
+    if type(result) is float and isinstance(left, timedelta):
+        # Twenty minutes over an hour is a third when it meets a decimal.
+        return computed(result, ON_RATIOS[plain], left // left.resolution, right // left.resolution)
     if type(result) is not timedelta or plain is operator.mod:
         return result
     return _duration(result, plain(_on_clock(left), _on_clock(right)))

@@ -22,6 +22,7 @@ from inner_os.machine.expressions.comparisons import (
     kind_of,
     why_incomparable,
 )
+from inner_os.machine.expressions.operations import PARTS
 from inner_os.machine.expressions.reads import nodes_of
 from inner_os.text import show
 
@@ -86,7 +87,7 @@ class _Scope:
                 return _OF_TYPES.get(self._args.get(name, "").removesuffix("?"), _ANY)
             case ast.Attribute(ast.Call(ast.Name("approved")), name):
                 return self._fields.get(name, _ANY)
-            case ast.Attribute(value) if MAPPING not in self.kinds(value):
+            case ast.Attribute(value, name) if name in PARTS and MAPPING not in self.kinds(value):
                 return frozenset({NUMBER})
             case ast.Call(ast.Name("abs"), [value]) | ast.UnaryOp(ast.USub(), value):
                 return self.kinds(value)
