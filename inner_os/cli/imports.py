@@ -39,7 +39,7 @@ _GROUPS_SHOWN = 15
 @click.option(
     "--prefer", metavar="TRIGGER", multiple=True, help="Take it where several lead to a state."
 )
-@click.option("--at-column", metavar="COLUMN", help="The column of the time, or DATE+TIME.")
+@click.option("--at-column", metavar="COLUMN", help="The column of the time, or DATE+TIME+ZONE.")
 @click.option("--actor-column", metavar="COLUMN", help="The column of the actor.")
 @click.option(
     "--only",

@@ -30,8 +30,8 @@ _USUAL = {
 }
 # The keys that stand for a JSON object, best first.
 INNER = {
-    CASE: ["id", "key", "number"],
-    ACTIVITY: ["name", "type", "value"],
+    CASE: ["id", "key", "number", "oid"],
+    ACTIVITY: ["name", "action", "type", "value"],
     TIME: ["date", "value"],
     ACTOR: ["login", "username", "name", "displayname", "email", "id", "accountid", "key"],
     FROM: ["name", "value"],
@@ -57,7 +57,7 @@ def column_named(wanted: str, names: Collection[str]) -> str | None:
     if wanted in names:
         return wanted
     simple = simplified(wanted)
-    matches = [name for name in names if simple and simplified(name) == simple]
+    matches = [name for name in dict.fromkeys(names) if simple and simplified(name) == simple]
     if len(matches) > 1 and DERIVED in names:
         matches = [name for name in matches if name in own(tuple(names))] or matches
     if len(matches) > 1:
@@ -65,10 +65,18 @@ def column_named(wanted: str, names: Collection[str]) -> str | None:
     return matches[0] if matches else None
 
 
+def place_of(name: str, names: tuple[str, ...]) -> int:
+    """Jira repeats a name for each label or comment, which matters only if the column is read."""
+    if names.count(name) > 1:
+        raise BadInput(f"the column {show(name)} is in the header twice")
+    return names.index(name)
+
+
 class Columns:
     """In JSON and XES each row names its own columns, so they are learnt as rows come.
 
-    `clock` is a column with the time of day, where the time's own has only the date.
+    `clock` is a column with the time of day, where the time's own has only the date. `suffixes`
+    are columns with the rest: AM or PM, and the zone.
     """
 
     def __init__(self, options: LogOptions, machine: str, arguments: Iterable[str]) -> None:
@@ -98,15 +106,17 @@ class Columns:
         self.named_like_times: list[str] = []
         self.clock: str | None = None
         self.clock_digits = 6
+        self.suffixes: list[str] = []
         self.other_half_of_time: str | None = None
         self.separator: str | None = None
         self.has_objects = False
         self._inner: dict[str, str] = {}
 
     def used(self) -> dict[str, str]:
-        used = {role: self.found[role] for role in self.flags if role in self.found} | self._inner
-        if half := self.clock or self.other_half_of_time:
-            used[TIME] += f" + {half}"
+        used = {role: self.found[role] for role in self.flags if role in self.found}
+        used = {role: self._inner.get(name, name) for role, name in used.items()}
+        for part in filter(None, (self.clock or self.other_half_of_time, *self.suffixes)):
+            used[TIME] += f" + {part}"
         shown = {ACTIVITY: "state"} if self.of_states else {}
         return {shown.get(role, role): name for role, name in used.items()}
 
@@ -143,8 +153,8 @@ class Columns:
             return None
         if self.has_objects and (inside := [n for n in names if n.startswith(f"{name}.")]):
             inner = (column_named(f"{name}.{key}", inside) for key in INNER[role])
-            name = self._inner[role] = next(filter(None, inner), name)
-        return names.index(name)
+            name = self._inner[self.found[role]] = next(filter(None, inner), name)
+        return place_of(name, names)
 
     def demand(self, *roles: str) -> None:
         """BadInput unless these roles, and any that an option names, have a column."""
@@ -179,10 +189,9 @@ class Columns:
 
     def _find_time(self, plain: Collection[str], names: Collection[str]) -> None:
         if (asked := self.asked[TIME]) is not None:
-            date, _, clock = (part.strip() for part in asked.partition("+"))
-            halves = [column_named(half, names) for half in (date, clock) if half]
-            if len(halves) == 2 and halves[0] and halves[1]:
-                self.found[TIME], self.clock = halves[0], halves[1]
+            parts = [column_named(part.strip(), names) or "" for part in asked.split("+")]
+            if len(parts) > 1 and all(parts):
+                self.found[TIME], self.clock, *self.suffixes = parts
             return
         # Passing over a time column would date every row today, so one that looks like it counts.
         self.named_like_times = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,8 +16,10 @@ from inner_os.intake.columns import (
     TIME,
     Columns,
     column_named,
+    place_of,
     simplified,
 )
+from inner_os.machine.times import real
 from inner_os.text import listed, show
 
 NESTED = "args:"
@@ -38,6 +41,9 @@ _DATE_NAME = re.compile(r".*date|day")
 _CLOCK = re.compile(r"\d\d?:\d\d(?!\d)")
 _DOTTED_CLOCK = re.compile(r"(?:[01]?\d|2[0-3])(?:\.[0-5]\d){1,2}(?: ?[AaPp]\.?[Mm]\.?)?")
 _MIDNIGHT = re.compile(r"[ T](?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)$")
+# As SAP's services give a date and a time of day.
+_ODATA_DATE = re.compile(r"/Date\(([0-9]{13})\)/")
+ODATA_CLOCK = re.compile(r"PT(?=\d)(?:(\d\d?)H)?(?:(\d\d?)M)?(?:(\d\d?)S)?")
 
 
 class Unreadable(NamedTuple):
@@ -66,6 +72,7 @@ class Layout:
             columns.place(role, names) for role in (ACTIVITY, TIME, ACTOR, FROM)
         )
         self._clock = self._place(columns.clock)
+        self._suffixes = list(map(self._place, columns.suffixes))
         # The nearest first: an event's own value comes before its case's.
         spellings = (NESTED, "", "case:")
         self.arguments = {
@@ -83,14 +90,15 @@ class Layout:
             time and not columns.was_asked(TIME) and _DATE_NAME.fullmatch(simplified(time))
         )
         places = self.activity, self.actor, self.time
-        is_simple = None not in places and not (self._clocks or self._dates or columns.clock)
+        has_parts = self._clocks or self._dates or columns.clock or columns.suffixes
+        is_simple = None not in places and not has_parts
         self._main = itemgetter(*places) if is_simple else None
         # Two layouts of a row that agree in this read it alike.
-        self.places = *places, self._clock, self._clocks, self._dates, self.arguments
+        self.places = places, self._clock, self._suffixes, self._clocks, self._dates, self.arguments
 
     def _place(self, wanted: str | None) -> int | None:
         name = wanted and column_named(wanted, self._names)
-        return self._names.index(name) if name else None
+        return place_of(name, self._names) if name else None
 
     def texts_in(self, cells: Sequence[Any]) -> tuple[str, str, str]:
         """A row's activity, actor and time."""
@@ -103,7 +111,13 @@ class Layout:
         return text_at(self.activity, cells), actor, self.time_in(cells)
 
     def time_in(self, cells: Sequence[Any]) -> str:
-        """Some logs give the date and the time of day a column each."""
+        text = self._date_and_clock(cells)
+        for place in self._suffixes if text else ():
+            text = f"{text} {text_at(place, cells)}".rstrip()
+        return text
+
+    def _date_and_clock(self, cells: Sequence[Any]) -> str:
+        """Some logs give them a column each."""
         text = text_at(self.time, cells)
         if self._clock is not None and text:
             return _joined(text, text_at(self._clock, cells), self._columns.clock_digits)
@@ -133,11 +147,14 @@ class Layout:
             choices = listed(map(show, names), "or")
             raise BadInput(f"the {half} could be in {choices}; say which with --at-column")
         self._columns.other_half_of_time = name
-        return text_at(self._names.index(name), cells)
+        return text_at(place_of(name, self._names), cells)
 
 
 def without_midnight(date: str) -> str:
     """Databases and spreadsheets add it to a date that has no time."""
+    if found := _ODATA_DATE.fullmatch(date):
+        days, rest = divmod(int(found[1]), 86_400_000)
+        return date if rest else str(real.date(1970, 1, 1) + timedelta(days))
     return _MIDNIGHT.sub("", date)
 
 
@@ -145,7 +162,12 @@ def _joined(date: str, clock: str, digits: int) -> str:
     if clock.isdigit() and len(clock) <= digits:
         # Stored as a number, 083000 loses its zero.
         clock = ":".join(re.findall("..", clock.zfill(digits)))
-    return f"{without_midnight(date)} {clock}" if clock else date
+    elif found := ODATA_CLOCK.fullmatch(clock):
+        clock = ":".join(part.zfill(2) for part in found.groups(""))
+    if not clock[:1].isdigit():
+        # A zone, or AM or PM.
+        return f"{date} {clock}".rstrip()
+    return f"{without_midnight(date)} {clock}"
 
 
 def is_nan(value: object) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -13,36 +12,28 @@ from typing import NamedTuple
 from attrs import evolve
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import (
-    ACTIVITY,
-    ACTOR,
-    CASE,
-    TIME,
-    Columns,
-    column_named,
-    own,
-    simplified,
-)
-from inner_os.intake.formats.delimited import delimited_records
-from inner_os.intake.formats.json_rows import array_records, line_records
+from inner_os.intake.columns import ACTIVITY, ACTOR, CASE, TIME, Columns, own, place_of
+from inner_os.intake.formats.detection import records_of
 from inner_os.intake.formats.source import Source, open_source
-from inner_os.intake.formats.xes import xes_records
-from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Raw, Record, text_at
+from inner_os.intake.layout import MOST_COLUMNS, TOO_WIDE, Raw, text_at
+from inner_os.intake.lifecycle import Lifecycle
 from inner_os.intake.options import LogOptions
+from inner_os.intake.sample import Doubt, Sample
 from inner_os.intake.selection import Selection
-from inner_os.intake.survey import Doubt, Survey, could_have_a_role
+from inner_os.intake.survey import Survey
+from inner_os.intake.time_survey import TimeSurvey
 from inner_os.intake.values.cells import CellReader, Inconsistent, Row, checked_id
+from inner_os.intake.values.missing import NO_VALUE
 from inner_os.machine import Machine
 from inner_os.machine.days import zone_named
 from inner_os.store.scratch import Groups
 from inner_os.text import counted, listed, show
-from inner_os.unpacking import CHUNK, name_of
+from inner_os.unpacking import name_of
 
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.
 HELD_CHARACTERS = 12_000_000
 _CHARACTERS_A_ROW = 60
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 4_000_000
-_COMPLETE = ("complete", "completed", "")
 
 # Its id, its rows, and its cells in file order, also those of rows that are left out.
 Case = tuple[str, list[Row], list[Raw]]
@@ -78,34 +69,6 @@ def read_log(
         yield log
 
 
-def _records(source: Source, columns: Columns, options: LogOptions) -> Iterator[Record]:
-    # By content, since standard input has no name and extensions often lie.
-    if source.workbook is not None:
-        from inner_os.intake.formats.xlsx.records import workbook_records
-
-        return workbook_records(source, source.workbook, columns, options.sheet)
-    if source.parquet is not None:
-        from inner_os.intake.formats.parquet import parquet_records
-
-        columns.has_objects = True
-        return parquet_records(source, source.parquet)
-    start = ""
-    while not start and (chunk := source.text.read(CHUNK)):
-        start = chunk.lstrip()
-    if not start:
-        raise BadInput("it is empty")
-    if start.startswith("<"):
-        return xes_records(source)
-    is_array = "".join(start[:1000].split()).startswith(("[{", "[]"))
-    if not (is_array or start.startswith("{")):
-        return delimited_records(source, columns)
-    columns.has_objects = True
-    asked = [part for name in columns.asked.values() if name for part in (name, *name.split("+"))]
-    named = columns.arguments.union(map(simplified, [*asked, *options.only]))
-    read = array_records if is_array else line_records
-    return read(source, lambda name: simplified(name) in named or could_have_a_role(name))
-
-
 class Log:
     """`rows` counts all in the file. The other counts are whole once `cases` has ended."""
 
@@ -121,10 +84,12 @@ class Log:
         self._groups = stack.enter_context(closing(Groups[Raw]()))
         self._shapes: list[tuple[str, ...]] = []
         self._sample: list[Raw] = []
-        self._survey = Survey(self._columns, self._shapes, self._sample)
+        sample = Sample(self._columns, self._shapes, self._sample)
+        self._survey = Survey(self._columns, sample)
+        self._times = TimeSurvey(self._columns, sample, options.zone)
         self._selection = Selection(options.only)
-        self._lifecycle: str | None = None
-        self._incomplete: Counter[str] = Counter()
+        self._lifecycle = Lifecycle(sample)
+        self._without_case = 0
         self._remarks: list[str] = []
 
     @property
@@ -133,19 +98,23 @@ class Log:
 
     @property
     def left_out(self) -> int:
-        return self._selection.left_out + self._incomplete.total()
+        return self._selection.left_out + self._lifecycle.left_out.total()
 
     def warnings(self) -> list[str]:
         found = list(self._remarks)
         if self._sample and TIME not in self._columns.found:
             found.append("no column holds the time, so rows are dated now; --at-column names one")
-        if stages := self._incomplete:
-            counts = listed(f"{n:,} {show(stage, 40)}" for stage, n in stages.most_common())
+        if count := self._without_case:
             found.append(
-                f'left out, as {show(self._lifecycle)} is not "complete": {counts}; '
-                "--all-lifecycle takes them too"
+                f"{counted(count, 'row')} with nan, NULL or the like in "
+                f"{show(self.columns[CASE])}, which is taken for a case's name"
             )
-        return found
+        if count := self.reader.ties_in_reverse:
+            found.append(
+                f"the newest row comes first in {counted(count, 'case')} with tied times, and ties "
+                "are taken in file order; export the oldest first if that order is wrong"
+            )
+        return [*found, *self._lifecycle.warnings()]
 
     def without_actor(self, count: int, importer: str) -> str:
         said = f"{counted(count, 'row')} put down to {importer}"
@@ -156,7 +125,7 @@ class Log:
     def gather(self, source: Source, progress: Callable[[int, int], None]) -> None:
         shapes: dict[tuple[str, ...], tuple[int, int | None]] = {}
         held, spilt_at, count, last = self._groups.held, 0, 0, None
-        records = _records(source, self._columns, self._options)
+        records = records_of(source, self._columns, self._options)
         for count, (line, names, cells) in enumerate(
             self._selection.of(records) if self._options.only else records, 1
         ):
@@ -187,7 +156,9 @@ class Log:
         self._columns.learn(names)
         self._columns.demand(CASE, ACTIVITY)
         self._shapes.append(names)
-        return len(self._shapes) - 1, self._columns.place(CASE, names)
+        # For the others too, since that shows which key of an object stands for it.
+        places = [self._columns.place(role, names) for role in (CASE, ACTIVITY, TIME, ACTOR)]
+        return len(self._shapes) - 1, places[0]
 
     def choose_columns(self, lookup: Lookup, characters: int) -> None:
         survey = self._survey
@@ -197,7 +168,7 @@ class Log:
             is_unique = not self._selection.id_repeats and survey.may_be_row_ids()
             if is_unique and all(len(raws) == 1 for _, raws in self._groups):
                 self._choose_case(lookup, characters)
-            for choose in (survey.choose_time, survey.choose_actor):
+            for choose in (self._times.choose, survey.choose_actor):
                 try:
                     choose()
                 except Doubt as doubt:
@@ -205,7 +176,7 @@ class Log:
                     if 2 * stored.cases <= stored.all_cases:
                         raise
                     self._remarks.append(f"read as when it was imported before, though {doubt}")
-            self._choose_lifecycle()
+            self._lifecycle.choose(self._columns, self._options)
         self.reader = self._reader(self._columns, formerly=False)
 
     def _choose_case(self, lookup: Lookup, characters: int) -> None:
@@ -240,7 +211,7 @@ class Log:
         self._groups = self._regrouped(name, characters)
 
     def _regrouped(self, name: str, characters: int) -> Groups[Raw]:
-        places = [names.index(name) if name in names else None for names in self._shapes]
+        places = [place_of(name, names) if name in names else None for names in self._shapes]
         groups = self._stack.enter_context(closing(Groups[Raw]()))
         most = HELD_CHARACTERS // (characters // self.rows + _CHARACTERS_A_ROW) + 1
         for count, raw in enumerate(self._raws(), 1):
@@ -252,26 +223,15 @@ class Log:
                 groups.spill()
         return groups
 
-    def _choose_lifecycle(self) -> None:
-        if self._options.all_lifecycle or not (name := self._survey.lifecycle()):
-            return
-        # A classifier that has the lifecycle in it makes a step of each stage.
-        activities = self._survey.values(self.columns.get(ACTIVITY, ""))
-        stages = self._survey.values(name)
-        is_classified = all(s in a.split("+") for a, s in zip(activities, stages, strict=True))
-        is_chosen = column_named(name, self._options.only)
-        if not (is_chosen or (is_classified and "+" in activities[0])):
-            self._lifecycle = name
-
     def cases(self) -> Iterator[Case]:
         """After a row that cannot be read, the rest are only searched for an earlier one."""
         read, in_order = self.reader.row, self.reader.in_order
-        stage = self._lifecycle
-        stages = [names.index(stage) if stage in names else None for names in self._shapes]
         fault: tuple[int, str] | None = None
         for case, raws in self._groups:
-            if not (taken := self._complete(raws, stages) if stage else raws):
+            if not (taken := self._lifecycle.steps(raws)):
                 continue
+            if case in NO_VALUE:
+                self._without_case += len(taken)
             rows, raw = [], taken[0]
             try:
                 checked_id(case, "the case")
@@ -286,17 +246,6 @@ class Log:
         if fault:
             raise BadInput("{}: line {}: {}".format(self.name, *fault))
 
-    def _complete(self, raws: list[Raw], places: list[int | None]) -> list[Raw]:
-        taken = []
-        for raw in raws:
-            is_plain = (place := places[raw[1]]) is None or raw[2][place] == "complete"
-            stage = "" if is_plain else self._survey.text(raw, self._lifecycle or "").lower()
-            if stage in _COMPLETE:
-                taken.append(raw)
-            else:
-                self._incomplete[stage] += 1
-        return taken
-
     def _raws(self) -> Iterator[Raw]:
         return (raw for _, raws in self._groups for raw in raws)
 
@@ -308,7 +257,7 @@ class Log:
 
     def former_rows(self, raws: list[Raw]) -> list[list[Row]]:
         """A case's rows in each former reading that may differ from this one."""
-        is_odd = self.reader.has_departed or self._incomplete
+        is_odd = self.reader.has_departed or self._lifecycle.left_out
         return _readings(self._former_readers if is_odd else self._other_readers, raws)
 
     def _all_readings(self, raws: list[Raw]) -> list[list[Row]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import DERIVED, column_named, simplified
+from inner_os.intake.columns import DERIVED, column_named, place_of, simplified
 from inner_os.intake.layout import Record, loose_text
 from inner_os.text import listed, show, unknown
 
@@ -35,7 +35,7 @@ class Selection:
             _, names, cells = record
             if names not in places:
                 found = (column_named(name, names) for name in self._wanted)
-                places[names] = [names.index(name) if name else None for name in found]
+                places[names] = [place_of(name, names) if name else None for name in found]
                 bare = (place for place, name in enumerate(names) if simplified(name) == "id")
                 id_places[names] = next(bare, None)
             if len(ids) < _MOST_REMEMBERED and (place := id_places[names]) is not None:

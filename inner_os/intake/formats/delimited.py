@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import csv
-from collections import Counter
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -11,9 +11,10 @@ from inner_os.errors import BadInput
 from inner_os.intake.columns import ACTIVITY, CASE, Columns
 from inner_os.intake.formats.source import MAX_LINE, Source
 from inner_os.intake.layout import Record
-from inner_os.text import show
 
 _SEPARATORS = ",\t;|"
+# The lines that SAP's lists and database shells draw around a header.
+_RULER = re.compile(r"[-+=]{5,}\s*")
 HEADER_WITHIN = 50
 _LONGEST_HEADER = 100_000
 
@@ -34,6 +35,8 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
             if padded:
                 cells = [cell.strip() for cell in cells]
             if len(cells) != len(names):
+                if _RULER.fullmatch("".join(cells)):
+                    cells = []
                 if all_whole and len(cells) < len(names) and "".join(cells).strip():
                     all_whole = False
                     _refuse_if_cut(source, line, first_row)
@@ -73,11 +76,7 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
 
 
 def header_names(header: list[str]) -> tuple[str, ...]:
-    names = [cell.strip() or f"(column {number})" for number, cell in enumerate(header, 1)]
-    if len(set(names)) < len(names):
-        twice = Counter(names).most_common(1)[0][0]
-        raise BadInput(f"the column {show(twice)} is in the header twice")
-    return tuple(names)
+    return tuple(cell.strip() or f"(column {number})" for number, cell in enumerate(header, 1))
 
 
 def _refuse_if_cut(source: Source, line: int, first_row: int) -> None:

@@ -1,64 +1,107 @@
-"""JSON Lines, or a JSON array of objects. A nested value is a column with a dotted name."""
+"""JSON objects as rows. A nested value is a column with a dotted name."""
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from inner_os.errors import BadInput
-from inner_os.intake.columns import DERIVED
-from inner_os.intake.formats.source import MAX_LINE, Source
+from inner_os.intake.columns import DERIVED, Columns, simplified
+from inner_os.intake.formats.json_objects import Object, json_objects
+from inner_os.intake.formats.source import Source
 from inner_os.intake.layout import NESTED, Record
-from inner_os.machine.arguments import SpeltFloat, without_repeated_keys
-from inner_os.text import show
-from inner_os.unpacking import CHUNK
+from inner_os.intake.survey import could_have_a_role
+from inner_os.text import listed, show
+from inner_os.unpacking import MOST_GROWTH, room_for
 
 # Whether a dotted name is worth a column. Keys that are data would make each row a kind of its own.
 Wanted = Callable[[str], bool]
+Path = tuple[str, ...]
 
 _DEEPEST = 16
-_SPACE = re.compile(r"\s*")
-_decoder = json.JSONDecoder(parse_float=SpeltFloat, object_pairs_hook=without_repeated_keys)
+_MOST_LISTS = 20
 
 
-def line_records(source: Source, wanted: Wanted) -> Iterator[Record]:
-    wanted = lru_cache(maxsize=10_000)(wanted)
-    for line, text in enumerate(source.lines(), 1):
-        if not text.strip():
-            continue
+def json_records(source: Source, columns: Columns, only: Iterable[str]) -> Iterator[Record]:
+    asked = [part for name in columns.asked.values() if name for part in (name, *name.split("+"))]
+    named = columns.arguments.union(map(simplified, [*asked, *only]))
+    wanted = lru_cache(10_000)(lambda name: simplified(name) in named or could_have_a_role(name))
+    steps = [tuple(map(simplified, name.split("."))) for name in (*asked, *only)]
+    through = {path[:end] for path in steps for end in range(1, min(len(path), _DEEPEST))}
+
+    def rows(each: Object) -> Iterator[Object]:
+        for row in _spread(each, through, ()) if through else (each,):
+            yield _flattened(dict(row), wanted) if dict in map(type, row.values()) else row
+
+    def is_log(each: Object) -> bool:
+        return columns.is_header(next(rows(each), {}))
+
+    objects = json_objects(source)
+    if (first := next(objects, None)) is None:
+        return
+    # An API wraps a page of rows in an object, beside its size and a link to the next.
+    lists = [] if is_log(first[1]) else list(_lists(first[1]))[:_MOST_LISTS]
+    pages = [path for path, items in lists if is_log(items[0])]
+    if len(pages) > 1:
+        choices = listed((show(".".join(path)) for path in pages), "or")
+        raise BadInput(f"the rows could be in {choices}; save one of them as an array")
+    cells, room = 0, room_for(source.size)
+    for line, whole in chain([first], objects):
         try:
-            row = _decoder.decode(text)
-        except (ValueError, RecursionError) as error:
-            raise BadInput(f"line {line}: not one JSON object on one line: {_why(error)}") from None
-        if not isinstance(row, dict):
-            raise BadInput(f"line {line}: JSON Lines has one object a line, not {show(row)}")
-        if text.count("{") > 1:
-            row = flattened(row, wanted)
-        yield line, tuple(row), tuple(row.values())
+            for each in _page(whole, pages[0]) if pages else (whole,):
+                for row in rows(each):
+                    # Each item of a list repeats the cells around it, which take memory too.
+                    source.characters += len(row)
+                    if (cells := cells + len(row)) > room:
+                        raise BadInput(f"its lists unfold past {MOST_GROWTH} times its size")
+                    yield line, tuple(row), tuple(row.values())
+        except BadInput as error:
+            raise BadInput(f"line {line}: {error}") from None
 
 
-def array_records(source: Source, wanted: Wanted) -> Iterator[Record]:
-    """Several arrays may follow each other, as the pages of an API do."""
-    wanted, text = lru_cache(maxsize=10_000)(wanted), _Text(source)
-    while text.peek():
-        text.skip("[")
-        is_over = text.peek() == "]"
-        while not is_over:
-            text.peek()
-            line, row = text.line, text.value()
-            if not isinstance(row, dict):
-                raise BadInput(f"line {line}: the array must hold objects, not {show(row)}")
-            row = flattened(row, wanted)
-            yield line, tuple(row), tuple(row.values())
-            if not (is_over := text.peek() == "]"):
-                text.skip(",")
-        text.skip("]")
+def _are_objects(value: Any) -> bool:
+    return type(value) is list and all(type(item) is dict for item in value)
 
 
-def flattened(row: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
+def _lists(whole: Object, path: Path = ()) -> Iterator[tuple[Path, list[Object]]]:
+    for key, value in whole.items():
+        if value and _are_objects(value):
+            yield (*path, key), value
+        elif type(value) is dict and not path:
+            yield from _lists(value, (key,))
+
+
+def _page(whole: Object, path: Path) -> list[Object]:
+    items: Any = whole
+    for key in path:
+        items = items.get(key) if type(items) is dict else None
+    if not _are_objects(items):
+        raise BadInput(f"this page has no list of objects in {show('.'.join(path))}")
+    return list(items)
+
+
+def _spread(whole: Object, through: set[Path], path: Path) -> Iterator[Object]:
+    """A row for each item of a list that an option names a part of, as in `items.toString`."""
+    keys = [key for key in whole if _has_list(whole[key], through, (*path, simplified(key)))]
+    if len(keys) > 1:
+        raise BadInput(f"a row can come from only one of the lists in {listed(map(show, keys))}")
+    if not keys:
+        yield whole
+    for key in keys:
+        for item in whole[key] if type(whole[key]) is list else [whole[key]]:
+            for part in _spread(item, through, (*path, simplified(key))):
+                yield whole | {key: part}
+
+
+def _has_list(value: Any, through: set[Path], path: Path) -> bool:
+    if path not in through or type(value) is not dict:
+        return path in through and _are_objects(value)
+    return any(_has_list(each, through, (*path, simplified(key))) for key, each in value.items())
+
+
+def _flattened(row: Object, wanted: Wanted) -> Object:
     """Arguments may stand under "args"."""
     level = [(name, value) for name, value in row.items() if name != "args"]
     if isinstance(row.get("args"), dict):
@@ -73,57 +116,3 @@ def flattened(row: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
                 row.setdefault(DERIVED, None)
                 row[name] = value
     return row
-
-
-def _why(error: Exception) -> str:
-    if isinstance(error, RecursionError):
-        return "it is nested too deeply"
-    return error.msg if isinstance(error, json.JSONDecodeError) else str(error)
-
-
-class _Text:
-    """A window on the file, since a whole array may not fit in memory."""
-
-    def __init__(self, source: Source) -> None:
-        source.text.seek(0)
-        self._source, self._text, self._at, self.line = source, "", 0, 1
-
-    def peek(self) -> str:
-        """The next character that is not a space, or "" at the end."""
-        while True:
-            space = _SPACE.match(self._text, self._at)
-            self._move(space.end() if space else self._at)
-            if self._at < len(self._text) or not self._read():
-                return self._text[self._at : self._at + 1]
-
-    def skip(self, mark: str) -> None:
-        if (found := self.peek()) != mark:
-            instead = f"not {show(found)}" if found else "but the file is cut short"
-            raise BadInput(f"line {self.line}: the JSON array needs {show(mark)} here, {instead}")
-        self._at += 1
-
-    def value(self) -> Any:
-        while True:
-            try:
-                value, end = _decoder.raw_decode(self._text, self._at)
-            except (ValueError, RecursionError) as error:
-                is_large = len(self._text) - self._at >= MAX_LINE
-                # It may only be that the window ends in the middle of the value.
-                if isinstance(error, json.JSONDecodeError) and not is_large and self._read():
-                    continue
-                what = "not a JSON object of at most 4 MiB" if is_large else "not valid JSON"
-                self._move(max(self._at, getattr(error, "pos", 0)))
-                raise BadInput(f"line {self.line}: {what}: {_why(error)}") from None
-            self._move(end)
-            return value
-
-    def _move(self, to: int) -> None:
-        self.line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _read(self) -> bool:
-        held = len(self._text) - self._at
-        if more := self._source.text.read(max(CHUNK, min(held, MAX_LINE - held))):
-            self._source.characters += len(more)
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)

@@ -94,6 +94,8 @@ class CellReader:
             for names in shapes
         ]
         self.has_departed = False
+        # Cases whose rows run from the newest to the oldest, but for ties.
+        self.ties_in_reverse = 0
         self._machine = machine
         self._columns = columns
         self._formerly = formerly
@@ -164,6 +166,10 @@ class CellReader:
         if not self._is_timed:
             return rows
         ordered = sorted(rows, key=_AT)
+        if ordered and ordered[0] is not rows[0]:
+            times = list(map(_AT, rows))
+            is_tied = len({(row.at, row.trigger) for row in rows}) > len(set(times))
+            self.ties_in_reverse += is_tied and times == sorted(times, reverse=True)
         if self._may_have_nanoseconds and not self._formerly and len({*map(_AT, rows)}) < len(rows):
             finer = sorted(ordered, key=lambda row: (row.at, self._nanoseconds(row)))
             self.has_departed |= finer != ordered

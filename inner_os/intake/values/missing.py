@@ -1,8 +1,8 @@
 """What pandas, R and databases write where there is no value."""
 
 # These could not well be someone's name, as NA or Nan could.
-NO_VALUE = frozenset(("nan", "NaN", "NaT", "<NA>", "null", "NULL", "\\N"))
-_NO_NUMBER = {text.lower() for text in NO_VALUE} | {"na", "n/a", "none", "nil", "(null)", "-nan"}
+NO_VALUE = frozenset(("nan", "NaN", "NaT", "<NA>", "null", "NULL", "\\N", "None", "N/A", "(null)"))
+_NO_NUMBER = {text.lower() for text in NO_VALUE} | {"na", "nil", "-nan"}
 
 
 def is_missing(text: str) -> bool:

@@ -19,7 +19,9 @@ _WITH_POINT, _WITH_COMMA = _spelling(".", ","), _spelling(",", ".")
 
 
 def _tidy(text: str) -> str:
-    return text.strip().replace("\u2212", "-")
+    text = text.strip().replace("\u2212", "-")
+    # SAP puts the sign last.
+    return f"-{text[:-1]}" if text.endswith("-") else text
 
 
 class NumberReader:

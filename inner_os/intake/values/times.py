@@ -38,7 +38,7 @@ _EITHER_ORDER, *_ONE_ORDER = (
         rf"(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY},?[ /-]{_YEAR}",
     )
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)|(?:19|20)\d{6}(?:T|$)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|T\d{4}|$)|(?:19|20)\d{6}(?:T|$)")
 # Seconds, or thousandths, millionths or billionths of them.
 _EPOCH = re.compile(r"([0-9]{9,10})(?:\.([0-9]+))?|([0-9]{10})((?:[0-9]{3}){1,3})(?:\.0+)?")
 _SERIAL = re.compile(r"[0-9]{5}([.,][0-9]+)?")
@@ -60,7 +60,13 @@ _HOURS = dict(each.split("=") for each in _ABBREVIATIONS.split())
 _TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?"
 # Other spellings, each with how to bring it into one of those above.
 _RESPELLINGS = [
-    (r"(?<=\d) (?:\([\w +:-]+\)|m=[+-][\d.]+)$|(?<=[A-Z]) m=[+-][\d.]+$", ""),  # JavaScript, Go
+    (r"(?<=[\dA-Z]) m=[+-][\d.]+$", ""),  # Go
+    (r"(:\d\d(?:\.\d+)? ?(?:GMT|UTC)?[+-]\d\d:?\d\d) \(.+\)$", r"\1"),  # JavaScript
+    (r" \(([\w/+:-]+)\)$", r" \1"),
+    (r"(?i)([ap])\. m\.", r"\1m"),
+    (r"^(\d{4}-\d\d-\d\d) (\d\d)(\d\d)(\d\d)?(?= |$)", r"\1T\2\3\4"),
+    (r"^(\d{4}-\d\d-\d\d)(Z|[+-]\d\d:\d\d)$", r"\1T00:00\2"),  # XML Schema
+    (r"^((?:19|20)\d{12})(\d{3})$", r"\1.\2"),
     (r"([+-]\d{4}) [+-]\d\d(?:\d\d)?$", r"\1"),  # Go
     (rf"^((?:\w{{3}} )?\w{{3}} \d\d?) ({_TIME_OF_DAY})( \S+)? (\d{{4}})", r"\1 \4 \2\3"),  # C
     (rf"^({_TIME_OF_DAY}),? (.+\d)$", r"\2 \1"),
@@ -109,6 +115,11 @@ def is_time(text: str) -> bool:
         except BadInput:
             continue
     return False
+
+
+def lacks_zone(text: str) -> bool:
+    """Whether a time, or a time of day, depends on the zone that it is read in."""
+    return ":" in text and not re.search(rf":.*\d ?(?:Z|[+-]\d[\d:]*)$|{_ZONE}", text)
 
 
 class _UnknownZone(BadInput):

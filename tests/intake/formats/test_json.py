@@ -4,7 +4,7 @@ import pytest
 from logs import imported
 
 from inner_os import BadInput
-from inner_os.intake.formats import json_rows
+from inner_os.intake.formats import json_objects
 
 EVENTS = [
     {
@@ -32,7 +32,7 @@ STEPS = [("70", "pack", "2025-05-01 09:00", "ana"), ("70", "send", "2025-05-02 0
 )
 @pytest.mark.parametrize("chunk", [7, 1000])
 def test_nested_values_have_dotted_names(form, options, chunk, monkeypatch):
-    monkeypatch.setattr(json_rows, "CHUNK", chunk)
+    monkeypatch.setattr(json_objects, "CHUNK", chunk)
     fields = "case", "trigger", "at", "actor"
     assert imported(FORMS[form], *fields, trigger_column="type", **options)[1] == STEPS
 
