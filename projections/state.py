@@ -17,7 +17,7 @@ from inner_os.events.codec import Record, damaged, needs_rebuild
 from inner_os.events.sealing import Person
 from inner_os.machine.days import Day
 from inner_os.machine.model import Snapshot, Timer, make
-from inner_os.machine.values import DOLLAR, Fields, dumps, stamp, untagged_fields
+from inner_os.machine.values import DOLLAR, Fields, dumps, stamp, untagged_fields, with_appended
 from inner_os.projections.projection import Projection, Stored
 from inner_os.store.tables import Index, Table, Values
 from inner_os.store.transaction import Transaction
@@ -45,6 +45,8 @@ def evolve(snapshot: Snapshot | None, run: Iterable[events.Event]) -> Snapshot |
         # Apart from the `match`, which costs more than all the rest of the commonest event.
         if type(event) is events.Applied:
             state, version, data, at = event.dest, event.version, data | event.changes, event.at
+            if event.appended:
+                data = with_appended(data, event.appended)
             if event.day_date and event.dest_named and (its := event.day):
                 # Each part alone: after a change of zone, a later event's day can be earlier.
                 day = Day(max(day.date, its.date), max(day.ends, its.ends)) if day else its

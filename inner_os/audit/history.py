@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from inner_os.errors import BadInput
 from inner_os.events import KINDS, Applied, Proposed, Renamed, Settled, Upgraded, streams
@@ -33,7 +33,8 @@ class Step:
 
     A step without a `trigger` is a redefinition's: it moves the instance, or changes its data. A
     field that it removes has no `after`. A timer's step has its `due` time. A sent command has the
-    position that it was `caused_by`, and that event's stream as its `sender`.
+    position that it was `caused_by`, and that event's stream as its `sender`. `appended` has the
+    items that it then added to each list.
     """
 
     position: int
@@ -49,6 +50,7 @@ class Step:
     due: datetime | None = None
     caused_by: int | None = None
     sender: str | None = None
+    appended: dict[str, list[Any]] = Factory(dict)
 
 
 def steps(journal: Journal, stream: str) -> list[Step]:
@@ -77,7 +79,8 @@ def steps(journal: Journal, stream: str) -> list[Step]:
             approvers = [witness.actor for witness in event.witnesses or ()]
             what = event.trigger, event.args, event.source, event.dest
             sender = sender_of(session, record.position, event.caused_by)
-            found.append(Step(*when, *what, changes, approvers, event.due, event.caused_by, sender))
+            origin = event.due, event.caused_by, sender
+            found.append(Step(*when, *what, changes, approvers, *origin, event.appended or {}))
     return found
 
 

@@ -23,6 +23,7 @@ _BY_KEY = {
     "revision": "it misstates the revision that it was made on",
     "moves": "its transitions are not those that the chart takes",
     "approved": "it misstates the data that was approved",
+    "appended": "it does not append what its transition gives",
     "timers": "its timers are not those that the rules set",
     "sent": "it misstates how many commands it sends",
     "definition": "it is not what was approved",

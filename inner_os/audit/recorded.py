@@ -12,7 +12,7 @@ from inner_os import events
 from inner_os.decider.sends import MAX_COMMANDS
 from inner_os.errors import BadInput
 from inner_os.machine import Context, Machine, Note, Send
-from inner_os.machine.model import Guard, Snapshot, Transition
+from inner_os.machine.model import Append, Emission, Guard, Snapshot, Transition
 from inner_os.machine.rules import due_expression, expression_guards, expression_invariants
 from inner_os.machine.values import Fields
 
@@ -48,7 +48,7 @@ def as_recorded(
 
     def effect(
         number: int, data: object, cmd: object, context: Context
-    ) -> tuple[Fields, list[Note | Send]]:
+    ) -> tuple[Fields, list[Emission]]:
         """The first transition to take the trigger does it all."""
         if not isinstance(event := current(), events.Step) or event.transition != number:
             return {}, []
@@ -61,7 +61,10 @@ def as_recorded(
         moved = [move.transition for move in event.moves or ()] or [number]
         may_send = any(spec.sends() for n, spec in enumerate(specs, 1) if n in moved)
         unknown = [UNKNOWN_SEND] * min(event.sent * may_send, MAX_COMMANDS)
-        return event.changes, [*starmap(Note, notes), *([*starmap(Send, sends)] or unknown)]
+        added = (event.appended or {}).items()
+        appends = (Append(name, item) for name, items in added if name in lists for item in items)
+        sent = [*starmap(Send, sends)] or unknown
+        return event.changes, [*appends, *starmap(Note, notes), *sent]
 
     def due(step: Transition, data: Fields, context: Context) -> object:
         timers = getattr(current(), "timers", None)
@@ -70,7 +73,7 @@ def as_recorded(
         key = step.trigger, machine.timed[step.number]
         return next((each.due for each in timers or () if (each.trigger, each.rank) == key), None)
 
-    steps, specs = [], machine.spec.transitions
+    steps, specs, lists = [], machine.spec.transitions, machine.spec.appended_to()
     for step in machine.transitions:
         tests = expression_guards(machine, step)
         guards: list[Guard] = [partial(while_known, each, step.number) for each in tests]

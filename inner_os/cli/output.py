@@ -132,6 +132,22 @@ def fields_text(fields: Mapping[str, Any], limit: int | None = 60) -> str:
     return " ".join(f"{name}={value_text(value, limit)}" for name, value in fields.items())
 
 
+def appended_text(appended: Mapping[str, Any], limit: int | None = 60) -> str:
+    return ", ".join(
+        f"{value_text(item, limit)} to {name}" for name, items in appended.items() for item in items
+    )
+
+
+def effects_text(sent: Mapping[str, Any]) -> str:
+    """What a sent command that needs approval does to its instance's data."""
+    parts = {
+        "sets": fields_text(sent.get("changes", {}), None),
+        "appends": appended_text(sent.get("appended", {}), None),
+    }
+    said = " and ".join(f"{verb} {text}" for verb, text in parts.items() if text)
+    return said and f", which {said}"
+
+
 def _as_json(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()

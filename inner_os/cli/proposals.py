@@ -10,7 +10,16 @@ from inner_os import Journal, Proposal
 from inner_os.cli import completions
 from inner_os.cli.keys import key_file_option, load_key
 from inner_os.cli.outcomes import report_without_offers, what_moves
-from inner_os.cli.output import fields_text, hint, local_time, print_json, say, styled
+from inner_os.cli.output import (
+    appended_text,
+    effects_text,
+    fields_text,
+    hint,
+    local_time,
+    print_json,
+    say,
+    styled,
+)
 from inner_os.cli.settings import Settings, command
 from inner_os.machine.redefinition import edits_asked
 from inner_os.text import counted
@@ -63,6 +72,7 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
         lines.append(("has", fields_text(proposal.data)))
         lines.append(("moves", " -> ".join(what_moves(proposal.source, proposal.dest))))
         lines.append(("sets", fields_text(proposal.changes, limit=None)))
+        lines.append(("appends", appended_text(proposal.appended, limit=None)))
         lines += [("sends", _sent(each)) for each in proposal.sends]
     lines.append(("approved", ", ".join(witness.actor for witness in proposal.witnesses)))
     lines.append(("needs", proposal.awaits or ""))
@@ -74,8 +84,7 @@ def show_proposal(journal: Journal, proposal: Proposal) -> None:
 
 def _sent(sent: dict[str, Any]) -> str:
     call = f"{sent['trigger']} {fields_text(sent['args'], limit=None)}".rstrip()
-    sets = fields_text(sent.get("changes", {}), limit=None)
-    return f"{call} to {sent['to'] or 'someone erased'}" + f", which sets {sets}" * bool(sets)
+    return f"{call} to {sent['to'] or 'someone erased'}{effects_text(sent)}"
 
 
 _ID = click.argument("proposal", metavar="ID", shell_complete=completions.proposals)

@@ -110,6 +110,8 @@ def _show_step(step: audit.Step) -> None:
     for name, change in step.changes.items():
         values = [value_text(value, 200) for value in change.values()]
         say(f"       {name}: {' -> '.join(values + ['removed'] * ('after' not in change))}")
+    for name, items in step.appended.items():
+        say(f"       {name}: appends {', '.join(value_text(item, 200) for item in items)}")
 
 
 def _what_if(settings: Settings, scope: str | None, against: str) -> int:

@@ -25,7 +25,7 @@ def held_to_invariants(
 ) -> events.Applied | list[str]:
     """The event, with the approved data if that changes. Or the reasons against it."""
     if is_approved and event.trigger in machine.remembered:
-        data = before.data | event.changes
+        data = event.data_after(before.data)
         event = replace(event, approved=(before.approved or {}) | {event.trigger: data})
     reasons = why_broken(machine, evolve(before, [event]) or before, event.at)
     return [f"it would break an invariant: {why}" for why in reasons] or event
@@ -60,7 +60,7 @@ def approvals_after(
     if event.reverts:
         return Approvals(known.before, known.before)
     if event.proposal and is_gated(machine, event.transition, event.moves):
-        return Approvals(known.now | {event.trigger: before.data | event.changes}, known.now)
+        return Approvals(known.now | {event.trigger: event.data_after(before.data)}, known.now)
     return Approvals(known.now, known.now)
 
 

@@ -76,7 +76,7 @@ def revert(view: View, request: Revert) -> Decision[Proposed | Refused]:
         reverts=case.id,
         source=instance.state,
         dest=was,
-        changes={name: earlier[name] for name in change.changes if name in earlier},
+        changes={n: earlier[n] for n in change.changes | (change.appended or {}) if n in earlier},
         version=instance.version + 1,
         history=None if history == (instance.history or {}) else history,
     )

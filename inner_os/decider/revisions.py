@@ -303,11 +303,11 @@ def _at_rest(
     notes, sends = checked_emissions(run.emitted)
     if sends:
         raise BadInput("an automatic transition would send a command, which a revision cannot")
-    if run.moves or run.fields or notes:
+    if run.moves or run.fields or run.appended or notes:
         yield events.Settled(
             source=instance.state,
             dest=run.state,
-            changes=run.fields,
+            changes=run.fields | {name: run.data[name] for name in run.appended},
             moves=run.moves,
             history=run.new_history(),
             **said,

@@ -53,7 +53,7 @@ def with_timers(
     kept = spent(had, event.trigger, event.due) if event.due else had
     after = before._replace(
         state=event.dest,
-        data=before.data | event.changes,
+        data=event.data_after(before.data),
         timers=tuple(each for each in kept if each.source not in stays),
     )
     context = _context(machine, stream, event.dest, event.at)

@@ -186,4 +186,7 @@ class Chain:
             "version": self._versions[stream],
             "revision": definitions.revision_after(view, self.setup, name),
         }
-        return terms if is_private else terms | {"state": event.dest, "changes": event.changes}
+        if is_private:
+            return terms
+        terms |= {"state": event.dest, "changes": event.changes}
+        return terms | {"appended": event.appended} if event.appended else terms

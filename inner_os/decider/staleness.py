@@ -35,6 +35,7 @@ class Terms(NamedTuple):
 
     arrows: list[tuple[str, str]]
     changes: Fields
+    appended: Fields
     watched: Fields
     rules: tuple[Approval, ...]
     entered: set[str]
@@ -51,7 +52,8 @@ class Terms(NamedTuple):
         arrows = [(name(source), name(dest)) for source, dest in self.arrows]
         rules = (evolve(r, watch=moved(dict.fromkeys(r.watch or ()))) for r in self.rules)
         entered = set(map(name, self.entered))
-        return Terms(arrows, moved(self.changes), moved(self.watched), tuple(rules), entered)
+        changes, appended, watched = map(moved, (self.changes, self.appended, self.watched))
+        return Terms(arrows, changes, appended, watched, tuple(rules), entered)
 
 
 def rules_of(ballot: Fields | events.Ballot) -> tuple[Approval, ...]:
@@ -133,14 +135,25 @@ def terms_of(view: View, opening: Record, *then: Moment) -> Terms | str | None:
     # Every moment since is looked at, so that a change which was undone still counts.
     own = tuple(rule for rule in rules if rule.watch is not None)
     way, entered = arrows(asked.source, asked.dest, asked.moves), _entered(asked.source, asked.dest)
-    terms = Terms(way, asked.changes, asked.watched, own, entered)
     last, *moments = *view.moments_since(opening), *then
+    terms = Terms(way, _set_by(asked, last), asked.appended or {}, asked.watched, own, entered)
     for moment in moments:
         if moment.revision != last.revision:
             terms = terms.renamed(last.machine, moment.machine)
         if why := _why_not_kept(view, asked, terms, last := moment):
             return why
     return terms
+
+
+def _set_by(asked: events.Proposed, then: Moment) -> Fields:
+    """Less the first values of the lists that it appends to: others may append before it does."""
+    had, first = then.snapshot.data if then.snapshot else {}, then.machine.data
+    new = [name for name in asked.appended or () if name not in had]
+    return {
+        name: value
+        for name, value in asked.changes.items()
+        if name not in new or canonical(value) != canonical(first.get(name))
+    }
 
 
 def _entered(source: str, dest: str) -> set[str]:
@@ -214,6 +227,9 @@ def is_as_asked(
 ) -> bool:
     """Whether a change, made `at` that time to that instance, is the one that a proposal showed."""
     delays, days = delays_since(asked, at, view.now, change.day)
+    items = (asked.appended or {}) if terms is None else terms.appended
+    if not same_but_for_time(items, change.appended or {}, delays, days):
+        return False
     if terms is None:
         step = change.transition.number, change.dest, change.moves
         same_step = step == (asked.transition, asked.dest, asked.moves)

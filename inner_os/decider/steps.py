@@ -63,7 +63,7 @@ def attempt(
     change = decide(machine, stream, instance, command, view, call.day, call.due)
     if isinstance(change, Refusal):
         return change
-    transition, dest, changes, notes, day, rules, moves, history, sends = change
+    transition, dest, changes, notes, day, rules, moves, history, sends, appended = change
     event = events.Applied(
         actor=call.actor,
         at=at,
@@ -77,6 +77,7 @@ def attempt(
         version=instance.version + 1,
         key=call.key,
         row=call.row,
+        appended=appended,
     )
     if moves or sends or call.due:
         event = replace(event, moves=moves, history=history, due=call.due, sent=len(sends))

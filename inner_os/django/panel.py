@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from inner_os.cli.log import explained, summary
-from inner_os.cli.output import fields_text, value_text
+from inner_os.cli.output import appended_text, effects_text, fields_text, value_text
 from inner_os.django import journal
 from inner_os.django.forms import CommandForm
 from inner_os.errors import NotFound
@@ -84,7 +84,7 @@ def _texts(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _proposal(asked: Proposal) -> dict[str, Any]:
     sends = (
         f"{each['trigger']} {fields_text(each['args'], None)} to {each['to'] or 'someone erased'}"
-        + (f", which sets {fields_text(each['changes'], None)}" if each.get("changes") else "")
+        + effects_text(each)
         for each in asked.sends
     )
     facts = {
@@ -93,6 +93,7 @@ def _proposal(asked: Proposal) -> dict[str, Any]:
         "Arguments": fields_text(asked.args, None),
         "Moves": asked.source != asked.dest and f"{asked.source} → {asked.dest}",
         "Sets": fields_text(asked.changes, None),
+        "Appends": appended_text(asked.appended, None),
         "Sends": "; ".join(sends),
         "Undoes": asked.reverts,
         "Approved by": ", ".join(

@@ -11,7 +11,7 @@ from inner_os.machine.definition import format_needed
 from inner_os.machine.model import Date as Date
 from inner_os.machine.model import Move, Timer
 from inner_os.machine.model import Time as Time
-from inner_os.machine.values import Fields
+from inner_os.machine.values import Fields, with_appended
 
 # The newest journal format that this version reads and writes.
 FORMAT = 2
@@ -146,6 +146,10 @@ class Step(Written, frozen=True, kw_only=True):
     history: History | None = None
     due: Time | None = None
     sent: int = 0
+    appended: dict[str, list[Any]] | None = None
+
+    def data_after(self, data: Fields) -> Fields:
+        return with_appended(data | self.changes, self.appended)
 
     def step_fields(self, **changed: object) -> dict[str, Any]:
         """What an `Applied` and a `Proposed` share, to make one from the other."""
@@ -159,7 +163,7 @@ class Step(Written, frozen=True, kw_only=True):
 @final
 class Applied(Step, frozen=True, kw_only=True):
     kind = "applied"
-    tagged = ("args", "changes", "approved")
+    tagged = ("args", "changes", "approved", "appended")
     approved: Fields | None = None
     timers: tuple[Timer, ...] | None = None
     # Until it is written, this is negative, and counts back from the event's own position.
@@ -216,7 +220,7 @@ class Note(Written, frozen=True, kw_only=True):
 
 class Proposed(Step, frozen=True, kw_only=True):
     kind = "proposed"
-    tagged = ("args", "changes", "evidence", "watched", "emits")
+    tagged = ("args", "changes", "evidence", "watched", "emits", "appended")
     target: str
     revision: int
     why: str | UnsetType | None = UNSET

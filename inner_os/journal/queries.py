@@ -220,6 +220,7 @@ def proposal(session: Session, case: proposals.Case) -> Proposal:
         source=asked.source,
         dest=asked.dest,
         changes=asked.changes,
+        appended=asked.appended or {},
         evidence=asked.evidence or {},
         witnesses=[Witness(e.actor, e.at, e.note, e.signature is not None) for e in case.approvals],
         needs=needs,
@@ -230,7 +231,11 @@ def proposal(session: Session, case: proposals.Case) -> Proposal:
         makes_stale=stale,
         makes_due=due,
         sends=[
-            {key: terms[key] for key in ("to", "trigger", "args", "changes") if key in terms}
+            {
+                key: terms[key]
+                for key in ("to", "trigger", "args", "changes", "appended")
+                if key in terms
+            }
             | {"to": session.plain_name(terms["to"])}
             for terms in chain_of(asked)
         ],

@@ -106,8 +106,11 @@ class Proposal:
     makes_stale: int | None = None
     # And how many timers would then be due at once.
     makes_due: int | None = None
-    # Each command that it would send: `to`, `trigger`, `args`; if that needs approval, `changes`.
+    # Each command that it would send: `to`, `trigger`, `args`; if that needs approval, `changes`,
+    # and any `appended`.
     sends: list[dict[str, Any]] = Factory(list)
+    # The items that it would add to each list, after `changes`.
+    appended: dict[str, list[Any]] = Factory(dict)
 
 
 @frozen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -14,8 +15,8 @@ from inner_os.errors import BadInput, InvalidDefinition
 from inner_os.machine.approval import why_impossible
 from inner_os.machine.charts import checks as charts
 from inner_os.machine.charts.tree import ROOT
-from inner_os.machine.definition import Definition
-from inner_os.machine.expressions.reads import asked_of, fields_in, names_in
+from inner_os.machine.definition import Action, Definition, TransitionSpec
+from inner_os.machine.expressions.reads import asked_of, fields_in, item_added, names_in
 from inner_os.machine.expressions.types import type_faults
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
 from inner_os.machine.sends import send_faults
@@ -77,6 +78,10 @@ def checked_definition(
     placed: list[tuple[int | str, str]] = [*_of_transitions(machine, sorted(found))]
     placed += (("", why) for why in (*_migration_faults(machine.spec), *_unknown_states(machine)))
     placed += (("", f"index: {why}") for why in index_faults(machine.spec.index, machine))
+    for (when, state), action in machine.spec.actions().items():
+        placed += (
+            (state, f"{when} of {show(state)}: {w}") for w in _append_faults(machine, action)
+        )
     placed += _invariant_faults(machine, complete=complete)
     if complete and not machine.spec.scxml and not machine.commands:
         placed.append(("", "a machine needs at least one transition with a trigger"))
@@ -167,6 +172,7 @@ def warnings_about(machine: Machine) -> list[str]:
         found.append(
             f"no transition of {show(name)} has an approval rule, so `approved` gives null"
         )
+    found += _lists_set_whole(machine)
     if machine.spec.index and machine.spec.personal:
         found.append('personal data is never indexed, so "index" does nothing and `find` scans')
     if machine.timed and machine.backdate is None:
@@ -181,10 +187,32 @@ def warnings_about(machine: Machine) -> list[str]:
     ]
 
 
+def _lists_set_whole(machine: Machine) -> Iterator[str]:
+    places = [machine.label(step.number) for step in machine.transitions]
+    places += (f"{when} of {show(state)}" for when, state in machine.spec.actions())
+    for place, effect in zip(places, machine.spec.effects(), strict=True):
+        for name, source in effect.set.items():
+            if isinstance(machine.data.get(name), list) and (item := item_added(source, name)):
+                yield (
+                    f"{place}: this `set` stores all of {show(name)} again with each command; "
+                    f"`append: {{{name}: {json.dumps(item, ensure_ascii=False)}}}` stores only "
+                    "the new item"
+                )
+
+
+def _append_faults(machine: Machine, effect: TransitionSpec | Action) -> Iterator[str]:
+    for name in effect.append | effect.append_code:
+        if name not in machine.data:
+            yield f"append: {unknown('field', name, machine.data)}"
+        elif not isinstance(first := machine.data[name], list | tuple):
+            yield f"append: {show(name)} starts as {show(first)}, and must start as a list"
+        elif name in effect.set:
+            yield f'{show(name)} is in both "set" and "append"; keep one'
+
+
 def _approval_by_time(machine: Machine) -> list[str]:
     """The triggers for which a caller's time, or a field set from it, picks the approval rule."""
-    effects = [each.set for each in machine.spec.actions().values()]
-    effects += (each.set for each in machine.spec.transitions)
+    effects = [each.set | each.append for each in machine.spec.effects()]
     times, updates = {"at", "day"}, [item for each in effects for item in each.items()]
     copies = [(read, name) for name, source in updates for read in fields_in(source)]
     dated = _reached((name for name, source in updates if names_in(source) & times), copies)
@@ -297,6 +325,7 @@ def _transition_faults(machine: Machine, step: Transition) -> Iterator[str]:
         watched = (name for name in step.approval.watch or () if name not in machine.data)
         yield from (f"watch: {unknown('field', name, machine.data)}" for name in watched)
     yield from _timer_faults(machine, step) if step.number in machine.timed else ()
+    yield from _append_faults(machine, machine.spec_of(step))
     if not step.sources:
         yield "it has no source state"
     first = machine.active(machine.new_instance().state)

@@ -23,9 +23,9 @@ from inner_os.machine.model import (
     Transition,
     make,
 )
-from inner_os.machine.rules import failed_guards, too_soon
+from inner_os.machine.rules import appends_among, failed_guards, too_soon
 from inner_os.machine.timers import is_due_at, too_early
-from inner_os.machine.values import Fields, canonical, storable
+from inner_os.machine.values import Fields, canonical, storable, with_appended
 from inner_os.machine.world import World
 from inner_os.text import checked_name, listed, show, unknown
 
@@ -35,7 +35,8 @@ _NO_LONGER_DUE = "its timer has been set again since"
 class Change(NamedTuple):
     """`transition` is the first that took the trigger. `rules` are those of all that were taken.
 
-    A chart has `moves`, and `history` if that changed.
+    A chart has `moves`, and `history` if that changed. The items in `appended` go on the ends
+    of their lists after `fields` are set.
     """
 
     transition: Transition
@@ -47,6 +48,10 @@ class Change(NamedTuple):
     moves: list[Move] | None = None
     history: History | None = None
     sends: tuple[Send, ...] = ()
+    appended: Fields | None = None
+
+    def data_after(self, data: Fields) -> Fields:
+        return with_appended(data | self.fields, self.appended)
 
 
 class Refusal(NamedTuple):
@@ -108,21 +113,24 @@ def decide(
                 reasons += failed
                 continue
             reasons.clear()
-            fields, notes = step.effect(data, cmd, context) if step.effect else ({}, ())
+            fields, emitted = step.effect(data, cmd, context) if step.effect else ({}, ())
             if first:
                 fields = first | fields
+            appended, notes = appends_among(emitted, stored | fields) if emitted else (None, None)
             if machine.per_day:
                 # Checked now: once stored, an unknown zone would refuse the command to mend it.
                 machine.per_day.of_instance(fields)
             if machine.states_from:
-                dest = _destination(machine, instance, step, fields)
+                after = with_appended(stored | fields, appended)
+                dest = _destination(machine, instance, step, after)
             else:
                 dest = step.target(state)
             if (rule := step.approval) and isinstance(rule, RuleInData):
                 rule = rule.of_instance(machine.data | stored)
             made, sends = checked_emissions(notes) if notes else ((), ())
             rules = (rule,) if rule else ()
-            return make(Change, (step, dest, fields, made, day, rules, None, None, sends))
+            parts = step, dest, fields, made, day, rules, None, None, sends, appended or None
+            return make(Change, parts)
     except (RuleFault, BadInput) as fault:
         # No later transition is tried: a broken condition must not open another way.
         reasons += map(str, fault.args)
@@ -152,14 +160,15 @@ def _on_chart(
                 [*dict.fromkeys(reasons)] or [not_offered(machine, stream, there, trigger)]
             )
         run.settle()
-        fields = {k: v for k, v in run.data.items() if k in run.fields or k not in instance.data}
+        data = machine.data | instance.data | run.fields
+        fields = {k: v for k, v in data.items() if k in run.fields or k not in instance.data}
         if machine.per_day:
             machine.per_day.of_instance(fields)
         rules = tuple(dict.fromkeys(step.approval for step in run.taken if step.approval))
         first = next(step for step in run.taken if step.trigger)
         notes, sends = checked_emissions(run.emitted) if run.emitted else ((), ())
-        history = run.new_history()
-        return Change(first, run.state, fields, notes, day, rules, run.moves, history, sends)
+        rest = run.moves, run.new_history(), sends, run.appended or None
+        return Change(first, run.state, fields, notes, day, rules, *rest)
     except (RuleFault, BadInput) as fault:
         return Refusal(list(dict.fromkeys(map(str, fault.args))))
 

@@ -65,6 +65,8 @@ class Action(_Rules, frozen=True):
     set: dict[str, str] = field(default_factory=dict)
     notes: tuple[NoteSpec, ...] = ()
     code: tuple[str, ...] = ()
+    append: dict[str, str] = field(default_factory=dict)
+    append_code: dict[str, str] = field(default_factory=dict)
 
 
 class StateSpec(_Rules, frozen=True):
@@ -94,9 +96,11 @@ class TransitionSpec(_Rules, frozen=True):
     after: str | None = None
     due: str | None = None
     send: tuple[SendSpec, ...] = ()
+    append: dict[str, str] = field(default_factory=dict)
     # The names of a typed machine's functions.
     due_code: str | None = None
     send_code: tuple[str, ...] = ()
+    append_code: dict[str, str] = field(default_factory=dict)
 
     def timer(self) -> str | None:
         """As people are shown it."""
@@ -155,6 +159,12 @@ class Definition(_Rules, frozen=True):
             if (action := getattr(spec, when))
         }
 
+    def effects(self) -> list[TransitionSpec | Action]:
+        return [*self.transitions, *self.actions().values()]
+
+    def appended_to(self) -> set[str]:
+        return {name for each in self.effects() for name in each.append | each.append_code}
+
     def sources(self) -> Iterator[str]:
         """Every expression of its transitions, states and invariants."""
         yield from (each.when for each in self.invariants if each.expression or not self.typed)
@@ -163,9 +173,8 @@ class Definition(_Rules, frozen=True):
             yield from (each.when for each in tests if each.expression or not self.typed)
             yield from [step.due] if step.due else ()
             yield from (source for send in step.send for source in (send.to, *send.args.values()))
-        effects: list[Action | TransitionSpec] = [*self.transitions, *self.actions().values()]
-        for effect in effects:
-            yield from effect.set.values()
+        for effect in self.effects():
+            yield from (*effect.set.values(), *effect.append.values())
             yield from (source for note in effect.notes for source in note.data.values())
 
     def remembered(self) -> frozenset[str]:
@@ -209,6 +218,7 @@ def format_needed(stored: Fields) -> int:
     is_new = (
         stored.keys() & _KEYS_OF_FORMAT_2
         or spec.is_chart()
+        or spec.appended_to()
         or any(step.timer() or step.sends() for step in spec.transitions)
         or any(rule.group or rule.expires or rule.watch is not None for rule in rules)
         or any(each.expression for step in spec.transitions for each in step.conditions)

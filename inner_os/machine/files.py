@@ -34,6 +34,7 @@ _KEYS = (
 _STEP_KEYS = (
     *("trigger", "source", "dest", "conditions", "unless"),
     *("set", "notes", "approval", "back", "creates", "done", "after", "due", "send"),
+    "append",
 )
 # Each costs a search for the nearest valid name.
 _MOST_FAULTS = 100
@@ -91,12 +92,13 @@ def _as_a_file(draft: Fields, bare: Machine) -> Fields:
         for action in filter(
             None, (s[when] for s in structure.values() for when in (ON_ENTER, ON_EXIT))
         ):
-            if not action["code"]:
-                del action["code"]
+            for key in ("code", "append_code"):
+                if not action[key]:
+                    del action[key]
         draft |= {"states": as_entries(chart, structure), "initial": chart.split(bare.initial)}
     for entry in draft["transitions"]:
         entry["trigger"] = entry["trigger"] or None
-        for key in ("due_code", "send_code"):
+        for key in ("due_code", "send_code", "append_code"):
             if not entry[key]:
                 del entry[key]
         if chart and entry["dest"] not in (None, SAME_STATE):
@@ -216,15 +218,19 @@ class _DefinitionReader(StateReader):
             return self.placing(path) | actions
 
     def action(self, node: Any) -> Fields | None:
-        effect = self.effect(self.mapping(node, "an action", ("set", "notes")), ())
+        effect = self.effect(self.mapping(node, "an action", ("set", "append", "notes")), ())
         return {key: value for key, value in effect.items() if value} or None
 
     def effect(self, entry: dict[str, Any], args: Collection[str]) -> Fields:
-        return {
-            "set": {
+        def by_field(key: str) -> Fields:
+            return {
                 self.choice(name, "field", self.data): self.expression(value, args)
-                for name, value in self.mapping(entry.get("set"), '"set"').items()
-            },
+                for name, value in self.mapping(entry.get(key), f'"{key}"').items()
+            }
+
+        return {
+            "set": by_field("set"),
+            "append": by_field("append"),
             "notes": [self.note(note, args) for note in self.items(entry.get("notes"))],
         }
 

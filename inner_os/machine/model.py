@@ -112,6 +112,14 @@ class Send:
     args: Mapping[str, Any] = Factory(dict)
 
 
+@frozen
+class Append:
+    """One more item, already `storable`, for the list in a field."""
+
+    field: str
+    item: Any
+
+
 Time = Annotated[real.datetime, Meta(tz=True)]
 Date = Annotated[real.date, Meta()]
 
@@ -177,8 +185,9 @@ class RuleFault(Exception):
 
 # Each takes the data, the command and the context. A guard gives None, or why it does not hold.
 Guard = Callable[[Any, Any, Context], str | None]
-# An effect gives the fields that it sets, already `storable`, and what it notes and sends.
-Effect = Callable[[Any, Any, Context], tuple[Fields, Iterable[Note | Send]]]
+# An effect gives the fields that it sets, already `storable`, and what else it does.
+Emission = Note | Send | Append
+Effect = Callable[[Any, Any, Context], tuple[Fields, Iterable[Emission]]]
 
 
 class Transition(NamedTuple):

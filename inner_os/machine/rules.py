@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -11,9 +11,11 @@ from inner_os.machine.definition import Action, Condition, TransitionSpec
 from inner_os.machine.expressions.compiler import Expression, compile_expression, copied_argument
 from inner_os.machine.expressions.reads import fields_in
 from inner_os.machine.model import (
+    Append,
     Code,
     Context,
     Effect,
+    Emission,
     Guard,
     Machine,
     Note,
@@ -22,7 +24,7 @@ from inner_os.machine.model import (
     Snapshot,
     Transition,
 )
-from inner_os.machine.values import Fields, storable
+from inner_os.machine.values import Fields, storable, with_appended
 from inner_os.text import show
 
 
@@ -136,29 +138,52 @@ def too_soon(instance: Snapshot, source: str, dest: str, at: datetime, day: Day)
 def _effect(spec: TransitionSpec | Action, *names: Collection[str]) -> Effect | None:
     """`names` are those of the arguments, and those of the fields."""
     sent = spec.send if isinstance(spec, TransitionSpec) else ()
-    if not (spec.set or spec.notes or sent):
+    if not (spec.set or spec.append or spec.notes or sent):
         return None
     copies = {field: copied_argument(source) for field, source in spec.set.items()}
-    if not (spec.notes or sent) and all(copies.values()):
+    if not (spec.append or spec.notes or sent) and all(copies.values()):
         return _copying(tuple(copies.items()))
     update = compile_record(spec.set, *names)
+    items = compile_record(spec.append, *names) if spec.append else None
     notes = [(note.type, compile_record(note.data, *names)) for note in spec.notes]
     sends = [
         (compile_record({"to": send.to}, *names), send.trigger, compile_record(send.args, *names))
         for send in sent
     ]
 
-    def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Note | Send]]:
+    def effect(data: Fields, cmd: Fields, context: Context) -> tuple[Fields, list[Emission]]:
         fields = storable(update(data, cmd, context), "the new data")
+        added = storable_items(items(data, cmd, context)) if items else {}
+        appends: list[Emission] = [Append(name, *added[name]) for name in added]
         if not (notes or sends):
-            return fields, []
-        seen = data | fields, cmd, context
+            return fields, appends
+        seen = with_appended(data | fields, added), cmd, context
         return fields, [
+            *appends,
             *(Note(kind, fill(*seen)) for kind, fill in notes),
             *(Send(to(*seen)["to"], trigger, args(*seen)) for to, trigger, args in sends),
         ]
 
     return effect
+
+
+def storable_items(items: Fields) -> Fields:
+    """Each in a list of its own, so that it is held to the depth that it will have."""
+    return storable({name: [item] for name, item in items.items()}, "what it appends")
+
+
+def appends_among(emitted: Iterable[Emission], data: Fields) -> tuple[Fields, list[Note | Send]]:
+    """The new items by field, and the rest. RuleFault if one has no list in `data` to go to."""
+    appended: Fields = {}
+    rest = []
+    for each in emitted:
+        if not isinstance(each, Append):
+            rest.append(each)
+        elif isinstance(old := data.get(each.field), list | tuple):
+            appended.setdefault(each.field, []).append(each.item)
+        else:
+            raise RuleFault(f"it appends to {show(each.field)}, which is {show(old)}, not a list")
+    return appended, rest
 
 
 def _copying(pairs: tuple[tuple[str, Any], ...]) -> Effect:

@@ -32,12 +32,12 @@ class _Unstorable(Exception):
     field: str | None = None
 
 
-def storable(fields: Mapping[str, Any], what: str) -> Fields:
+def storable(fields: Mapping[str, Any], what: str, limit: int = MAX_BYTES) -> Fields:
     """A private copy of `fields` that reads back unchanged, or BadInput naming what would not."""
     if _is_small_and_flat(fields):
         return dict(fields)
     try:
-        copy: Fields = _copy(fields, MAX_DEPTH + 1, [MAX_BYTES])
+        copy: Fields = _copy(fields, MAX_DEPTH + 1, [limit])
     except _Unstorable as error:
         where = what if error.field is None else f"{show(error.field)} in {what}"
         raise BadInput(f"cannot store {where}: {error}") from None
@@ -121,6 +121,16 @@ def _copy_scalar(value: Any) -> Any:
     if isinstance(value, date):
         return plain_time(value)
     raise _Unstorable(f"a {type(value).__name__} has no stored form")
+
+
+def with_appended(data: Fields, appended: Fields | None) -> Fields:
+    """The data with more items in some of its lists. A forged event may name what is no list."""
+    if not appended:
+        return data
+    return data | {
+        name: [*old, *items] if isinstance(old := data.get(name), list | tuple) else items
+        for name, items in appended.items()
+    }
 
 
 def is_plain(fields: Fields) -> bool:

@@ -20,7 +20,7 @@ from inner_os.journal.catalog import Catalog
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine.expressions.reads import names_in
 from inner_os.machine.invariants import is_gated
-from inner_os.machine.model import Context, Effect, Machine, Note, Snapshot
+from inner_os.machine.model import Context, Effect, Emission, Machine, Send, Snapshot
 from inner_os.machine.people import TIMER, is_program, person
 from inner_os.machine.values import Fields
 from inner_os.prover.results import Step
@@ -62,9 +62,9 @@ def lenient(machine: Machine) -> Machine:
     """With invariants that always hold, and no sent commands: their instances are not at hand."""
 
     def quiet(effect: Effect) -> Effect:
-        def without_sends(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Note]]:
+        def without_sends(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Emission]]:
             fields, emitted = effect(data, cmd, context)
-            return fields, [each for each in emitted if isinstance(each, Note)]
+            return fields, [each for each in emitted if not isinstance(each, Send)]
 
         return without_sends
 
@@ -182,7 +182,8 @@ class _Run:
         is_timed = move.route in (Route.TIMER, Route.APPROVAL)
         move = move._replace(at=event.at, actor=TIMER if is_timed else move.actor)
         gated = event.reverts is None and is_gated(self._machine, event.transition, event.moves)
-        return Made(move, before, after, event.changes, gated)
+        changes = event.changes | {name: after.data[name] for name in event.appended or ()}
+        return Made(move, before, after, changes, gated)
 
     def step(self, made: Made) -> Step:
         move, data = made.move, self._machine.data | made.after.data

@@ -398,6 +398,7 @@ class System:
             return fields, do.fresh(Kind.BOOL)
         values = {name: stored(source, scope, do) for name, source in spec.set.items()}
         fields = {name: _but_for_faults(value) for name, value in values.items()}
+        fields |= {n: plain(Kind.ANY, do.guess(Kind.ANY, f"appending to {n}")) for n in spec.append}
         sends = spec.send if isinstance(spec, TransitionSpec) else ()
         sources = [source for note in spec.notes for source in note.data.values()]
         sources += (source for send in sends for source in (send.to, *send.args.values()))
@@ -405,7 +406,8 @@ class System:
         doubts, after = do.doubts[:], scope._replace(data={**scope.data, **fields})
         emitted = [stored(source, after, do) for source in sources]
         do.doubts[:] = doubts
-        return fields, any_of(*(has(each, Kind.FAULT) for each in (*values.values(), *emitted)))
+        faults = [has(each, Kind.FAULT) for each in (*values.values(), *emitted)]
+        return fields, any_of(*faults, *(do.fresh(Kind.BOOL) for _ in spec.append))
 
     # Time
 

@@ -55,14 +55,15 @@ def histories(machine: Machine, now: datetime) -> Iterator[list[Made]]:
         for move in moves:
             if (change := decided(machine, before, move)) is None:
                 continue
-            data, approved = before.data | change.fields, before.approved or {}
+            data, approved = change.data_after(before.data), before.approved or {}
+            changes = change.fields | {name: data[name] for name in change.appended or ()}
             if change.rules:
                 approved = approved | {move.trigger: data}
             history = before.history if change.history is None else change.history
             after = Snapshot(
                 change.dest, before.version + 1, data, now, None, history, None, approved
             )
-            yield (made := [*past, Made(move, before, after, change.fields, bool(change.rules))])
+            yield (made := [*past, Made(move, before, after, changes, bool(change.rules))])
             if (key := canonical([after.state, data, history, approved])) not in seen:
                 seen.add(key)
                 waiting.append(made)

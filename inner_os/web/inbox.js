@@ -13,11 +13,16 @@ function changes({ changes, before }) {
   });
 }
 
-function sent({ to, trigger, args, changes = {} }) {
+function appends(appended, verb = "") {
+  return Object.entries(appended).flatMap(([name, items]) =>
+    items.map((item) => h("div", {}, quiet(verb), value(item), ` to ${name}`)));
+}
+
+function sent({ to, trigger, args, changes = {}, appended = {} }) {
   const sets = Object.entries(changes).map(([name, item]) =>
     h("div", {}, quiet("sets "), `${name} `, value(item)));
   const target = to ? link({ stream: to }, to) : "someone erased";
-  return h("div", {}, `${trigger} to `, target, fields(args), sets);
+  return h("div", {}, `${trigger} to `, target, fields(args), sets, appends(appended, "appends "));
 }
 
 function effect(proposal) {
@@ -33,6 +38,7 @@ function effect(proposal) {
     ["Arguments", fields(proposal.args)],
     ["Moves", move(proposal.source, proposal.dest)],
     ["Sets", changes(proposal)],
+    ["Appends", appends(proposal.appended)],
     ["Sends", proposal.sends.map(sent)],
     ["Undoes", proposal.reverts],
   ];

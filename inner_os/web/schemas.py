@@ -93,6 +93,7 @@ class Sent(_Closed):
     trigger: str
     args: Fields
     changes: Fields = Field(default={}, description="Given if this command needs approval.")
+    appended: dict[str, list[Any]] = Field(default={}, description="As with `changes`.")
 
 
 class Proposal(_Closed):
@@ -110,6 +111,7 @@ class Proposal(_Closed):
     source: str
     dest: str
     changes: Fields
+    appended: dict[str, list[Any]] = Field(description="The items that it adds to each list.")
     before: Fields = Field(description="The present values of the fields in `changes`.")
     edits: list[str] = Field(description="Of a redefinition: the lines removed (-) and added (+).")
     witnesses: list[Witness]

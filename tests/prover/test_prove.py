@@ -278,3 +278,9 @@ def test_without_the_extra_it_says_how_to_install_it(cli, monkeypatch):
     ran = cli("prove", str(CLAIM))
     assert ran.code == 2
     assert "pip install 'inner-os[prove]'" in ran.err
+
+
+def test_a_list_that_is_appended_to_is_never_taken_to_be_unchanged():
+    add = [step("add", "a", None, append={"x": 1})]
+    assert way(result(add, "len(data.x) < 2", states=["a"], data={"x": []})) == ["add", "add"]
+    assert result(add, "len(data.x) < 900", states=["a"], data={"x": []}).verdict != "proved"

@@ -23,9 +23,9 @@ from inner_os.machine.model import (
     Transition,
     make,
 )
-from inner_os.machine.rules import failed_guards, too_soon
+from inner_os.machine.rules import appends_among, failed_guards, too_soon
 from inner_os.machine.timers import is_due_at, too_early
-from inner_os.machine.values import Fields
+from inner_os.machine.values import Fields, with_appended
 from inner_os.machine.world import World
 from inner_os.text import listed, show
 
@@ -135,6 +135,8 @@ class Run(Course):
         self.state = instance.state
         self.data = machine.data | instance.data
         self.fields: Fields = {}
+        # What was appended to each field since it was last set.
+        self.appended: Fields = {}
         self.emitted: list[Note | Send] = []
         self.moves: list[Move] = []
         self.taken: list[Transition] = []
@@ -259,8 +261,12 @@ class Run(Course):
     def _apply(self, effect: Effect | None) -> None:
         if effect:
             fields, emitted = effect(self._seen, self._cmd(), self._context)
-            self.emitted += emitted
-            if fields:
+            data = self.data | fields
+            appended, rest = appends_among(emitted, data)
+            self.emitted += rest
+            if fields or appended:
                 self.fields |= fields
-                self.data = self.data | fields
+                kept = {name: items for name, items in self.appended.items() if name not in fields}
+                self.appended = with_appended(kept, appended)
+                self.data = with_appended(data, appended)
                 self._look()

@@ -54,6 +54,15 @@ def asked_of(function: str, source: str) -> set[str]:
     return found
 
 
+def item_added(source: str, field: str) -> str | None:
+    """The `item` of `data.field + [item]`."""
+    match nodes_of(source)[1:2] if "+" in source else ():
+        case [ast.BinOp(ast.Attribute() | ast.Subscript() as old, ast.Add(), ast.List([item]))]:
+            if ast.unparse(old) in (f"data.{field}", f"data[{field!r}]"):
+                return ast.unparse(item)
+    return None
+
+
 def opening_text(source: str) -> str:
     """The text that its value must begin with, such as "stock/" of `'stock/' + data.sku`."""
     node = next(iter(nodes_of(source)[1:]), None)

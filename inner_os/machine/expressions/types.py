@@ -148,7 +148,7 @@ class _Scope:
 
 
 def _sources(effect: TransitionSpec | Action, is_typed: bool) -> Iterator[str]:
-    yield from effect.set.values()
+    yield from (*effect.set.values(), *effect.append.values())
     yield from (source for note in effect.notes for source in note.data.values())
     if isinstance(effect, TransitionSpec):
         tests = (*effect.conditions, *effect.unless)

@@ -46,6 +46,7 @@ from inner_os.machine.values import Fields
 from inner_os.text import checked_name, show
 
 if TYPE_CHECKING:
+    from inner_os.machine.expressions.compiler import Expression
     from inner_os.machine.typed.conversion import Classes
 
 State = TypeVar("State")
@@ -103,6 +104,7 @@ class Step(NamedTuple):
     notes: tuple[Callable[..., Any], ...]
     approval: Approval | None
     send: tuple[Callable[..., Any], ...]
+    append: Mapping[str, Callable[..., Any]]
     due: Callable[..., Any] | None = None
 
 
@@ -111,6 +113,7 @@ class Action(NamedTuple):
     state: str
     update: Callable[..., Any] | None
     notes: tuple[Callable[..., Any], ...]
+    append: Mapping[str, Callable[..., Any]]
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -153,8 +156,12 @@ class Aggregate(Generic[State, Data, Commands]):
         after: str | timedelta | None = None,
         due: Callable[[Data], date | None] | str | None = None,
         send: Sequence[Rule[Data, Cmd, Sends]] = (),
+        append: Mapping[str, Rule[Data, Cmd, object] | str] | None = None,
     ) -> Aggregate[State, Data, Commands | Cmd]:
-        """Add a transition. A guard is an expression, or gives None or why it does not hold."""
+        """Add a transition. A guard is an expression, or gives None or why it does not hold.
+
+        `append` gives one more item for a list or tuple field. Only that item is recorded.
+        """
         if not (isinstance(command, type) and is_record(command)):
             raise InvalidDefinition(
                 [f"the command {command!r} is not an attrs class or a dataclass"]
@@ -177,9 +184,9 @@ class Aggregate(Generic[State, Data, Commands]):
             entry["due"], due = due.strip(), None
         elif not (due is None or callable(due)):
             raise InvalidDefinition([f"due is an expression or a function, not {show(due)}"])
-        step = Step(
-            command, entry, _several(guards), update, tuple(notes), rule, _several(send), due
-        )
+        keys, makers = self._appends(append)
+        rules = _several(guards), update, tuple(notes), rule, _several(send), makers
+        step = Step(command, entry | keys, *rules, due)
         return self._with_step(trigger, source, dest, step)
 
     def auto(
@@ -193,10 +200,12 @@ class Aggregate(Generic[State, Data, Commands]):
         notes: Sequence[Unasked[Data, Note | None]] = (),
         back: bool = False,
         send: Sequence[Unasked[Data, Sends]] = (),
+        append: Mapping[str, Unasked[Data, object] | str] | None = None,
     ) -> Aggregate[State, Data, Commands]:
         """Add a transition that is taken as soon as its guards hold, and its source is `done`."""
-        entry = {"back": back, "done": done}
-        step = Step(None, entry, _several(guards), update, tuple(notes), None, _several(send))
+        keys, makers = self._appends(append)
+        rules = _several(guards), update, tuple(notes), None, _several(send), makers
+        step = Step(None, {"back": back, "done": done} | keys, *rules)
         return self._with_step(AUTOMATIC, source, dest, step)
 
     def on_enter(
@@ -205,8 +214,11 @@ class Aggregate(Generic[State, Data, Commands]):
         *,
         update: Unasked[Data, Data] | None = None,
         notes: Sequence[Unasked[Data, Note | None]] = (),
+        append: Mapping[str, Unasked[Data, object] | str] | None = None,
     ) -> Aggregate[State, Data, Commands]:
-        return self._with_action(Action(ON_ENTER, self._states.path(state), update, tuple(notes)))
+        keys, makers = self._appends(append)
+        path = self._states.path(state)
+        return self._with_action(Action(ON_ENTER, path, update, tuple(notes), makers), keys)
 
     def on_exit(
         self,
@@ -214,8 +226,11 @@ class Aggregate(Generic[State, Data, Commands]):
         *,
         update: Unasked[Data, Data] | None = None,
         notes: Sequence[Unasked[Data, Note | None]] = (),
+        append: Mapping[str, Unasked[Data, object] | str] | None = None,
     ) -> Aggregate[State, Data, Commands]:
-        return self._with_action(Action(ON_EXIT, self._states.path(state), update, tuple(notes)))
+        keys, makers = self._appends(append)
+        path = self._states.path(state)
+        return self._with_action(Action(ON_EXIT, path, update, tuple(notes), makers), keys)
 
     @overload
     def fold(self, command: type[Cmd], update: Callable[[Data, Cmd], Data]) -> Self: ...
@@ -244,14 +259,38 @@ class Aggregate(Generic[State, Data, Commands]):
         entry = {"trigger": trigger, "source": self._sources(source), "dest": path} | step.entry
         return self._with(states=states, steps=(*self._steps, step._replace(entry=entry)))
 
-    def _with_action(self, action: Action) -> Aggregate[Any, Data, Any]:
+    def _appends(self, append: Any) -> tuple[Fields, dict[str, Callable[..., Any]]]:
+        """The keys that a definition has for it, and its functions."""
+        from inner_os.machine.typed.functions import name_of
+
+        given = {} if append is None else append
+        if not isinstance(given, Mapping) or not all(
+            isinstance(name, str) and (isinstance(item, str) or callable(item))
+            for name, item in given.items()
+        ):
+            raise InvalidDefinition(
+                [f"append maps fields to functions or expressions, not {show(append)}"]
+            )
+        for name in given:
+            if not isinstance(getattr(self._first_data, name, ()), list | tuple):
+                raise InvalidDefinition([f"append: {show(name)} must start as a tuple or a list"])
+        makers = {name: item for name, item in given.items() if callable(item)}
+        keys = {
+            "append": {name: item.strip() for name, item in given.items() if name not in makers},
+            "append_code": {name: name_of(maker) for name, maker in makers.items()},
+        }
+        return {key: value for key, value in keys.items() if value}, makers
+
+    def _with_action(self, action: Action, keys: Fields) -> Aggregate[Any, Data, Any]:
         from inner_os.machine.typed.functions import name_of
 
         if any(action[:2] == each[:2] for each in self._actions):
             raise InvalidDefinition([f"{show(action.state)} already has an {action.when}"])
-        if not (names := [name_of(each) for each in (action.update, *action.notes) if each]):
-            raise InvalidDefinition([f"{action.when} needs an update, or notes"])
-        states = self._states.having(action.state, **{action.when: {"code": names}})
+        if names := [name_of(each) for each in (action.update, *action.notes) if each]:
+            keys = {"code": names} | keys
+        if not keys:
+            raise InvalidDefinition([f"{action.when} needs an update, or notes, or append"])
+        states = self._states.having(action.state, **{action.when: keys})
         return self._with(states=states, actions=(*self._actions, action))
 
     def _functions(self) -> list[object] | None:
@@ -267,6 +306,8 @@ class Aggregate(Generic[State, Data, Commands]):
             *actions,
             *reactions,
             *filter(callable, self._settings["invariants"]),
+            *(maker for step in self._steps for maker in step.append.values()),
+            *(maker for action in self._actions for maker in action.append.values()),
         ]
 
     def _is_built_in(self) -> bool:
@@ -352,7 +393,12 @@ class Aggregate(Generic[State, Data, Commands]):
 
     @cached_property
     def _compiled(self) -> Machine:
-        from inner_os.machine.rules import due_expression, expression_guards, expression_invariants
+        from inner_os.machine.rules import (
+            compile_record,
+            due_expression,
+            expression_guards,
+            expression_invariants,
+        )
         from inner_os.machine.typed.conversion import Classes
         from inner_os.machine.typed.functions import (
             as_due,
@@ -367,6 +413,11 @@ class Aggregate(Generic[State, Data, Commands]):
             if command not in self._commands().values():
                 raise InvalidDefinition([f"{command.__name__} has a fold, but no transition"])
         classes = Classes(self._states.members, type(self._first_data), self._commands())
+
+        def items(sources: dict[str, str], trigger: str = "") -> Expression | None:
+            args = bare.commands.get(trigger, ())
+            return compile_record(sources, args, bare.data) if sources else None
+
         transitions = []
         for step, made in zip(self._steps, bare.transitions, strict=True):
             updates = [fold for command, fold in self._folds if command is step.command]
@@ -375,18 +426,18 @@ class Aggregate(Generic[State, Data, Commands]):
             guards = (
                 next(texts) if isinstance(g, str) else as_guard(g, asked) for g in step.guards
             )
-            effect = as_effect(
-                [*updates, *filter(None, [step.update])], step.notes, asked, step.send
-            )
+            updates += filter(None, [step.update])
+            appends = step.append, items(bare.spec_of(made).append, made.trigger)
+            effect = as_effect(updates, step.notes, asked, step.send, *appends)
             due = as_due(step.due, classes) if step.due else due_expression(bare, made)
             transitions.append(
                 made._replace(guards=tuple(guards), effect=effect, approval=step.approval, due=due)
             )
-        actions = {
-            (when, state): effect
-            for when, state, update, notes in self._actions
-            if (effect := as_effect([*filter(None, [update])], notes, False))
-        }
+        actions = {}
+        for when, state, update, notes, makers in self._actions:
+            appends = makers, items(getattr(bare.spec.structure[state], when).append)
+            if effect := as_effect([*filter(None, [update])], notes, False, (), *appends):
+                actions[when, state] = effect
         code = self._code(classes, bare.data)
         invariants = expression_invariants(bare)
         invariants += (

@@ -22,7 +22,7 @@ from inner_os.machine.approval import Approval, stored_rule
 from inner_os.machine.arguments import ANY_TYPE, TYPES
 from inner_os.machine.times import plain_time, real, real_class
 from inner_os.machine.typed.aggregate import is_record
-from inner_os.machine.values import Fields, canonical, dumps, loads, storable
+from inner_os.machine.values import MAX_BYTES, Fields, canonical, dumps, loads, storable
 from inner_os.text import listed, show, unknown
 
 T = TypeVar("T")
@@ -107,18 +107,41 @@ def _tidied(fault: str) -> str:
     return f"{where.removeprefix('.')}: {why}" if where else why
 
 
-def to_fields(value: Any, what: str) -> Fields:
+def to_fields(value: Any, what: str, limit: int = MAX_BYTES) -> Fields:
     """The fields of an instance, or BadInput if they would not read back the same."""
     try:
         plain = _converter().unstructure(value)
     except Exception as error:
         raise BadInput(f"{what}: a field does not have its declared type ({error})") from error
-    fields = storable(plain, what)
+    fields = storable(plain, what, limit)
     again = from_fields(fields, type(value), what)
     for name in fields_of(value.__class__):
         if getattr(again, name) != getattr(value, name):
             raise BadInput(f"{what}: {name} would not read back the same; check its type")
     return fields
+
+
+def with_item(data: Any, name: str, item: Any, *, is_plain: bool) -> tuple[Any, Any]:
+    """The data with one more item in a field, and that item as it is stored. Or BadInput.
+
+    Only the item is converted. One that `is_plain` came from an expression.
+    """
+    what, field = f"what it appends to {show(name)}", fields_of(data.__class__)[name].type
+    try:
+        plain = [item] if is_plain else _converter().unstructure([item], field)
+        (again,) = _converter().structure(storable({name: plain}, "it")[name], field)
+        (stored,) = storable({name: _converter().unstructure([again], field)}, "it")[name]
+        if not is_plain and again != item:
+            raise TypeError("it would not read back the same; check its type")
+        old = getattr(data, name)
+        grown = (*old, again) if isinstance(old, tuple) else [*old, again]
+        # Through the class, so that its validators run.
+        if attrs.has(kind := data.__class__):
+            return attrs.evolve(data, **{str(attrs.fields_dict(kind)[name].alias): grown}), stored
+        return dataclasses.replace(data, **{name: grown}), stored
+    except Exception as error:
+        faults = cattrs.transform_error(error, "", lambda cause, _: _explained(cause))
+        raise BadInput(f"{what}: {'; '.join(map(_tidied, faults))}") from error
 
 
 def signature_of(command: type) -> dict[str, str]:

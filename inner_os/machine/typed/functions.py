@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from inner_os.errors import BadInput
-from inner_os.machine.model import Context, Effect, Guard, Note, RuleFault, Send
+from inner_os.machine.expressions.compiler import Expression
+from inner_os.machine.model import Append, Context, Effect, Emission, Guard, Note, RuleFault, Send
 from inner_os.machine.typed.aggregate import is_record, trigger_of
-from inner_os.machine.typed.conversion import Classes, to_fields
-from inner_os.machine.values import Fields, canonical
+from inner_os.machine.typed.conversion import Classes, to_fields, with_item
+from inner_os.machine.values import Fields, canonical, storable
 from inner_os.text import show
 
 Function = Callable[..., Any]
@@ -100,22 +102,33 @@ def as_effect(
     updates: Sequence[Function],
     emitters: Sequence[Function],
     asked: bool,
-    senders: Sequence[Function] = (),
+    senders: Sequence[Function],
+    makers: Mapping[str, Function],
+    plain_items: Expression | None,
 ) -> Effect | None:
-    if not (updates or emitters or senders):
+    """`makers` and `plain_items` give what it appends: by functions, and by expressions."""
+    if not (updates or emitters or senders or makers or plain_items):
         return None
+    items = {field: _uniform(maker, "append function", asked) for field, maker in makers.items()}
     sends = [(name_of(sender), _uniform(sender, "send function", asked)) for sender in senders]
     folds = [(name_of(update), _uniform(update, "update", asked)) for update in updates]
     emits = [(name_of(emitter), _uniform(emitter, "note function", asked)) for emitter in emitters]
 
-    def effect(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Note | Send]]:
-        before, kind = to_fields(data, "the data"), type(data)
+    def effect(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Emission]]:
+        new = {field: item(data, cmd, context) for field, item in items.items()}
+        new |= plain_items(*context._plain, context) if plain_items else {}
+        # Lists that are appended to may outgrow the limit, which is on what one command sets.
+        before, kind = to_fields(data, "the data", sys.maxsize) if folds else {}, type(data)
         for name, fold in folds:
             data = fold(data, cmd, context)
             if type(data) is not kind:
                 raise RuleFault(f"the update {name} gave {show(data)}, not a {kind.__name__}")
-        after = to_fields(data, "the new data")
-        notes: list[Note | Send] = []
+        after = to_fields(data, "the new data", sys.maxsize) if folds else {}
+        fields = {k: v for k, v in after.items() if canonical(v) != canonical(before[k])}
+        notes: list[Emission] = []
+        for field, item in new.items():
+            data, stored = with_item(data, field, item, is_plain=field not in items)
+            notes.append(Append(field, stored))
         for name, emit in emits:
             note = emit(data, cmd, context)
             if not isinstance(note, Note | None):
@@ -123,6 +136,6 @@ def as_effect(
             notes += [note] if note else []
         for name, send in sends:
             notes += _plain_sends(name, send(data, cmd, context))
-        return {k: v for k, v in after.items() if canonical(v) != canonical(before[k])}, notes
+        return storable(fields, "the new data"), notes
 
     return effect
