@@ -15,6 +15,8 @@ from inner_os import AsyncJournal, BadInput, InvalidDefinition, Journal, StoreEr
 from inner_os.journal import finder
 from inner_os.journal.journal import engine_of
 from inner_os.machine import machine
+from inner_os.machine.expressions.compiler import compile_expression
+from inner_os.machine.model import Context
 from inner_os.machine.order import sort_key
 from inner_os.projections.index import PREFIX
 from inner_os.store.transaction import Transaction
@@ -193,6 +195,45 @@ def test_the_index_changes_no_result(timed, time_now, monkeypatch):
     timed.define(box())
     assert sorted_few == walked == answers(None)
     assert sum(map(bool, walked)) > 75
+
+
+@pytest.mark.parametrize("op", ["==", "<", "<=", ">", ">=", "in"])
+def test_a_computed_number_compares_as_in_a_condition(boxes, op):
+    """`0.1 * 3` is one number to a float, and another to a decimal."""
+    long = "0.1000000000000000000000000000000000001"
+    values = [0.1, 0.3, 0.1 * 3, 1 / 3, 1e23, 10**23, 10**23 + 1]
+    values += map(
+        Decimal, ["0.1", "0.3", "0.30000000000000004", long, "0." + "3" * 28, "0." + "3" * 17]
+    )
+    with boxes.transaction():
+        for number, value in enumerate(values):
+            put(boxes, f"{number:02}", value)
+    for number in (long, "1 / 3", "0.1 * 3", "cmd.p * 3", "1e23 + 1", f"-(-{long})"):
+        where = f"data.x {op} {f'[{number}]' if op == 'in' else number}"
+        condition = compile_expression(where, ["p"], {"x": None})
+        context = Context("a", "ana", START, START.date())
+        wanted = [
+            f"{n:02}" for n, x in enumerate(values) if condition({"x": x}, {"p": 0.1}, context)
+        ]
+        assert ids(boxes, where=where.replace("cmd.", ""), params={"p": 0.1}) == wanted, where
+
+
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [
+        ("data.total > v", "100"),
+        ("data.total == '100'", None),
+        ("id == v", 17),
+        ("id in v", [17, 18]),
+        ("version > 1 or not since < v", "2026-01-31"),
+    ],
+)
+def test_a_comparison_that_is_never_true_is_an_error_and_not_an_empty_page(where, value):
+    with Journal(":memory:") as journal:
+        journal.define(ORDER)
+        with pytest.raises(BadInput, match="cannot be compared"):
+            journal.find("order", where=where, params={"v": value})
+        assert journal.find("order", where="id in v", params={"v": []}).items == []
 
 
 def test_a_page_reads_about_what_it_gives(timed, monkeypatch):
@@ -379,7 +420,7 @@ def test_a_read_only_journal_is_searched_without_the_lock(journal, db, monkeypat
         ({"where": "data.x == ana"}, "text needs quotes"),
         ({"where": "cmd.x == 1"}, "no command is made"),
         ({"where": "since > '2026-01-01'"}, "is a time"),
-        ({"where": "actor == 'a'"}, 'name "actor"'),
+        ({"where": "actor == 'a'"}, "no command is made"),
         ({"where": "member('a')"}, "no command is made"),
         ({"where": "approved('put').x == 1"}, "keeps approved"),
         ({"where": "in_state('q')"}, 'state "q"'),

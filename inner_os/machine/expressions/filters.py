@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
+from enum import Enum
 from itertools import pairwise
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from inner_os.errors import BadInput
 from inner_os.machine.expressions.compiler import MAX_LENGTH, Builder
-from inner_os.machine.expressions.reads import asked_of, names_in, tree_of
+from inner_os.machine.expressions.numbers import exact
+from inner_os.machine.expressions.reads import asked_of, names_in, source_of, tree_of
+from inner_os.machine.expressions.types import query_faults
 from inner_os.machine.model import Context, Machine, Snapshot
 from inner_os.machine.order import INSTANT, KEPT, NULL, OTHER, beyond, sort_key
 from inner_os.machine.values import Fields, storable
@@ -82,9 +86,9 @@ class Filter:
             raise BadInput(f'"where" must be a condition such as data.total > 1, not {show(where)}')
         if len(where) > MAX_LENGTH:
             raise BadInput(f"an expression is over the limit of {MAX_LENGTH} characters")
-        if odd := sorted(names_in(where) & {"cmd", "member"}):
+        if odd := sorted(names_in(where) & ({"actor"} - self._given.keys() | {"cmd", "member"})):
             raise BadInput(f"in {show(where)}: no command is made, so there is no `{odd[0]}`")
-        self._holds = self._compiled(where)
+        self._where, self._holds = where, self._compiled(where)
         for state in asked_of("in_state", where):
             machine.find(state)
         for name in sorted(asked_of("approved", where) - machine.remembered):
@@ -103,6 +107,9 @@ class Filter:
                     f"in {show(where)}: `{name}` is a time, so compare it with one, "
                     "such as datetime('2026-01-31T09:00Z') or now - days(3)"
                 )
+        # An empty page would hide the mistake, such as a number that came from a form as text.
+        for fault in query_faults(machine.spec, where, self._given):
+            raise BadInput(fault)
 
     def _compiled(self, source: str) -> Any:
         return _Builder(source, [*self._given, *sorted(self._own)], self._machine.data).function()
@@ -141,7 +148,7 @@ class Filter:
         # Whatever cannot be worked out here narrows nothing.
         with suppress(Exception):
             if self._reads(test) <= {"state", "in_state"}:
-                self._of_state.append(self._compiled(ast.unparse(test)))
+                self._of_state.append(self._compiled(source_of(test, self._where)))
                 return
             match test:
                 case ast.Compare(left, ops, others):
@@ -163,15 +170,16 @@ class Filter:
         elif name := self._subject(left):
             value = self._value(right)
             if op is ast.In and isinstance(value, list | tuple):
-                self._bound(name, Bounds(among=frozenset(self._key(name, v) for v in value)))
-            elif op in _FLIPPED and (key := self._key(name, value)) != OTHER:
+                self._bound(name, Bounds(among=self._keys(name, value)))
+            elif op in _FLIPPED and OTHER not in (keys := self._keys(name, [value])):
                 # Values of different kinds cannot be compared, so they do not match.
-                first, last, above = key[:1], beyond(key[:1]), key + b"\0"
+                low, high = min(keys), max(keys)
+                first, last = low[:1], beyond(low[:1])
                 ranges: dict[type, tuple[bytes, bytes]]
-                ranges = {ast.Lt: (first, key), ast.LtE: (first, above)}
-                ranges |= {ast.Gt: (above, last), ast.GtE: (key, last)}
-                among = None if op in ranges else frozenset([key])
-                self._bound(name, Bounds(*ranges.get(op, (key, above)), among))
+                ranges = {ast.Lt: (first, high), ast.LtE: (first, high + b"\0")}
+                ranges |= {ast.Gt: (low + b"\0", last), ast.GtE: (low, last)}
+                among = None if op in ranges else keys
+                self._bound(name, Bounds(*ranges.get(op, (low, high + b"\0")), among))
 
     def _subject(self, node: ast.expr) -> str | None:
         match node:
@@ -186,7 +194,11 @@ class Filter:
     def _value(self, node: ast.expr) -> Any:
         if self._reads(node):
             raise ValueError("it differs from one instance to the next")
-        return self._compiled(ast.unparse(node))({}, self._given, self._context(""))
+        return self._compiled(source_of(node, self._where))({}, self._given, self._context(""))
+
+    def _keys(self, name: str, values: Iterable[object]) -> frozenset[bytes]:
+        """A computed number has two: it meets a float as a float, and a decimal exactly."""
+        return frozenset(self._key(name, form) for each in values for form in (each, exact(each)))
 
     def _key(self, name: str, value: object) -> bytes:
         if isinstance(value, float) and not abs(value) <= sys.float_info.max:
@@ -218,9 +230,6 @@ def _checked(params: Mapping[str, Any]) -> Fields:
 
 def _plain(value: object) -> object:
     """As a typed machine stores it."""
-    from enum import Enum
-    from uuid import UUID
-
     if isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping):
         return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
     return value.value if isinstance(value, Enum) else str(value) if type(value) is UUID else value

@@ -24,6 +24,11 @@ def tree_of(source: str) -> ast.expr:
     return node
 
 
+def source_of(node: ast.expr, source: str) -> str:
+    """A part of `tree_of(source)` as it was written. `ast.unparse` would round a long number."""
+    return ast.get_source_segment(f"({source}\n)", node) or ""
+
+
 def is_same_expression(one: str, other: str) -> bool:
     """Whatever their spacing and quotes."""
     return [*map(ast.dump, nodes_of(one)[:1])] == [*map(ast.dump, nodes_of(other)[:1])]

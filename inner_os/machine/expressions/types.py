@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 
 from inner_os.machine.arguments import Signature
@@ -157,33 +158,60 @@ def _sources(effect: TransitionSpec | Action, is_typed: bool) -> Iterator[str]:
         yield from (source for send in effect.send for source in (send.to, *send.args.values()))
 
 
-def type_faults(spec: Definition) -> Iterator[tuple[int | str, str]]:
-    """Each with its transition's number, or else its state, or its invariant."""
-    effects: list[tuple[int | str, TransitionSpec | Action, Signature]] = [
+def _effects(spec: Definition) -> list[tuple[int | str, TransitionSpec | Action, Signature]]:
+    return [
         *((n, t, spec.commands.get(t.trigger, {})) for n, t in enumerate(spec.transitions, 1)),
         *((state, action, {}) for (_, state), action in spec.actions().items()),
     ]
-    # A field is what it starts as or is ever set to. Code and upgrades may set anything.
+
+
+def _of_fields(spec: Definition) -> dict[str, Kinds]:
+    """A field is what it starts as or is ever set to. Code and upgrades may set anything."""
     given = {*spec.upgrade, *spec.renamed_fields.values()}
     fields = {k: _of_value(v) for k, v in spec.data.items() if not (spec.typed or k in given)}
     updates = [
-        (k, v, args) for _, each, args in effects for k, v in each.set.items() if k in fields
+        (k, v, args) for _, each, args in _effects(spec) for k, v in each.set.items() if k in fields
     ]
-    try:
-        # One that is still growing after so many rounds ends a long chain of copies.
-        for _ in range(10):
-            before = dict(fields)
-            for name, source, args in updates:
-                fields[name] |= _Scope(fields, args).of(source)
-            if fields == before:
-                break
-        else:
-            fields.clear()
-        for place, effect, args in effects:
+    # One that is still growing after so many rounds ends a long chain of copies.
+    for _ in range(10):
+        before = dict(fields)
+        for name, source, args in updates:
+            fields[name] |= _Scope(fields, args).of(source)
+        if fields == before:
+            return fields
+    return {}
+
+
+def type_faults(spec: Definition) -> Iterator[tuple[int | str, str]]:
+    """Each with its transition's number, or else its state, or its invariant."""
+    # What is nested too deeply is left to run time.
+    with suppress(RecursionError):
+        fields = _of_fields(spec)
+        for place, effect, args in _effects(spec):
             for source in _sources(effect, bool(spec.typed)):
                 yield from ((place, why) for why in _Scope(fields, args).faults(source))
         for source in (each.when for each in spec.invariants if each.expression or not spec.typed):
             yield from ((source, why) for why in _Scope(fields, {}).faults(source))
-    except RecursionError:
-        # What is nested that deeply is left to run time.
-        return
+
+
+class _QueryScope(_Scope):
+    def __init__(self, spec: Definition, params: Mapping[str, object]) -> None:
+        super().__init__(_of_fields(spec), {})
+        self._params = params
+        self._names = _table({TEXT: "id stream", NUMBER: "version", TIME: "since"})
+        self._names |= {name: _of_value(value) for name, value in params.items()}
+
+    def kinds(self, node: ast.AST) -> Kinds:
+        if isinstance(node, ast.Name) and node.id in self._names:
+            return self._names[node.id]
+        return super().kinds(node)
+
+    def _of(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> list[str]:
+        if isinstance(right, ast.Name) and isinstance(given := self._params.get(right.id), list):
+            right = ast.List([*map(ast.Constant, {type(each): each for each in given}.values())])
+        return super()._of(op, left, right)
+
+
+def query_faults(spec: Definition, where: str, params: Mapping[str, object]) -> Iterator[str]:
+    with suppress(RecursionError):
+        yield from _QueryScope(spec, params).faults(where)
