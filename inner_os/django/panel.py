@@ -22,7 +22,7 @@ _STREAMS_AT_ONCE = 100
 
 
 def states(machine: str, streams: Sequence[str]) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for start in range(0, len(streams), _STREAMS_AT_ONCE):
         wanted = {"shown": list(streams[start : start + _STREAMS_AT_ONCE])}
         try:

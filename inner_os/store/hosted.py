@@ -65,11 +65,9 @@ class HostedStore:
     def write(self, wait: Wait) -> AbstractContextManager[Transaction]:
         return self._begun(wait, write=True)
 
-    @contextmanager
-    def block(self) -> Iterator[None]:
+    def block(self) -> AbstractContextManager[object]:
         """All of the block's statements or none, the application's too."""
-        with self._guarded(self._host().block()):
-            yield
+        return self._guarded(self._host().block())
 
     @contextmanager
     def _guarded(self, manager: AbstractContextManager[object]) -> Iterator[None]:

@@ -50,7 +50,7 @@ def database(request, db, monkeypatch):
         cluster.sql(None, f"CREATE DATABASE {name}")
         place = cluster.url(name)
     monkeypatch.setenv("SHOP_DB", place)
-    folders = [SHOP, ROOT / "tests", ROOT / "examples", Path.cwd()]
+    folders = [ROOT, SHOP, ROOT / "tests", ROOT / "examples", Path.cwd()]
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, folders)))
     return place
 
@@ -67,7 +67,8 @@ def bare(database, monkeypatch):
     """A project with the app, Django's default options, and nothing else."""
     Path("bare.py").write_text(
         "from shop.settings import DATABASES\n"
-        "if 'init_command' in DATABASES['default']['OPTIONS']: del DATABASES['default']['OPTIONS']\n"
+        "default = DATABASES['default']\n"
+        "if 'init_command' in default['OPTIONS']: del default['OPTIONS']\n"
         "INSTALLED_APPS = ['inner_os.django']\n"
     )
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "bare")

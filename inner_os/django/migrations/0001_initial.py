@@ -16,4 +16,4 @@ class Migration(migrations.Migration):
     initial = True
     # Going back leaves the journal, which is the record of what happened. Later tables need no
     # migration: a journal makes each when it first needs it.
-    operations = [migrations.RunPython(make_tables, migrations.RunPython.noop)]  # noqa: RUF012
+    operations = [migrations.RunPython(make_tables, migrations.RunPython.noop)]

@@ -50,7 +50,8 @@ class _Project(Settings):
 
 class _Parser(CommandParser):
     def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
-        options, options.args = self.parse_known_args(args, namespace)
+        options, rest = self.parse_known_args(args, namespace)
+        options.args = rest
         return options
 
 
