@@ -17,6 +17,7 @@ import click
 import proof_times
 import query_races
 import races
+import subscriber_race
 import timer_races
 
 import inner_os
@@ -69,6 +70,7 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option(
     "--queries", is_flag=True, help="Instead: pages of find and pending, on either store."
 )
+@click.option("--subscribers", is_flag=True, help="Instead: catching up, on either store.")
 def main(
     streams: int,
     rounds: int,
@@ -79,6 +81,7 @@ def main(
     timers: bool,
     proofs: bool,
     queries: bool,
+    subscribers: bool,
 ) -> None:
     # An installed package has its bytecode, and a checkout may not.
     package = Path(inner_os.__file__).parent
@@ -94,6 +97,8 @@ def main(
             rows = timer_races.rows(postgres, scratch, streams, rounds)
         elif queries:
             rows = query_races.rows(postgres, scratch, streams, rounds)
+        elif subscribers:
+            rows = subscriber_race.rows(postgres, scratch, streams, rounds)
         elif postgres:
             rows = side_by_side(races.on_postgres(postgres, scratch, streams), rounds)
         else:

@@ -1,9 +1,9 @@
-"""Time a subscriber that catches up, one event at a time and in batches."""
+"""The benchmark's subscriber: it catches up one event at a time and in batches."""
 
 from __future__ import annotations
 
-import tempfile
 import time
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -31,30 +31,18 @@ def microseconds(journal: Journal, batch: int | None, total: int) -> float:
     return took * 1e6 / total
 
 
-@click.command(help=__doc__)
-@click.option("--streams", default=2_000, type=click.IntRange(10), help="Each has ten events.")
-@click.option("--rounds", default=3, type=click.IntRange(1), help="The median is reported.")
-@click.option("--folder", type=click.Path(file_okay=False), help="On the disk to measure.")
-@click.option("--postgres", metavar="URL", help="An empty database or schema, instead of a file.")
-def main(streams: int, rounds: int, folder: str | None, postgres: str | None) -> None:
+def rows(url: str | None, folder: Path, streams: int, rounds: int) -> Iterator[list[str]]:
     sizes = None, 100, 1000
-    with (
-        tempfile.TemporaryDirectory(dir=folder) as scratch,
-        Journal(postgres or Path(scratch, "race.db")) as journal,
-    ):
+    with Journal(url or folder / "subscribers.db") as journal:
         if next(journal.events(), None):
             raise click.UsageError("that journal is not empty")
         races.must(journal.define(races.DEFINITION))
-        races.write_log(log := Path(scratch, "log.csv"), streams)
+        races.write_log(log := folder / "log.csv", streams)
         import_log(journal, "ticket", log)
         total = sum(1 for _ in journal.events())
         # In turns, so that a slow spell of the machine falls on all.
         times = [[microseconds(journal, size, total) for size in sizes] for _ in range(rounds)]
     medians = [median(side) for side in zip(*times, strict=True)]
-    click.echo("| batch | µs for each event | times the rate of one at a time |\n|---|---|---|")
+    yield ["batch", "µs for each event", "times the rate of one at a time"]
     for size, each in zip(sizes, medians, strict=True):
-        click.echo(f"| {size or 'none'} | {each:,.1f} | {medians[0] / each:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+        yield [str(size or "none"), f"{each:,.1f}", f"{medians[0] / each:.1f}"]

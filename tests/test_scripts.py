@@ -47,4 +47,5 @@ def test_the_journal_survives_a_full_disk_on_postgres():
 
 def test_the_benchmark_times_subscribers(store, location):
     where = ["--postgres", location] if store == "postgres" else []
-    assert len(script("subscriber_race.py", "--streams=10", "--rounds=1", *where)) == 2 + 3
+    flags = "--streams=10", "--rounds=1", "--subscribers"
+    assert len(script("benchmark.py", *flags, *where)) == 2 + 3
