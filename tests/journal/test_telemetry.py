@@ -48,7 +48,7 @@ data: {word: ""}
 commands: {go: {word: str}}
 transitions:
   - {trigger: go, source: a, dest: b, set: {word: cmd.word},
-     guards: [{when: "cmd.word != 'SECRET no'", reason: SECRET reason}]}
+     conditions: [{when: "cmd.word != 'SECRET no'", reason: SECRET reason}]}
   - {trigger: end, source: b, dest: c, after: 1h}
 ''')
 who = {"actor": "SECRET actor"}
