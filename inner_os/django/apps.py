@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from django.apps import AppConfig
@@ -8,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError
 from django.core.signals import setting_changed
 from django.db import DEFAULT_DB_ALIAS
+from django.db.migrations.loader import MigrationLoader
 from django.db.models.signals import post_migrate
 
 from inner_os.django import database, project
@@ -37,15 +39,20 @@ def _check(**_: Any) -> list[checks.CheckMessage]:
 
 
 def _define(using: str, verbosity: int = 1, stdout: Any = None, **_: Any) -> None:
+    if using != DEFAULT_DB_ALIAS:
+        return
+    # Test runners can turn migrations off, and then make only models' tables.
+    if MigrationLoader.migrations_module(InnerOSConfig.label)[0] is None:
+        database.make_tables()
     # It is also sent when only another app was migrated.
-    if using != DEFAULT_DB_ALIAS or not has_journal(database.host()):
+    if not has_journal(database.host()):
         return
     try:
         news = project.define_all()
     except InnerOSError as error:
         raise CommandError(f"Inner OS: {error}") from error
     for line in news if verbosity else ():
-        print(f"  Inner OS: {line}", file=stdout)
+        (stdout or sys.stdout).write(f"  Inner OS: {line}\n")
 
 
 def _forget(setting: str, **_: Any) -> None:

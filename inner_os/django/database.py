@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -12,7 +12,7 @@ from django.db import DEFAULT_DB_ALIAS, Error, connections, transaction
 
 from inner_os.errors import InnerOSError, StoreError
 from inner_os.projections import TABLES
-from inner_os.store.hosted import HostedStore, has_journal, lacks_a_table
+from inner_os.store.hosted import HostedStore, has_journal, lacks_a_table, make_journal
 from inner_os.store.hosts import POSTGRES, SQLITE, Host, PsycopgHost, SQLiteHost
 from inner_os.store.locations import open_store
 from inner_os.store.lock import Wait
@@ -61,6 +61,10 @@ def address() -> str:
         escaped = role.replace("\\", "\\\\").replace(" ", "\\ ")
         parameters["options"] = f"{parameters.get('options', '')} -c role={escaped}"
     return f"postgresql://?{urlencode(sorted(parameters.items()), quote_via=quote)}"
+
+
+def make_tables() -> None:
+    make_journal(host(), str(supported_connection().settings_dict["NAME"]), TABLES)
 
 
 class DjangoHost(Host):
@@ -124,13 +128,13 @@ class DjangoStore(HostedStore):
         blocks = supported_connection().atomic_blocks
         return not all(getattr(each, "_from_testcase", False) for each in blocks)
 
-    def scrub(self) -> None:
+    def after_commit(self, action: Callable[[], None]) -> None:
         connection = supported_connection()
         if not (connection.in_atomic_block or connection.get_autocommit()):
-            super().scrub()
-        transaction.on_commit(self._scrub)
+            super().after_commit(action)
+        transaction.on_commit(action)
 
-    def _scrub(self) -> None:
+    def scrub(self) -> None:
         # A TestCase can run the callbacks of a transaction that it never commits.
         if supported_connection().in_atomic_block or (location := address()) == ":memory:":
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from inner_os import events
 from inner_os.decider.view import not_ahead
@@ -41,6 +42,14 @@ def delete_key(engine: Engine, person: str, actor: str, at: datetime | None) -> 
 
 def finish_erasures(engine: Engine) -> None:
     """Scrub the store if any erasure, by anyone, has not been followed by a scrub."""
+    if engine.store.is_hosted:
+        # The record of the scrub too, or one that failed would pass for done.
+        engine.store.after_commit(partial(_finish, engine))
+    else:
+        _finish(engine)
+
+
+def _finish(engine: Engine) -> None:
     with engine.read() as session:
         heads = session.db.select(
             session.projections.state.table, ["stream", "position"], prefix=PERSON

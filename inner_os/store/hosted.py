@@ -56,8 +56,12 @@ class HostedStore:
         """Whether the application has one open that the engine was not told of."""
         return False
 
+    def after_commit(self, action: Callable[[], None]) -> None:
+        """Only a framework can tell when that is."""
+        raise _uncommitted()
+
     def scrub(self) -> None:
-        raise BadInput("an erasure is complete only once it is committed")
+        raise _uncommitted()
 
     def read(self, wait: Wait) -> AbstractContextManager[Transaction]:
         return self._begun(wait, write=False)
@@ -67,7 +71,15 @@ class HostedStore:
 
     def block(self) -> AbstractContextManager[object]:
         """All of the block's statements or none, the application's too."""
-        return self._guarded(self._host().block())
+        return self._flushed_block(self._host())
+
+    @contextmanager
+    def _flushed_block(self, host: Host) -> Iterator[None]:
+        # Not left to the savepoint, or the application's own duplicate row would pass for `Busy`.
+        host.flush()
+        with self._guarded(host.block()):
+            yield
+            host.flush()
 
     @contextmanager
     def _guarded(self, manager: AbstractContextManager[object]) -> Iterator[None]:
@@ -123,6 +135,10 @@ class HostedStore:
         if FORMAT_GUARD in text:
             return StoreError(f"{self.name} now has a newer format; upgrade Inner OS")
         return StoreError(f"cannot use the journal {self.name}: {text}")
+
+
+def _uncommitted() -> BadInput:
+    return BadInput("an erasure is complete only once it is committed")
 
 
 def _table_names(host: Host) -> set[str]:

@@ -71,6 +71,10 @@ class Host(ABC):
         """A savepoint in which the application's code runs too."""
         return self.savepoint()
 
+    def flush(self) -> None:
+        """Send the rows that the application's library has kept back."""
+        return
+
     def reading(self) -> AbstractContextManager[object]:
         return self.savepoint()
 
@@ -186,6 +190,9 @@ class AlchemyHost(Host):
 
     def define_function(self, name: str) -> None:
         self._call(lambda owner: _connection_of(owner).connection.create_function(name, 0, int))
+
+    def flush(self) -> None:
+        self._call(lambda owner: owner.flush() if hasattr(owner, "flush") else None)
 
     @contextmanager
     def block(self) -> Iterator[None]:

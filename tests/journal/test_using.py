@@ -13,7 +13,7 @@ import psycopg2
 import pytest
 import sqlalchemy
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, declarative_base
 from support import BOOKING, EXPENSE, SHOW, assert_sound, edited, make, sql, step
 
 from inner_os import AsyncJournal, BadInput, Busy, Journal, RolledBack, StoreError, audit
@@ -162,6 +162,25 @@ def test_what_needs_a_later_format_and_a_persons_key_works_and_is_erased(app):
         with pytest.raises(BadInput, match="cannot be part of a transaction"):
             app.journal.erase("100% zebedee")
     assert app.journal.erase("100% zebedee")
+
+
+@only("sqlite session", "postgresql+psycopg2 session")
+@pytest.mark.parametrize("is_added_first", [True, False])
+def test_a_sessions_own_error_stays_its_own(app, is_added_first):
+    """As `Busy`, it would be tried again for ever."""
+
+    class Order(declarative_base()):
+        __tablename__ = "orders"
+        id = sqlalchemy.Column(sqlalchemy.Integer, primary_key=True)
+
+    app._sql("INSERT INTO orders VALUES (1)")
+    with pytest.raises(sqlalchemy.exc.IntegrityError), app.begin() as (session, _):
+        if is_added_first:
+            session.add(Order(id=1))
+        with app.journal.using(session):
+            session.add(Order(id=1))
+            app.journal.submit("expense/1", "submit", {"amount": 5})
+    assert app.stored() == ([1], [])
 
 
 def test_a_connection_outside_a_transaction_is_an_error(app):

@@ -95,13 +95,19 @@ def test_a_project_with_no_settings(bare, query):
     with Journal(bare, create=False) as direct:
         assert direct.submit("expense/1", "accept").state == "accepted"
     said = ran(*DJANGO, "inner_os", "--json", "verify", "--settings", "bare")
-    assert json.loads(said)["events"] == 3
+    assert json.loads(said)["events"] == 4
 
 
 def test_an_unsupported_database_is_named(monkeypatch):
     Path("none.py").write_text("INSTALLED_APPS = ['inner_os.django']")
     said = ran(*DJANGO, "check", "--settings", "none", code=1)
     assert "must be SQLite or PostgreSQL, not django.db.backends.dummy" in said
+
+
+def is_in_files(location, text, request):
+    if "://" in location:
+        return request.getfixturevalue("cluster").in_table_files(location, text)
+    return any(text.encode() in each.read_bytes() for each in Path().glob("journal.db*"))
 
 
 def test_an_erasure_is_finished_after_the_commit(bare, request):
@@ -128,12 +134,67 @@ def test_an_erasure_is_finished_after_the_commit(bare, request):
         # Closing the connection would empty the log too.
         os._exit(0)
     """)
-    for person, is_there in [("kept-person", True), ("gone-person", False)]:
-        if "://" in bare:
-            assert request.getfixturevalue("cluster").in_table_files(bare, person) == is_there
-        else:
-            files = b"".join(each.read_bytes() for each in Path().glob("journal.db*"))
-            assert (person.encode() in files) == is_there
+    assert is_in_files(bare, "kept-person", request)
+    assert not is_in_files(bare, "gone-person", request)
+
+
+def test_an_erasure_whose_scrub_fails_after_the_commit_is_finished_by_the_next(bare, request):
+    Path("profile.yaml").write_text(PERSONAL)
+    script("""
+        import os
+        from unittest import TestCase
+        from django.core.management import call_command
+        from django.db import connection, connections, transaction
+        from inner_os import StoreError
+        from inner_os.django import journal
+        from inner_os.store import protocol
+
+        if connection.vendor == "sqlite":
+            connection.cursor().execute("PRAGMA journal_mode = WAL")
+        call_command("migrate")
+        journal().define("profile.yaml")
+        journal().submit("profile/gone-person", "join", actor="sam")
+        reader = connections.create_connection("default").cursor()
+        is_sqlite = connection.vendor == "sqlite"
+        reader.execute("BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        reader.execute("SELECT count(*) FROM person_keys")
+        patience, protocol.READER_WAIT_SECONDS = protocol.READER_WAIT_SECONDS, 0
+        with TestCase().assertRaisesRegex(StoreError, "not complete"), transaction.atomic():
+            assert journal().erase("gone-person")
+        reader.execute("ROLLBACK")
+        protocol.READER_WAIT_SECONDS = patience
+        assert not journal().erase("gone-person")
+        os._exit(0)
+    """)
+    assert not is_in_files(bare, "gone-person", request)
+
+
+def test_tests_that_skip_migrations_have_a_journal(bare):
+    with Path("bare.py").open("a") as settings:
+        settings.write("default['TEST'] = {'MIGRATE': False}\n")
+        settings.write("INNER_OS = {'GROUPS': {'finance': ['ana']}}\n")
+    Path("quick.py").write_text(
+        textwrap.dedent("""
+            from django.test import TestCase
+            from inner_os.django import journal
+
+            class Quick(TestCase):
+                def test_it(self):
+                    assert [each.name for each in journal().groups()] == ["finance"]
+        """)
+    )
+    assert "Ran 1 test" in ran(*DJANGO, "test", "quick", "--noinput")
+
+
+def test_an_export_restored_before_migrate_is_the_projects_journal(database):
+    with Journal("old.db") as old:
+        old.define(SHOP / "shop" / "machines" / "stock.yaml")
+        old.submit("stock/lamp", "receive", {"units": 7})
+    inner_os = [sys.executable, "-m", "inner_os"]
+    ran(*inner_os, "export", "old.jsonl", "--db", "old.db")
+    ran(*inner_os, "restore", "old.jsonl", "--db", database)
+    assert "order is defined" in ran(*MANAGE, "migrate", "inner_os")
+    assert "free=7" in ran(*MANAGE, "inner_os", "list", "stock")
 
 
 def test_a_writer_holds_up_no_reader_and_another_writer_only_until_the_timeout(database):

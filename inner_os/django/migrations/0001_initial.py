@@ -3,13 +3,11 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, migrations
 
 from inner_os.django import database
-from inner_os.projections import TABLES
-from inner_os.store.hosted import make_journal
 
 
 def make_tables(_: Any, editor: Any) -> None:
     if editor.connection.alias == DEFAULT_DB_ALIAS:
-        make_journal(database.host(), str(editor.connection.settings_dict["NAME"]), TABLES)
+        database.make_tables()
 
 
 class Migration(migrations.Migration):
