@@ -26,6 +26,12 @@ from inner_os.django import journal
 from inner_os.django.forms import CommandForm
 
 MARKUP = '<img src=x onerror="alert(1)">'
+PROFILE = """
+personal: true
+states: [new, known]
+initial: new
+transitions: [{trigger: join, source: new, dest: known}]
+"""
 
 
 def events():
@@ -122,6 +128,28 @@ class Transactions(TransactionTestCase):
     def test_a_subscriber_is_given_nothing_uncommitted(self):
         with transaction.atomic(), self.assertRaisesRegex(BadInput, "transaction"):
             next(journal().subscribe("mailer"))
+
+    def test_find_subscribers_and_erase_agree_on_what_was_committed(self):
+        def names():
+            return [each.stream for each in journal().find("profile", order_by="-since").items]
+
+        def news():
+            return [each.kind for each in journal().subscribe("copy", wait=False, **wanted)]
+
+        wanted = {"machine": "profile", "kind": ["applied", "erased"]}
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, "profile.yaml")).write_text(PROFILE)
+            journal().define(file)
+        journal().submit("profile/zed", "join", actor="sam")
+        with transaction.atomic():
+            journal().submit("profile/yan", "join", actor="sam")
+            assert journal().erase("zed") and names() == ["profile/yan"]
+            transaction.set_rollback(True)
+        assert (names(), news()) == (["profile/zed"], ["applied"])
+        with transaction.atomic():
+            assert journal().erase("zed")
+        assert (names(), news()) == ([], ["erased"])
+        assert audit.verify(journal()).problems == []
 
     def test_closing_it_does_not_stop_the_next_caller(self):
         with journal() as first:
@@ -324,7 +352,7 @@ class Admin(TestCase):
             self.assertContains(self.decide(name, self.paid, asked.id), "Refused")
         with self.assertLogs("django.request"):
             assert self.decide("bo", self.unpaid, asked.id).status_code == 404
-        self.decide("bo", self.paid, asked.id)
+        self.assertContains(self.decide("bo", self.paid, asked.id), "Your approval is stored")
         self.assertContains(self.decide("bo", self.paid, asked.id), "Refused")
         assert free("desk") == 2
         self.decide("cy", self.paid, asked.id)

@@ -172,6 +172,8 @@ class MachineAdminMixin(_Base):
         except InnerOSError as error:
             self.message_user(request, _fault(error), messages.ERROR)
             return HttpResponseRedirect(self._url("change", row))
+        if isinstance(done, Proposed):
+            self.message_user(request, "Your approval is stored.", messages.SUCCESS)
         return self._report(request, row, asked.trigger, done)
 
     def _report(

@@ -22,6 +22,7 @@ PINNED = Path(__file__).with_name("surface.txt")
 MODULES = [
     "",
     ".audit",
+    ".django",
     ".focus",
     ".intake",
     ".judgment",

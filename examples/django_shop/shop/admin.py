@@ -23,6 +23,10 @@ class ProductAdmin(MachineAdminMixin, admin.ModelAdmin):
     machine = "stock"
     list_display = ("sku", "name", "price")
 
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        """The SKU names the stock."""
+        return ["sku"] if obj else []
+
     def has_command_permission(self, request: HttpRequest, obj: Any, trigger: str) -> bool:
         """Only an order reserves."""
         return trigger != "reserve" and super().has_command_permission(request, obj, trigger)
