@@ -13,14 +13,16 @@ from typing import TypeVar
 from inner_os.machine.definition import Condition
 from inner_os.machine.invariants import broken
 from inner_os.machine.model import Context, Machine
-from inner_os.machine.values import MAX_DIGITS, Fields
+from inner_os.machine.values import MAX_DIGITS
 from inner_os.prover.api import Answer, Question, watched_triggers
 from inner_os.prover.examples import Example
+from inner_os.prover.places import ROUND, Breach, Edge, Place
 from inner_os.prover.replay import Made, Move, replay
 from inner_os.prover.results import PROVED, UNKNOWN, VIOLATED, Finding, Result, Step
+from inner_os.prover.rounds import goes_round, watch_of
 from inner_os.prover.solver import Goal, OutOfTime, Solver, Unrolling
-from inner_os.prover.system import ROUND, Breach, Edge, Place, Route, System, Watch, as_amended
-from inner_os.prover.trials import decided, histories
+from inner_os.prover.system import System
+from inner_os.prover.trials import histories
 from inner_os.stopwatch import seconds
 from inner_os.text import listed, show
 
@@ -69,9 +71,9 @@ class _Analysis:
             {place: system.breach(place, each) for place in places}
             for each in machine.spec.invariants
         ]
-        solver = _solver(system)
+        solver = Solver(system)
         yield from (self._invariant(solver, *each) for each in enumerate(breaches))
-        yield from (self._round(system, trigger) for trigger in watched_triggers(machine))
+        yield from (self._round(solver, trigger) for trigger in watched_triggers(machine))
         yield self._never_taken(solver)
 
     def _give_turn(self, solver: Solver) -> None:
@@ -114,11 +116,11 @@ class _Analysis:
         given = []
         if system.rounds or system.grows:
             given.append(f"no number needs over {MAX_DIGITS:,} digits")
-        if system.grows and system.has_time:
+        if system.grows and system.variables.has_time:
             given.append("no time lies outside the years 1 to 9999")
-        if "now" in system.names:
+        if "now" in system.variables.names:
             given.append("the journal's clock never goes back")
-        if "now" in system.names and self._machine.backdate is not None:
+        if "now" in system.variables.names and self._machine.backdate is not None:
             given.append("no import, and no late timer of another instance, gets round `backdate`")
         return f"as long as {'; '.join(given)}" if given else None
 
@@ -146,7 +148,7 @@ class _Analysis:
                 if path:
                     end = breaches.get(path[-1].dest, Breach(True, True, (), ()))
                     shown = self._shown(self._moves(solver, path, end), test)
-                    if shown := shown or (not leads and self._tried(test, len(path))):
+                    if shown := shown or (None if leads else self._tried(test, len(path))):
                         return _unless_shortest(shown, leads)
                     leads.append(len(path))
                     doubts += _doubts(path, {path[-1].dest: end})
@@ -200,11 +202,11 @@ class _Analysis:
 
     # Findings
 
-    def _round(self, plain: System, trigger: str) -> Work[None]:
-        watch = Watch(trigger, _undoing(plain, trigger))
-        solver = _solver(System(self._machine, watch))
+    def _round(self, plain: Solver, trigger: str) -> Work[None]:
+        watch = watch_of(plain.system.start, plain.edges, trigger)
+        solver = Solver(System(self._machine, watch))
         goal = {ROUND: True} if ROUND in solver.into else {}
-        work = self._reach(solver, goal, {}, partial(self._goes_round, watch))
+        work = self._reach(solver, goal, {}, partial(goes_round, self._machine, watch))
         found = yield from self._briefly(work)
         answer: Answer = None
         if isinstance(found, str):
@@ -223,38 +225,6 @@ class _Analysis:
             if self.turn >= _PATIENCE:
                 return "Z3 gave no answer in the time that it had"
             yield None
-
-    def _goes_round(self, watch: Watch, history: Sequence[Made]) -> str | None:
-        machine, trigger = copy(self._machine), watch.trigger
-        machine.timed = {}
-        passes = [n for n, each in enumerate(history) if each.move.trigger == trigger]
-        passes = [n for n in passes if history[n].changes is not None]
-        if not passes or history[passes[-1]].is_gated or history[-1].is_gated:
-            return None
-        passed, *later = history[passes[-1] :]
-        if not later or any(
-            each.move.route is Route.REVERT or watch.is_undone(each.after.state) for each in later
-        ):
-            return None
-
-        def needs_approval(data: Fields, args: Fields) -> bool:
-            change = decided(
-                machine, passed.before._replace(data=data), passed.move._replace(args=args)
-            )
-            return bool(change and change.rules)
-
-        old = new = machine.data | passed.before.data, passed.move.args
-        for each in later:
-            old, new = new, as_amended(machine, trigger, *new, each.changes or {})
-        if needs_approval(*old) or not needs_approval(*new):
-            return None
-        last = later[-1]
-        was = machine.data | last.before.data
-        changed = [name for name, value in (last.changes or {}).items() if was[name] != value]
-        return (
-            f"{show(trigger)} passes with no approval, and {show(last.move.trigger)} then changes "
-            f"{listed(changed or [*(last.changes or ())])}, with none, into what would have needed it"
-        )
 
     def _never_taken(self, solver: Solver) -> Work[None]:
         left = {step.number for step in self._machine.transitions}
@@ -297,29 +267,3 @@ def _unless_shortest(shown: Shown, leads: Collection[int]) -> Shown:
         if min(leads, default=len(steps)) < len(steps)
         else shown
     )
-
-
-def _solver(system: System) -> Solver:
-    # An example asks for each of these, so they must be among the solver's variables.
-    for name in ("actor", "at", "now", *(f"member {g}" for g in system.machine.spec.groups())):
-        system.given(name)
-    return Solver(system)
-
-
-def _undoing(system: System, trigger: str) -> Callable[[str], bool]:
-    """An instance is back before a trigger where it could be without it, and can come to it again."""
-    edges = [
-        edge for own in system.edges.values() for edge in own if edge.route is not Route.REVERT
-    ]
-    others = [(e.source.state, e.dest.state) for e in edges if e.trigger != trigger]
-    before = _spread({system.start.state}, others)
-    sources = {edge.source.state for edge in edges if edge.trigger == trigger}
-    before &= _spread(sources, [(dest, source) for source, dest in others])
-    after = {edge.dest.state for edge in edges if edge.trigger == trigger}
-    return (before - after).__contains__
-
-
-def _spread(states: set[str], arrows: Collection[tuple[str, str]]) -> set[str]:
-    while more := {dest for source, dest in arrows if source in states} - states:
-        states |= more
-    return states

@@ -12,9 +12,9 @@ from typing import Any
 import z3
 
 from inner_os.machine.people import TIMER, person
+from inner_os.prover.places import Edge, Route
 from inner_os.prover.replay import Move
 from inner_os.prover.solver import OutOfTime, Solver, add
-from inner_os.prover.system import Edge, Route
 from inner_os.prover.terms import (
     DAY,
     EPOCH,
@@ -71,12 +71,14 @@ class Example:
                 return
 
     def _given(self, step: int, name: str) -> Term:
-        ((_, term),) = self._system.given(name).values()
+        ((_, term),) = self._system.variables.given(name).values()
         return self._solver.at(step, term)
 
     def _arguments(self, step: int) -> dict[str, Value]:
         edge, at = self._path[step], self._solver.at
-        values = self._system.arguments(edge.trigger) if edge.route is Route.CALLER else {}
+        values = (
+            self._system.variables.arguments(edge.trigger) if edge.route is Route.CALLER else {}
+        )
         return {
             name: {kind: (at(step, when), at(step, term)) for kind, (when, term) in value.items()}
             for name, value in values.items()
@@ -86,19 +88,19 @@ class Example:
         system, steps = self._system, range(len(self._path))
         # Codes that no text has: the first for people, and the second for other words.
         someone, word = -1, -2
-        for step in steps if system.has_time else ():
+        for step in steps if system.variables.has_time else ():
             at, now = self._given(step, "at"), self._given(step, "now")
             self._wish(between(at, now, at + span) for span in _SPANS)
             self._wish([at_most(now, self._now)])
-        for step in reversed(steps) if system.has_time else ():
+        for step in reversed(steps) if system.variables.has_time else ():
             for name in ("now", "at"):
                 self._plain_time(self._given(step, name), self._now, is_past=True)
         for step in steps:
-            if "actor" in system.names:
+            if "actor" in system.variables.names:
                 actor = self._given(step, "actor")
                 others = no(equal(actor, system.symbols.code(TIMER))), no(equal(actor, 0))
                 self._wish([equal(actor, someone), at_most(actor, word - 1), all_of(*others)])
-            for group in system.machine.spec.groups() if "member" in system.names else ():
+            for group in system.machine.spec.groups() if "member" in system.variables.names else ():
                 is_member = self._given(step, f"member {group}")
                 before = self._given(step - 1, f"member {group}") if step else is_member
                 self._wish([equal(is_member, before)])
@@ -173,13 +175,17 @@ class Example:
     def moves(self) -> list[Move]:
         """OverflowError if one needs a time or a float that there is not."""
         system, steps, moves = self._system, range(len(self._path)), []
-        has_actor, has_groups = "actor" in system.names, "member" in system.names
+        has_actor, has_groups = (
+            "actor" in system.variables.names,
+            "member" in system.variables.names,
+        )
         codes = [self._number(self._given(step, "actor")) if has_actor else -1 for step in steps]
         actors = [self._text(code, _ACTORS) for code in codes]
         for step, edge in enumerate(self._path):
             at, now = (
                 EPOCH
-                + TICK * (self._number(self._given(step, n)) if system.has_time else self._now)
+                + TICK
+                * (self._number(self._given(step, n)) if system.variables.has_time else self._now)
                 for n in ("at", "now")
             )
             signature = system.machine.commands.get(edge.trigger, {})

@@ -395,8 +395,8 @@ class Operations:
         match name, cases:
             case "date", [(Kind.TIME | Kind.NAIVE, _)]:
                 return self.function(name, *cases)
-            case "weekday", [(Kind.TIME | Kind.NAIVE | Kind.DATE as kind, term)]:
-                day = term if kind is Kind.DATE else self._divided(term, DAY)[0]
+            case "weekday", [(Kind.TIME | Kind.NAIVE | Kind.DATE as own, term)]:
+                day = term if own is Kind.DATE else self._divided(term, DAY)[0]
                 return plain(Kind.INT, self._divided(plus(day, EPOCH.weekday()), 7)[1])
         kind = _ON_TEXT.get(name, Kind.ANY)
         fitting = {Kind.TEXT: [Kind.TEXT], Kind.BOOL: [Kind.TEXT] * 2}.get(kind)

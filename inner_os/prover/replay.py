@@ -23,8 +23,8 @@ from inner_os.machine.invariants import is_gated
 from inner_os.machine.model import Context, Effect, Emission, Machine, Send, Snapshot
 from inner_os.machine.people import TIMER, is_program, person
 from inner_os.machine.values import Fields
+from inner_os.prover.places import Route
 from inner_os.prover.results import Step
-from inner_os.prover.system import Route
 
 _APPROVERS = ("bo", "cy", "di", "ed", "flo")
 _MOST_APPROVERS = 1000

@@ -8,7 +8,8 @@ from typing import Any
 
 import z3
 
-from inner_os.prover.system import Breach, Edge, Place, System
+from inner_os.prover.places import Breach, Edge, Place
+from inner_os.prover.system import System
 from inner_os.prover.terms import Term, all_of, any_of, implies, is_constant, lifted, no
 from inner_os.stopwatch import seconds
 
@@ -65,7 +66,7 @@ class Solver:
             self._scratch.pop()
 
     def at(self, step: int, term: Term) -> Term:
-        """A formula about that step of a history, from 0. One step's "next" is the next's "held"."""
+        """A formula about that step, from 0. One step's "next" is the next one's "held"."""
         if is_constant(term):
             return term
         if step not in self._copies:
@@ -101,12 +102,12 @@ class Solver:
         return found
 
     def is_out_of_reach(self, goal: Iterable[tuple[Place, Term]]) -> bool:
-        """By Horn clauses. The invariant that their solver finds is checked before it is believed."""
+        """By Horn clauses. The invariant that their solver finds is checked, and not trusted."""
         system, goal = self.system, list(goal)
         places = self._leading_to({place for place, _ in goal})
-        relations = {}
+        relations: dict[Place, list[Any]] = {}
         for place in places:
-            held = [self._variables[name] for name in system.held(place)]
+            held = [self._variables[name] for name in system.shapes.held(place)]
             relation = z3.Function(f"r{len(relations)}", *(v.sort() for v in held), z3.BoolSort())
             relations[place] = [relation(*(self.at(n, each) for each in held)) for n in (0, 1)]
         clauses = [(True, relations[system.start][0])] if system.start in places else []
@@ -187,13 +188,14 @@ class Unrolling:
         self._reached: dict[tuple[Place, int], Any] = {(solver.system.start, 0): True}
         self._ways: dict[tuple[Place, int], list[tuple[Edge, Any]]] = {}
         self._in_doubt: list[Any] = []
+        self._gated: list[Any] = []
         self.length = 1
 
     def is_over(self) -> bool:
         return not self._solver.layer(self.length)
 
     def path(self) -> list[Edge] | None:
-        """One of the present `length` that it has not given before. Exact ones come first."""
+        """A new one of the present `length`: if it can, one that is exact and needs no approval."""
         solver, length = self._solver, self.length
         solver.milliseconds()
         ends = {
@@ -207,9 +209,10 @@ class Unrolling:
         add(self._z3, implies(wanted, any_of(*ends.values())))
         if not solver.is_possible(self._z3, wanted):
             return None
-        model = self._z3.model()
-        if self._in_doubt and solver.is_possible(self._z3, wanted, *map(no, self._in_doubt)):
-            model = self._z3.model()
+        model, wishes = self._z3.model(), [wanted]
+        for avoided in filter(None, (self._in_doubt, self._gated)):
+            if solver.is_possible(self._z3, *wishes, wish := no(any_of(*avoided))):
+                model, wishes = self._z3.model(), [*wishes, wish]
         place = next(place for place, end in ends.items() if z3.is_true(model.eval(end, True)))
         path = []
         for step in range(length, 0, -1):
@@ -238,6 +241,7 @@ class Unrolling:
                 needs = all_of(flag((edge.source, step)), solver.at(step, edge.formula))
                 rules.append(implies(used, needs))
                 self._in_doubt += [used] * bool(edge.doubts)
+                self._gated += [used] * edge.is_gated
             add(self._z3, all_of(*rules))
         return wanted
 

@@ -168,6 +168,11 @@ def has(value: Value, *kinds: Kind) -> Term:
     return any_of(*(value[kind][0] for kind in kinds if kind in value))
 
 
+def but_for_faults(value: Value) -> Value:
+    """For where it is known not to have failed."""
+    return merged([(True, {k: v for k, v in value.items() if k is not Kind.FAULT})]) or NULL
+
+
 def sort_of(kind: Kind) -> Any:
     if kind is Kind.BOOL:
         return z3.BoolSort()

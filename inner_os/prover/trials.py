@@ -16,8 +16,8 @@ from inner_os.machine.decide import Change, decide
 from inner_os.machine.model import Command, Machine, Snapshot
 from inner_os.machine.values import Fields, canonical
 from inner_os.prover.expressions import parsed
+from inner_os.prover.places import Route
 from inner_os.prover.replay import Made, Move
-from inner_os.prover.system import Route
 
 _MOST_DECISIONS, _MOST_CHOICES = 20_000, 200
 

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -52,13 +53,14 @@ def random_machine(seed):
         return pick([name, name, f"{name} {sign} {constant}", f"{name} - {pick(names)}", "1"])
 
     def test(*names):
-        return f"{pick(names)} {pick(['<', '<=', '>', '>=', '==', '!='])} {pick([number(*names), 0, 2])}"
+        name, sign = pick(names), pick(["<", "<=", ">", ">=", "==", "!="])
+        return f"{name} {sign} {pick([number(*names), 0, 2])}"
 
     while True:
         states, leaves = pick(SHAPES)
         is_chart, steps = isinstance(states[-1], dict), []
         # Each state has a way in, so that most of what is drawn passes `check`.
-        arrows = [*zip(leaves, leaves[1:], strict=False)]
+        arrows = [*pairwise(leaves)]
         arrows += [(pick(leaves), pick([*leaves, None, None])) for _ in range(pick([1, 2]))]
         for source, dest in arrows:
             trigger = pick(["go", "go", "put", *[None] * is_chart])
@@ -143,7 +145,7 @@ def test_what_is_proved_holds_and_what_is_violated_replays(first):
     tally = Counter()
     for seed in range(first, first + BATCH):
         machine, draft = random_machine(seed)
-        # In this process, which saves starting Z3 each time. Findings cost most, so a fifth get them.
+        # In this process, to save starting Z3 each time. Findings cost most, so a fifth get them.
         found = {}
         for question, answer in answers(machine, NOW, seconds() + 20):
             found[question] = answer
