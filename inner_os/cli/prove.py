@@ -38,6 +38,6 @@ def prove(settings: Settings, source: str, timeout: float) -> int:
             hint(text)
         else:
             say(f"  {text}")
-    if proof.ok and not proof.results:
+    if proof.ok and not (proof.results or proof.unsettled):
         say(styled("ok: ", "green", bold=True), f"{machine.name} has no invariant, and no finding")
     return 0 if proof.ok else 1

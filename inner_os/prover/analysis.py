@@ -22,6 +22,7 @@ from inner_os.prover.results import PROVED, UNKNOWN, VIOLATED, Finding, Result, 
 from inner_os.prover.rounds import goes_round, watch_of
 from inner_os.prover.solver import Goal, OutOfTime, Solver, Unrolling
 from inner_os.prover.system import System
+from inner_os.prover.timers import timers_in
 from inner_os.prover.trials import histories
 from inner_os.stopwatch import seconds
 from inner_os.text import listed, show
@@ -88,7 +89,7 @@ class _Analysis:
         found = yield from self._reach(solver, goal, breaches, partial(self._breaks, invariant))
         if found is None:
             self._proved.append(breaches)
-            result = Result(invariant.when, PROVED, [], self._premises(solver.system))
+            result = Result(invariant.when, PROVED, [], _premises(solver.system))
         elif isinstance(found, str):
             result = Result(invariant.when, UNKNOWN, [], found)
         else:
@@ -110,19 +111,6 @@ class _Analysis:
         machine.invariants = machine.invariants[own : own + 1]
         context = Context(last.after.state, "", last.move.at, last.move.at.date())
         return "; ".join(broken(machine, last.after, context)) or None
-
-    def _premises(self, system: System) -> str | None:
-        """What a proof takes as given, where it could matter to this machine."""
-        given = []
-        if system.rounds or system.grows:
-            given.append(f"no number needs over {MAX_DIGITS:,} digits")
-        if system.grows and system.variables.has_time:
-            given.append("no time lies outside the years 1 to 9999")
-        if "now" in system.variables.names:
-            given.append("the journal's clock never goes back")
-        if "now" in system.variables.names and self._machine.backdate is not None:
-            given.append("no import, and no late timer of another instance, gets round `backdate`")
-        return f"as long as {'; '.join(given)}" if given else None
 
     # Reaching a goal
 
@@ -177,6 +165,8 @@ class _Analysis:
             return _unless_shortest(shown, leads or [0])
         if not self._machine.has_rules:
             return "its code is not at hand; give it with --app"
+        if not (doubts or leads):
+            return "Z3 could not settle its products of two variables"
         if not doubts:
             return "Z3 found ways to break it, but a journal did not bear them out"
         return f"it may depend on what cannot be translated: {listed([*dict.fromkeys(doubts)][:4])}"
@@ -253,6 +243,36 @@ class _Analysis:
                 goal = [(place, term) for place, term in goal if solver.could(term)]
                 return not goal or solver.is_out_of_reach(goal)
             yield None
+
+
+def _premises(system: System) -> str | None:
+    """What a proof takes as given, where it could matter to this machine."""
+    machine, names, given = system.machine, system.variables.names, []
+    if system.rounds or system.grows:
+        given.append(f"no number needs over {MAX_DIGITS:,} digits")
+    if system.grows and system.variables.has_time:
+        given.append("no time lies outside the years 1 to 9999")
+    if "now" in names:
+        given.append("the journal's clock never goes back")
+    if "now" in names and machine.backdate is not None:
+        given.append("no imported row, and nothing that a late timer sends, gets round `backdate`")
+    if _rests_on_timers(system):
+        given.append("no imported row or sent command goes ahead of a timer that is due")
+    spec = machine.spec
+    if spec.upgrade or spec.upgrade_code or spec.renamed or spec.renamed_fields:
+        given.append("the instance began under this revision")
+    return f"as long as {'; '.join(given)}" if given else None
+
+
+def _rests_on_timers(system: System) -> bool:
+    """Whether it could matter when a timer fires, or that it is the timer that does."""
+    machine = system.machine
+    triggers = [machine.transitions[number - 1].trigger for number in machine.timed]
+    return bool(triggers) and (
+        not system.variables.names.isdisjoint({"actor", "member", "at", "now", "day"})
+        or any(machine.commands[trigger] for trigger in triggers)
+        or any(len(timers_in(machine, place)) > 1 for place in system.edges)
+    )
 
 
 def _doubts(edges: Sequence[Edge], breaches: dict[Place, Breach]) -> list[str]:

@@ -5,9 +5,11 @@ Each time that a guard could go either way, the run is repeated for the other.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
+
+import z3
 
 from inner_os.decider.notes import is_reserved_note
 from inner_os.machine.decide import Change, decide
@@ -30,12 +32,16 @@ from inner_os.prover.terms import (
     any_of,
     but_for_faults,
     has,
+    is_constant,
     no,
     plain,
 )
 from inner_os.prover.timers import Timers
 
 T = TypeVar("T")
+_UNCHECKED_STEPS = 2
+# In Z3's own units, which unlike seconds are the same on any computer.
+_EFFORT = 100_000
 
 
 class Impossible(Exception):
@@ -68,6 +74,16 @@ class Path:
         self._place += 1
         self.conditions.append(options[choice])
         return choice
+
+    def possible(self, options: Sequence[Term]) -> list[Term]:
+        """With False for each that the path so far rules out."""
+        solver = z3.SimpleSolver()
+        solver.set("rlimit", _EFFORT)
+        solver.add(all_of(*self.conditions, *self.do.facts))
+        return [
+            False if not is_constant(each) and solver.check(each) == z3.unsat else each
+            for each in options
+        ]
 
     def require(self, work: Callable[[], Term]) -> None:
         self.fork(self.once(work))
@@ -122,10 +138,12 @@ class Decider:
     def _guard(
         self, step: Transition, source: str, data: Any, _: object, context: Context
     ) -> str | None:
-        choice = self._path.fork(
-            *self._path.once(lambda: self._tested(step, source, self._seen(data, context)))
-        )
-        if choice == 2:
+        def options() -> Sequence[Term]:
+            found = self._tested(step, source, self._seen(data, context))
+            # Automatic transitions that undo each other would otherwise multiply the paths.
+            return found if context._step < _UNCHECKED_STEPS else self._path.possible(found)
+
+        if (choice := self._path.fork(*self._path.once(options))) == 2:
             raise RuleFault("")
         return "no" if choice else None
 

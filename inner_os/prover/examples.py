@@ -54,11 +54,18 @@ class Example:
         if not solver.is_possible(self._z3):
             raise OutOfTime
         self._model = self._z3.model()
+        steps = enumerate([*(edge.hopes for edge in path), hopes])
+        hoped = [(step, hope) for step, own in steps for hope in own]
         with suppress(OutOfTime):
-            for step, own in enumerate([*(edge.hopes for edge in path), hopes]):
-                for hope in own:
-                    self._wish([solver.at(step, hope)])
+            for step, hope in hoped:
+                self._wish([solver.at(step, hope)])
             self._make_plain()
+        # The codes of names that must be another spelling of someone's, and whose.
+        self._aliases: dict[int, int] = {}
+        for step, hope in hoped:
+            if pair := self._system.symbols.spellings.get(hope):
+                name, who = (self._number(solver.at(step, term)) for term in pair)
+                self._aliases |= {name: who} if name != who else {}
 
     def _wish(self, choices: Sequence[Term] | Iterator[Term]) -> None:
         """The first that can be had."""
@@ -159,9 +166,17 @@ class Example:
         if 0 <= code < len(constants) and isinstance(constants[code], str):
             return str(constants[code])
         if code not in self._texts:
-            taken = {person(t) for t in (*constants, *self._texts.values()) if isinstance(t, str)}
-            more = (f"{names[0]}{n}" for n in count(2))
-            self._texts[code] = next(name for name in chain(names, more) if name not in taken)
+            known = [t for t in (*constants, *self._texts.values()) if isinstance(t, str)]
+            if (who := self._aliases.pop(code, None)) is not None:
+                usual = self._text(who, names)
+                spaced = (f"{usual[:1]}{' ' * n}{usual[1:]}" for n in count(1))
+                choices, taken = chain([usual.title(), usual.upper()], spaced), {*known, usual}
+            else:
+                # Someone who is named as an approver could not approve what they proposed.
+                known += (n for rule in self._system.machine.approval_rules() for n in rule.by)
+                choices = chain(names, (f"{names[0]}{n}" for n in count(2)))
+                taken = set(map(person, known))
+            self._texts[code] = next(name for name in choices if name not in taken)
         return self._texts[code]
 
     def _plain(self, value: Value, declared: str) -> Any:

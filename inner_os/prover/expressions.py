@@ -6,11 +6,14 @@ import ast
 import warnings
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from inner_os.machine.expressions.compiler import compile_expression
+from inner_os.machine.expressions.numbers import Written
 from inner_os.machine.values import Fields
-from inner_os.prover.operations import Operations
+from inner_os.prover.operations import NO_CONTEXT, Operations
 from inner_os.prover.terms import (
     FAULT,
     NULL,
@@ -112,6 +115,26 @@ def _is_read(node: ast.expr) -> bool:
     return False
 
 
+def _is_sum(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, _, right):
+            return _is_sum(left) and _is_sum(right)
+        case ast.UnaryOp(ast.USub(), operand):
+            return _is_sum(operand)
+    return isinstance(node, ast.Constant) and type(node.value) in (int, float)
+
+
+@lru_cache(maxsize=1024)
+def _worked_out(source: str) -> int | float | None:
+    try:
+        number = compile_expression(source, (), None)({}, {}, NO_CONTEXT)
+    except Exception:
+        return None
+    if type(number) is Written:
+        return float(number) if Fraction(*number.ratio) == Fraction(repr(number)) else None
+    return number if type(number) is int else None
+
+
 def _is_actor(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) and node.id == "actor"
 
@@ -122,6 +145,8 @@ class _Translator:
 
     def value(self, node: ast.expr) -> Value:
         do, scope = self._do, self._scope
+        if isinstance(node, ast.BinOp) and (number := self._folded(node)) is not None:
+            return do.symbols.value(number)
         match node:
             case ast.Constant(float(number)):
                 written = ast.get_source_segment(self._source, node) or ""
@@ -177,6 +202,11 @@ class _Translator:
             case ast.Subscript(whole, index) if not isinstance(index, ast.Slice):
                 return self._each(node, lambda *cases: do.unknown("{}[{}]", cases), whole, index)
         return self._anything(node)
+
+    def _folded(self, node: ast.expr) -> int | float | None:
+        """Arithmetic on numbers that are written out, if the result could be written out too."""
+        written = _is_sum(node) and ast.get_source_segment(self._source, node)
+        return _worked_out(written) if written else None
 
     def _name(self, node: ast.expr) -> None:
         self._do.subject = _shown(node)
@@ -270,7 +300,8 @@ class _Translator:
                 return bool(first == number)
             case ast.Name("true" | "false" as name):
                 return bool(first == _CONSTANTS[name])
-        return False
+        # The compiler works out such as -1 before it looks.
+        return type(folded := self._folded(constant)) is int and first == folded
 
     def _equals(
         self,

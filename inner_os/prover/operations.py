@@ -66,6 +66,7 @@ _ON_TEXT = dict.fromkeys(("lower", "upper", "strip"), Kind.TEXT)
 _ON_TEXT |= dict.fromkeys(("startswith", "endswith"), Kind.BOOL)
 _RESULTS = {"str": Kind.TEXT, "int": Kind.INT, "all": Kind.BOOL, "any": Kind.BOOL}
 _DIVISION_ERROR = Fraction(1, 10**27)
+NO_CONTEXT = Context("", "", EPOCH, EPOCH.date())
 
 
 @lru_cache(maxsize=1024)
@@ -118,7 +119,7 @@ class Operations:
             return None
         try:
             data = {f"a{n}": operand for n, operand in enumerate(operands)}
-            result = expression(data, {}, Context("", "", EPOCH, EPOCH.date()))
+            result = expression(data, {}, NO_CONTEXT)
         except Exception:
             return FAULT
         with suppress(BadInput):
@@ -210,7 +211,8 @@ class Operations:
             return known[name.term]
         who = self._function("person", [name], Kind.INT)
         self.facts += (implies(equal(name.term, n), equal(who, code)) for n, code in known.items())
-        self.hopes.append(equal(who, name.term))
+        self.hopes.append(hope := equal(who, name.term))
+        self.symbols.spellings[hope] = name.term, who
         return who
 
     def orders(self, left: Case, right: Case, *, strictly: bool) -> Value:

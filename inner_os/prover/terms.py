@@ -188,6 +188,8 @@ class Symbols:
         self._codes: dict[bytes, int] = {}
         # Terms that the Horn solver cannot take, by their id: unknown functions, and products.
         self.hard: dict[int, Any] = {}
+        # By the hope that a name has its usual spelling: that name, and whose it is.
+        self.spellings: dict[Any, tuple[Term, Term]] = {}
         self.code("")
 
     def variable(self, name: str, kind: Kind) -> Any:
