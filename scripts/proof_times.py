@@ -43,7 +43,7 @@ def _run(command: str, file: Path) -> tuple[float, Any]:
 
 def rows(folder: Path, rounds: int) -> Iterator[list[str]]:
     yield ["machine", "check, s", "prove, s", "ratio", "verdicts"]
-    examples = sorted((races.HERE.parent / "examples").glob("*.yaml"))
+    examples = sorted((races.HERE.parent / "examples").rglob("*.yaml"))
     files = [each for each in examples if "\ntransitions:" in each.read_text()]
     for name, limit in (("kept", 3 * STATES - 3), ("broken", 3 * STATES - 4)):
         files.append(folder / f"{STATES} states, {name}.json")
@@ -53,8 +53,8 @@ def rows(folder: Path, rounds: int) -> Iterator[list[str]]:
         check, prove = (median(took for took, _ in side) for side in zip(*runs, strict=True))
         proof = runs[-1][1][1]
         said = [each["verdict"] for each in proof["results"]]
-        said += [each["kind"] for each in proof["findings"]] + ["unsettled"] * len(
-            proof["unsettled"]
-        )
+        said += [each["kind"] for each in proof["findings"]]
+        said += ["unsettled" for _ in proof["unsettled"]]
         cells = f"{check:.2f}", f"{prove:.2f}", f"{prove / check:.1f}"
-        yield [file.stem, *cells, ", ".join(said) or "no finding"]
+        name = f"the shop's {file.stem}" if "django_shop" in file.parts else file.stem
+        yield [name, *cells, ", ".join(said) or "no finding"]

@@ -38,7 +38,7 @@ Shown = tuple[list[Step], str]
 _FIRST_TURN, _PATIENCE = 0.5, 4.0
 # Histories of up to this length are tried before a proof is.
 _SHORT = 4
-_MOST_FALSE_LEADS = 8
+_MOST_FALSE_LEADS, _MOST_STEPS_PAST_A_LEAD = 8, 20
 _MAY_BE_SHORTER = "there may be a shorter way"
 
 
@@ -143,6 +143,8 @@ class _Analysis:
                     self._give_turn(solver)
                     continue
                 unrolling.length += 1
+                if leads and unrolling.length > leads[-1] + _MOST_STEPS_PAST_A_LEAD:
+                    break
                 if unrolling.length != _SHORT + 1:
                     continue
             self._give_turn(solver)

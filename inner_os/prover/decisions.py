@@ -24,6 +24,7 @@ from inner_os.prover.places import (
 )
 from inner_os.prover.terms import (
     EPOCH,
+    FAULT,
     Kind,
     Symbols,
     Term,
@@ -31,6 +32,7 @@ from inner_os.prover.terms import (
     all_of,
     any_of,
     but_for_faults,
+    chosen,
     has,
     is_constant,
     no,
@@ -193,6 +195,11 @@ class Decider:
         if any(is_reserved_note("", note.type, note.data) for note in spec.notes):
             return {}, True
         values = {name: stored(source, scope, do) for name, source in spec.set.items()}
+        for name, source in spec.append.items():
+            item, do.subject = stored(source, scope, do), f"appending to {name}"
+            values[name] = chosen(
+                has(item, Kind.FAULT), FAULT, do.each(do.longer, scope.data[name])
+            )
         fields = {name: but_for_faults(value) for name, value in values.items()}
         sends = spec.send if isinstance(spec, TransitionSpec) else ()
         sources = [source for note in spec.notes for source in note.data.values()]

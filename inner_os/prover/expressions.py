@@ -260,7 +260,10 @@ class _Translator:
                 return do.each(partial(do.orders, strictly=type(op) is ast.Gt), right[1], left[1])
             case ast.Is() | ast.IsNot(), fixed:
                 constant = _CONSTANTS[fixed.id] if isinstance(fixed, ast.Name) else fixed.value  # type: ignore[attr-defined]
-                result = do.each(lambda case: do.identical(case, constant), left[1])
+                is_lax = self._is_first(left[0], fixed)
+                if is_lax and node.ops[1:]:
+                    return self._anything(node)
+                result = do.each(lambda case: do.is_(case, constant, is_lax=is_lax), left[1])
             case ast.Eq() | ast.NotEq(), _:
                 is_lax = self._is_first(left[0], right[0]) or self._is_first(right[0], left[0])
                 if is_lax and node.ops[1:]:

@@ -176,6 +176,14 @@ class Operations:
             return plain(Kind.BOOL, constant is None and case.kind is Kind.NULL)
         return plain(Kind.BOOL, case.term if constant else no(case.term))
 
+    def is_(self, case: Case, constant: bool | None, *, is_lax: bool) -> Value:
+        """`is true` and `is false` fail on what is neither null nor a number, unless `is_lax`."""
+        if constant is None or is_lax or case.kind in (Kind.NULL, Kind.BOOL, *_NUMBERS):
+            return self.identical(case, constant)
+        if case.kind is not Kind.ANY:
+            return FAULT
+        return self.unknown(f"strictly {{}} is {constant}", [case], Kind.BOOL)
+
     def equals(self, left: Case, right: Case, *, are_stored: bool, is_lax: bool) -> Value:
         """A stored value equals itself. Unless `is_lax`, values of different kinds are a fault."""
         kinds = {left.kind, right.kind}
@@ -367,14 +375,30 @@ class Operations:
                 values = (plain(*case) for case in cases[1:])
                 return reduce(lambda a, b: self._extreme(name, a, b), values, plain(*first))
             case "len", [case]:
-                is_sized = case.kind in (Kind.TEXT, Kind.COLLECTION)
-                length = self.unknown("len({})", cases, Kind.INT, may_fail=not is_sized)
-                if Kind.INT in length:
-                    self.facts.append(at_most(0, term := length[Kind.INT][1]))
-                    if case.kind is Kind.TEXT:
-                        self.facts.append(equal(equal(term, 0), equal(case.term, 0)))
-                return length
+                return self._length(case)
         return self.unknown(f"{name}({_blanks(cases)})", cases, _RESULTS.get(name, Kind.ANY))
+
+    def _length(self, case: Case) -> Value:
+        is_sized = case.kind in (Kind.TEXT, Kind.COLLECTION)
+        length = self.unknown("len({})", [case], Kind.INT, may_fail=not is_sized)
+        if Kind.INT in length:
+            self.facts.append(at_most(0, term := length[Kind.INT][1]))
+            if case.kind is Kind.TEXT:
+                self.facts.append(equal(equal(term, 0), equal(case.term, 0)))
+            elif is_sized:
+                self.facts.append(implies(equal(case.term, self.symbols.code([])), equal(term, 0)))
+        return length
+
+    def longer(self, old: Case) -> Value:
+        """A list with one more item, of which only the length is known."""
+        if old.kind not in (Kind.COLLECTION, Kind.ANY):
+            return FAULT
+        new = self.unknown("", (), Kind.COLLECTION)
+        if old.kind is Kind.COLLECTION:
+            cases = old, Case(Kind.COLLECTION, new[Kind.COLLECTION][1])
+            before, after = (self._length(each)[Kind.INT][1] for each in cases)
+            self.facts.append(equal(after, plus(before, 1)))
+        return new
 
     def _extreme(self, name: str, best: Value, other: Value) -> Value:
         def pick(old: Case, new: Case) -> Value:

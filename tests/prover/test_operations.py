@@ -96,6 +96,7 @@ def test_whole_numbers_decimals_and_null_are_exact(sign, as_variables):
         *("max(data.a + 0, 1)", "min(2, data.a + 0, decimal(1))", "int(data.a + 0)"),
         *("round(data.a + 0)", "round_half_up(data.a + 0)", "round(data.a * decimal('0.1'), 1)"),
         *("round_half_up(data.a * decimal('0.1'), 1)", "decimal(data.a + 0) * 0.1"),
+        *("decimal(data.a + 0) * (1 - 0.07)", "data.a < 7 / 2"),
     ],
 )
 def test_what_takes_one_number_is_exact(source):
@@ -126,6 +127,9 @@ def test_times_and_dates_compare_and_subtract_exactly(sign):
         ("actor in ['bo', data.a]", ["Ana", "bo"]),
         ("data.a == 0", ["", NOON, 0, 1]),
         ("data.a == 1", ["", NOON, 0, 1]),
+        ("data.a != 1 - 1", ["", NOON, 0, 1]),
+        ("data.a is true", ["", NOON, None, 1, True]),
+        ("data.a is false", ["", NOON, None, 0, False]),
     ],
 )
 def test_durations_text_and_the_actor_are_exact(source, values):
@@ -144,5 +148,6 @@ def test_every_function_method_and_part_is_allowed_its_real_result(as_variables)
     sources += (f"data.a.{name}" for name in evaluator.PARTS)
     sources += ("data.a + days(1)", "data.a[0]", "data.a[:1]", "data.a in [1, 'Ana']", "data.a / 3")
     sources += ("data.a * (0.1 + 0.2)", "data.a == 0.30000000000000000001", "data.a.endswith('a')")
+    sources += ("data.a is true", "data.a is not false", "data.a * (1 / 3)", "data.a < 1 / 3")
     for source in sources:
         compare(source, product(ONE_OF_EACH), exactly=False, as_variables=as_variables)

@@ -14,6 +14,7 @@ from support import ROOT, edited, make, shared, step
 
 from inner_os import BadInput, Journal, prove
 from inner_os.machine import machine
+from inner_os.machine.definition import Action, TransitionSpec
 from inner_os.testing import assert_proved
 
 pytest.importorskip("z3")
@@ -101,14 +102,16 @@ def test_a_long_way_is_found_and_one_that_never_comes_is_ruled_out():
         ("int", [], "cmd.n * cmd.n", "data.x >= 0", "proved"),
         ("decimal", ["0 < cmd.n < 9"], "cmd.n / 2", "data.x < 5", "proved"),
         ("decimal", [], "cmd.n / 3 * 3 - cmd.n", "data.x == 0", "violated"),
+        ("decimal", ["cmd.n > 0"], "cmd.n * (1 - 0.07)", "data.x > 0", "proved"),
         ("float", ["cmd.n < 0.3"], "cmd.n", "data.x < 0.3", "proved"),
         ("float", [], "cmd.n + 0.2 - 0.2 - cmd.n", "data.x == 0", "violated"),
         ("str", ["cmd.n in ['a', 'b']"], "cmd.n", "data.x != 'c'", "proved"),
         ("str", ["len(cmd.n) < 3"], "cmd.n", "len(data.x) < 3", "proved"),
         ("str", ["cmd.n.startswith('zq')"], "cmd.n", "len(data.x) != 1", "unknown"),
+        ("str", [], "cmd.n", "data.x is not true", "violated"),
         ("list", [], "len(cmd.n)", "data.x < 3", "violated"),
         ("str", ["actor != 'bo'"], "actor", "data.x != 'bo'", "proved"),
-        ("str", ["actor == 'bo'"], "actor", "data.x == 'bo'", "unknown"),
+        ("str", ["actor == 'bo'"], "actor", "data.x == 'bo'", "violated"),
         ("datetime", ["cmd.n > at"], "cmd.n - at > hours(0)", "data.x is true", "proved"),
     ],
 )
@@ -119,6 +122,63 @@ def test_values(kind, conditions, to, invariant, verdict):
 def test_a_proof_says_what_it_takes_as_given():
     found = result(put("cmd.n > 0", to="data.x + cmd.n"), "data.x > 0", **number("decimal"))
     assert (found.verdict, found.why) == ("proved", "as long as no number needs over 4,000 digits")
+
+
+def test_a_field_may_be_compared_with_its_first_value_even_a_negative_one():
+    steps = [step("put", "a", "b", set={"x": "at"}), step("go", "b", "c", unless=["data.x == -1"])]
+    assert way(result(steps, "state != 'c'", data={"x": -1})) == ["put", "go"]
+
+
+def test_one_person_may_come_back_in_another_spelling():
+    def twice(test, invariant):
+        steps = [step("one", "a", "b", set={"x": "actor"})]
+        steps.append(step("two", "b", "c", conditions=[test], set={"y": "actor"}))
+        return result(steps, f"state != 'c' or {invariant}", data={"x": "", "y": ""})
+
+    assert twice("actor != data.x", "data.x != data.y").verdict == "proved"
+    found = twice("actor == data.x", "data.x == data.y")
+    assert sorted(each.actor for each in found.steps) == ["Ana", "ana"]
+
+
+def test_the_proposer_is_not_given_the_name_of_the_only_approver():
+    steps = [step("go", "a", "b", approval={"by": ["ana"]})]
+    (only,) = result(steps, "state != 'b'", states=["a", "b"]).steps
+    assert (only.actor, only.approvers) == ("eve", ["ana"])
+
+
+def test_automatic_transitions_that_undo_each_other_do_not_multiply():
+    regions = [{"name": n, "children": [f"no {n}", f"some {n}"]} for n in "xy"]
+    steps = [step("put", "p", None, set={"x": "cmd.n", "y": "cmd.n - 5"})]
+    for n in "xy":
+        steps.append({"source": f"no {n}", "dest": f"some {n}", "conditions": [f"data.{n} > 0"]})
+        steps.append({"source": f"some {n}", "dest": f"no {n}", "conditions": [f"data.{n} <= 0"]})
+    rest = number("int") | {"states": [{"name": "p", "parallel": regions}], "initial": "p"}
+    rest["data"] = {"x": 0, "y": 0}
+    assert result(steps, "in_state('some x') or in_state('no y')", **rest).verdict == "proved"
+
+
+def test_a_proof_names_the_routes_and_the_instances_that_it_leaves_out():
+    steps = [step("hold", "a", "b"), step("lapse", "b", "c", after="30m", set={"x": "actor"})]
+    found = result(steps, "data.x in ['', 'inner-os:timer']", data={"x": ""})
+    assert (found.verdict, "no imported row" in found.why) == ("proved", True)
+    found = result(put(to="1"), "data.x > 0", **number("int"), upgrade={"x": "-5"})
+    assert found.why == "as long as the instance began under this revision"
+
+
+def test_a_timer_whose_note_is_reserved_is_refused():
+    note = {"type": "judgment", "data": {"use": "1", "rung": "1"}}
+    late = "state != 'd' or data.paid - data.since < hours(1)"
+    assert way(held(late, notes=[note])) == ["hold", "lapse", "pay"]
+
+
+def test_the_prover_knows_every_key_that_could_change_an_instance():
+    """A new key that it ignored would give false proofs. Translate it, and then list it."""
+    effects = {"set", "notes", "append", "append_code"}
+    assert set(Action.__struct_fields__) == {*effects, "code"}
+    assert set(TransitionSpec.__struct_fields__) == {
+        *("trigger", "source", "dest", "conditions", "unless", "approval", "back", "creates"),
+        *("done", "after", "due", "due_code", "send", "send_code", *effects),
+    }
 
 
 def test_a_condition_that_fails_opens_no_later_transition():
@@ -283,4 +343,7 @@ def test_without_the_extra_it_says_how_to_install_it(cli, monkeypatch):
 def test_a_list_that_is_appended_to_is_never_taken_to_be_unchanged():
     add = [step("add", "a", None, append={"x": 1})]
     assert way(result(add, "len(data.x) < 2", states=["a"], data={"x": []})) == ["add", "add"]
-    assert result(add, "len(data.x) < 900", states=["a"], data={"x": []}).verdict != "proved"
+    far = make(add, states=["a"], data={"x": []}, invariants=["len(data.x) < 900"])
+    assert prove(far, timeout=2).results[0].verdict != "proved"
+    add[0]["conditions"] = ["len(data.x) < 2"]
+    assert result(add, "len(data.x) <= 2", states=["a"], data={"x": []}).verdict == "proved"

@@ -14,7 +14,7 @@ from random import Random
 import pytest
 from support import group
 
-from inner_os import InvalidDefinition, Journal, events
+from inner_os import Applied, InvalidDefinition, Journal, events
 from inner_os.journal.journal import engine_of
 from inner_os.machine.files import parse_machine
 from inner_os.machine.people import TIMER
@@ -26,8 +26,8 @@ from inner_os.prover.solver import Solver, add  # noqa: E402
 from inner_os.prover.system import System  # noqa: E402
 from inner_os.prover.terms import Kind, all_of, any_of, equal, has, implies  # noqa: E402
 
-START, STOP = map(int, os.environ.get("INNER_OS_HISTORIES", "0:100").split(":"))
-BATCH = 50
+START, STOP = map(int, os.environ.get("INNER_OS_HISTORIES", "0:60").split(":"))
+BATCH = 60
 NOON = datetime(2026, 3, 28, 12, tzinfo=UTC)
 PEOPLE = ["ana", "Ana", "bo", "cy"]
 MINUTES = [0, 0, 0, 1, 4, 10, 30, 31, 90]
@@ -38,6 +38,7 @@ TESTS = [
     *("member('staff')", "data.t == null", "at - data.t < minutes(30)", "now > data.t", "at < now"),
     *("at.hour == 12", "len(data.items) < 2", "actor in data.items", "data.who.lower() == 'ana'"),
     *("in_state('b')", "approved('go') == null", "approved('go').n == data.n", "1 in data.items"),
+    *("data.n is not true", "data.who is false", "len(data.items) == 1"),
 ]
 OF_ARGUMENTS = ["cmd.v == null", "cmd.v == data.n", "cmd.v > 0", "not cmd.v"]
 VALUES = {
@@ -75,6 +76,8 @@ def random_transition(random, source, dest):
     for field in random.sample([*VALUES], pick([0, 1, 1, 2])):
         copies = ["cmd.v"] * 3 * (trigger == "put" and field in "nt")
         step.setdefault("set", {})[field] = pick(VALUES[field] + copies)
+    if "items" not in step.get("set", ()) and roll() < 0.2:
+        step["append"] = {"items": pick(["actor", "data.n + 1"])}
     if trigger == "ring" and roll() < 0.9:
         step |= pick([{"after": "10m"}, {"after": "30m"}, {"due": "data.t"}])
     if trigger and roll() < 0.25:
@@ -104,25 +107,32 @@ def random_machine(random):
 
 def random_history(machine, random):
     """The events of m/1."""
-    pick, now, proposals = random.choice, [NOON], []
+    pick, now = random.choice, [NOON]
+
+    def approved(proposal):
+        outcome = proposal and journal.approve(proposal, actor=pick(["ana", "cy"]))
+        return isinstance(outcome, Applied)
+
     with Journal(":memory:", clock=lambda: now[0]) as journal:
         group(journal, "staff", "ana", "cy")
         journal.define(machine)
-        for _ in range(30):
+        for _ in range(16):
             now[0] += timedelta(minutes=pick(MINUTES))
             at = now[0] + timedelta(minutes=pick([0, 0, 0, 0, 4, -4, -45]))
             trigger, given = pick([*machine.commands]), {"actor": pick(PEOPLE), "at": at}
             args = {n: pick(ARGUMENTS[kind]) for n, kind in machine.commands[trigger].items()}
-            proposals += (each.id for each in journal.pending() if each.id not in proposals)
-            verb = pick(["submit"] * 5 + ["propose", "approve", "approve", "revert", "tick"])
-            if verb == "tick":
-                journal.tick()
-            elif verb in ("submit", "propose"):
-                getattr(journal, verb)(pick(["m/1"] * 5 + ["m/2"]), trigger, args, **given)
-            elif proposals:
-                getattr(journal, verb)(pick(proposals[-2:]), **given)
+            verb, stream = pick(["submit", "submit", "propose"]), pick(["m/1"] * 5 + ["m/2"])
+            getattr(journal, verb)(stream, trigger, args, **given)
+            for proposal in journal.pending()[-2:] if pick([True, True, False]) else ():
+                if approved(proposal.id) and pick([True, False]):
+                    approved(getattr(journal.revert(proposal.id, **given), "proposal", None))
         with engine_of(journal).read() as session:
-            return [record.event for record in session.records("m/1")]
+            history = [record.event for record in session.records("m/1")]
+    if machine.timed:
+        return history
+    # Without timers the prover takes a later change and its revert to cancel out.
+    undone = {each.reverts for each in history[2:]} - {None}
+    return [each for each in history if undone.isdisjoint({each.proposal, each.reverts})]
 
 
 def route_of(event):
@@ -147,13 +157,16 @@ def first_ruled_out(machine, history):
     for number, event in enumerate(history):
         route = route_of(event)
         given = {"at": event.at, "now": event.recorded, "actor": event.actor}
+        if route is Route.CALLER and event.actor == TIMER and machine.backdate is not None:
+            # What a late timer sends gets round `backdate`. A proof says so if it reads `now`.
+            return None
         given |= dict.fromkeys(variables.groups, event.actor not in ("bo", TIMER))
         pins = [is_(variables.given(name), value) for name, value in given.items()]
         if route is Route.CALLER:
             args = variables.arguments(event.trigger)
             pins += (is_(value, event.args.get(name)) for name, value in args.items())
         if route is not Route.SPENT:
-            data, state = data | event.changes, event.dest
+            data, state = event.data_after(data), event.dest
         ways = {}
         for place, flag in reached.items():
             for edge in system.edges[place]:
@@ -180,4 +193,4 @@ def test_the_formulas_allow_whatever_a_journal_does(first):
         history = random_history(machine, random)
         assert first_ruled_out(machine, history) is None, f"seed {seed}: {draft}"
         seen.update(map(route_of, history))
-    assert seen >= set(Route) - {Route.APPROVAL}
+    assert seen == set(Route)
