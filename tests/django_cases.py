@@ -27,6 +27,7 @@ from inner_os.django.forms import CommandForm
 
 MARKUP = '<img src=x onerror="alert(1)">'
 PROFILE = """
+name: profile
 personal: true
 states: [new, known]
 initial: new
