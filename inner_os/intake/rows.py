@@ -33,6 +33,7 @@ from inner_os.unpacking import name_of
 # About 80 MB of cells. A row counts as its characters, and this many more for what holds them.
 HELD_CHARACTERS = 12_000_000
 _CHARACTERS_A_ROW = 60
+_ROWS_A_LOOK = 1000
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 4_000_000
 
 # Its id, its rows, and its cells in file order, also those of rows that are left out.
@@ -125,6 +126,8 @@ class Log:
     def gather(self, source: Source, progress: Callable[[int, int], None]) -> None:
         shapes: dict[tuple[str, ...], tuple[int, int | None]] = {}
         held, spilt_at, count, last = self._groups.held, 0, 0, None
+        # The row, and the size, at which to look up from the rows next.
+        due = room = 0
         records = records_of(source, self._columns, self._options)
         for count, (line, names, cells) in enumerate(
             self._selection.of(records) if self._options.only else records, 1
@@ -138,13 +141,21 @@ class Log:
                 held[case].append(raw := (line, shape, cells))
             except BadInput as error:
                 raise BadInput(f"line {line}: {error}") from None
+            if count < due and source.characters < room:
+                continue
             if (size := source.characters + count * _CHARACTERS_A_ROW) - spilt_at > HELD_CHARACTERS:
                 self._groups.spill()
                 spilt_at = size
             if count <= _SAMPLE_ROWS and (size < _SAMPLE_CHARACTERS or count == 1):
                 self._sample.append(raw)
-            if count % 1000 == 1:
+            if count % _ROWS_A_LOOK == 1:
                 progress(source.bytes_read(), source.size)
+            due = (
+                count + 1
+                if count < _SAMPLE_ROWS
+                else count + _ROWS_A_LOOK - (count - 1) % _ROWS_A_LOOK
+            )
+            room = spilt_at + HELD_CHARACTERS - count * _CHARACTERS_A_ROW
         self.rows = count + self._selection.left_out
         if count:
             self._columns.demand()
@@ -225,22 +236,22 @@ class Log:
 
     def cases(self) -> Iterator[Case]:
         """After a row that cannot be read, the rest are only searched for an earlier one."""
-        read, in_order = self.reader.row, self.reader.in_order
+        read, in_order = self.reader.rows, self.reader.in_order
         fault: tuple[int, str] | None = None
         for case, raws in self._groups:
             if not (taken := self._lifecycle.steps(raws)):
                 continue
             if case in NO_VALUE:
                 self._without_case += len(taken)
-            rows, raw = [], taken[0]
+            rows: list[Row] = []
             try:
                 checked_id(case, "the case")
-                for raw in taken:
-                    rows.append(read(raw))
+                rows.extend(read(taken))
             except Inconsistent as error:
                 raise BadInput(f"{self.name}: {error}") from None
             except BadInput as error:
-                fault = min(fault or (raw[0], str(error)), (raw[0], str(error)))
+                found = taken[len(rows)][0], str(error)
+                fault = min(fault or found, found)
             if fault is None:
                 yield case, in_order(rows), raws
         if fault:
@@ -293,5 +304,5 @@ def _readings(readers: list[CellReader], raws: list[Raw]) -> list[list[Row]]:
     found = []
     for reader in readers:
         with suppress(BadInput, Inconsistent):
-            found.append(reader.in_order([reader.row(raw) for raw in raws]))
+            found.append(reader.in_order(list(reader.rows(raws))))
     return found

@@ -6,6 +6,7 @@ import pytest
 from logs import PARCEL, imported, load, steps
 
 from inner_os import BadInput, Journal
+from inner_os.intake.formats import source
 
 MAY_5, MAY_6 = "2025-05-05 09:00", "2025-05-06 09:00"
 BOTH = [("pack", MAY_5), ("send", MAY_6)]
@@ -197,3 +198,13 @@ def test_two_lists_are_not_multiplied():
     row = {"case": 70, "a": [{"x": "pack"}], "b": [{"y": "ana"}]}
     with pytest.raises(BadInput, match="only one of the lists"):
         imported(json.dumps(row), trigger_column="a.x", actor_column="b.y")
+
+
+@pytest.mark.parametrize("chunk", range(1, 8))
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_line_may_straddle_the_blocks_that_are_read(chunk, end, monkeypatch):
+    monkeypatch.setattr(source, "CHUNK", chunk)
+    lines = ["case,activity,label", f'70,pack,"a{end}b"', "70,send,", "70,scan"]
+    assert imported(end.join([*lines, ""]), "args")[1] == [{"label": f"a{end}b"}, {}, {}]
+    with pytest.raises(BadInput, match=r"line 5: .* cut short"):
+        imported(end.join(lines))

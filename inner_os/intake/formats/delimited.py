@@ -17,6 +17,10 @@ _SEPARATORS = ",\t;|"
 _RULER = re.compile(r"[-+=]{5,}\s*")
 HEADER_WITHIN = 50
 _LONGEST_HEADER = 100_000
+_CUT_SHORT = (
+    "the file stops before this row's last cell, so it may be cut short; "
+    "if it is whole, end it with a line break"
+)
 
 
 def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
@@ -30,19 +34,20 @@ def delimited_records(source: Source, columns: Columns) -> Iterator[Record]:
         header = next(reader)
         names = header_names(header)
         line = first_row = above + reader.line_num + 1
-        all_whole = True
+        all_whole, width = True, len(names)
         for cells in reader:
             if padded:
                 cells = [cell.strip() for cell in cells]
-            if len(cells) != len(names):
+            if len(cells) != width:
                 if _RULER.fullmatch("".join(cells)):
                     cells = []
-                if all_whole and len(cells) < len(names) and "".join(cells).strip():
+                if all_whole and len(cells) < width and "".join(cells).strip():
                     all_whole = False
-                    _refuse_if_cut(source, line, first_row)
-                cells = _fitted(cells, len(names), line)
+                    if line > first_row and above + reader.line_num == source.unended_line:
+                        raise BadInput(f"line {line}: {_CUT_SHORT}")
+                cells = _fitted(cells, width, line)
                 # The cells that a short row gains take memory too.
-                source.characters += len(names)
+                source.characters += width
             # A header comes again where exports were joined end to end.
             if (cells[0].strip() or "".join(cells).strip()) and cells != header:
                 yield line, names, cells
@@ -77,15 +82,6 @@ def _find_header(source: Source, columns: Columns) -> tuple[int, str, bool]:
 
 def header_names(header: list[str]) -> tuple[str, ...]:
     return tuple(cell.strip() or f"(column {number})" for number, cell in enumerate(header, 1))
-
-
-def _refuse_if_cut(source: Source, line: int, first_row: int) -> None:
-    """For the first short row. Only a file's last line can lack a line break."""
-    if line > first_row and not source.last_line.endswith(("\n", "\r")):
-        raise BadInput(
-            f"line {line}: the file stops before this row's last cell, so it may be cut short; "
-            "if it is whole, end it with a line break"
-        )
 
 
 def _fitted(cells: list[str], width: int, line: int) -> list[str]:

@@ -11,6 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import IO, Any
 
 from inner_os.errors import BadInput
@@ -30,7 +31,8 @@ class Source:
         self._raw = raw
         self.size = os.fstat(raw.fileno()).st_size
         self.characters = 0
-        self.last_line = ""
+        # The number of the last line, once that is known to lack a line break.
+        self.unended_line = 0
         start = _start_of(content)
         self.workbook: IO[bytes] | None = content if start.startswith(_ZIP) else None
         self.parquet: IO[bytes] | None = content if start.startswith(_PARQUET) else None
@@ -42,13 +44,20 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         """From the start, each time."""
+        return chain.from_iterable(self._blocks())
+
+    def _blocks(self) -> Iterator[list[str]]:
         self.text.seek(0)
-        while line := self.text.readline(MAX_LINE):
-            if len(line) == MAX_LINE:
+        count = 0
+        while block := self.text.read(CHUNK) + self.text.readline(MAX_LINE):
+            lines = io.StringIO(block, newline="").readlines()
+            if len(lines[-1]) >= MAX_LINE:
                 raise BadInput("a line is over the limit of 4 MiB")
-            self.characters += len(line)
-            self.last_line = line
-            yield line
+            self.characters += len(block)
+            count += len(lines)
+            if not block.endswith(("\n", "\r")):
+                self.unended_line = count
+            yield lines
 
 
 @contextmanager

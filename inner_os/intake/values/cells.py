@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -32,6 +32,9 @@ _MICROSECONDS = len("2026-01-31T09:30:00.000000")
 
 # An argument's name, its type, and a place where it may be. The nearest place comes first.
 _Slot = tuple[str, str, int]
+# A trigger's slots, and how many plain values spare a row the machine's own check.
+_Plan = tuple[Sequence[_Slot], int]
+_NO_ARGUMENTS: _Plan = (), 0
 
 
 class Row(NamedTuple):
@@ -105,39 +108,41 @@ class CellReader:
         self._surveyed = self._may_have_nanoseconds = False
         self._is_timed = TIME in columns.found
         self._actors = {""}
-        self._slots: dict[tuple[int, str], list[_Slot] | None] = {}
+        self._plans: list[dict[str, _Plan]] = [{} for _ in self.layouts]
 
-    def row(self, raw: Raw, taking: str | None = None) -> Row:
-        """`taking` is the trigger that a row with a state may stand for."""
-        _, shape, cells = raw
-        if self._formerly:
-            cells = [loose_text(cell) if is_nan(cell) else cell for cell in cells]
-        trigger, actor, time = self.layouts[shape].texts_in(cells)
-        if taking:
-            trigger = taking
-            slots = self._find_slots(self.layouts[shape], trigger)
-        else:
-            try:
-                slots = self._slots[shape, trigger]
-            except KeyError:
-                slots = self._slots[shape, trigger] = self._first_slots(shape, trigger)
-        if actor not in self._actors:
-            if actor in NO_VALUE and not self._formerly:
-                actor, self.has_departed = "", True
+    def row(self, raw: Raw, taking: str) -> Row:
+        """A row with a state, as the trigger that it may stand for."""
+        return next(self.rows([raw], taking))
+
+    def rows(self, raws: Iterable[Raw], taking: str | None = None) -> Iterator[Row]:
+        actors, is_timed, formerly, last = self._actors, self._is_timed, self._formerly, None
+        for raw in raws:
+            _, shape, cells = raw
+            if shape != last:
+                last, texts_in, plans = shape, self.layouts[shape].texts_in, self._plans[shape]
+            if formerly:
+                cells = [loose_text(cell) if is_nan(cell) else cell for cell in cells]
+            trigger, actor, time = texts_in(cells)
+            if taking:
+                trigger = taking
+                slots, due = self._plan(self.layouts[shape], trigger)
             else:
-                self._actors.add(checked_id(actor, "the actor"))
-        at = None
-        if self._is_timed:
-            if (at := iso_time(time)) is None or at.tzinfo is not UTC:
-                if at is None and (not time or is_missing(time)):
-                    raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
-                at = self._time(time, at).astimezone(UTC)
-            if len(time) > _MICROSECONDS:
-                self._may_have_nanoseconds = True
-        args: Fields = {}
-        if slots is not None:
+                slots, due = plans.get(trigger) or self._first_plan(shape, trigger)
+            if actor not in actors:
+                if actor in NO_VALUE and not formerly:
+                    actor, self.has_departed = "", True
+                else:
+                    actors.add(checked_id(actor, "the actor"))
+            at = None
+            if is_timed:
+                if (at := iso_time(time)) is None or at.tzinfo is not UTC:
+                    if at is None and (not time or is_missing(time)):
+                        raise BadInput(f"it has no time in {show(self._columns.found[TIME])}")
+                    at = self._time(time, at).astimezone(UTC)
+                if len(time) > _MICROSECONDS:
+                    self._may_have_nanoseconds = True
+            args: Fields = {}
             # Short ASCII text and whole numbers, one for each argument, need no second look.
-            plain = 0
             for name, kind, place in slots:
                 if name in args or (value := cells[place]) is None:
                     continue
@@ -147,19 +152,18 @@ class CellReader:
                     else:
                         args[name] = _not_text(name, kind, value)
                 elif kind == "int" and value.isascii() and value.isdigit() and len(value) < 19:
-                    args[name], plain = int(value), plain + 1
+                    args[name], due = int(value), due - 1
                 elif kind == "str" and value.strip():
-                    args[name], plain = value, plain + (value.isascii() and len(value) < 1000)
+                    args[name], due = value, due - (value.isascii() and len(value) < 1000)
                 elif value.strip():
                     try:
                         args[name] = self._read(name, kind, value)
                     except BadInput:
                         if not is_missing(value):
                             raise
-            machine = self._machine
-            if machine.classes or not plain == len(machine.commands[trigger]) < 100:
-                args = machine.arguments(trigger, args)
-        return make(Row, (raw, trigger, args, at, actor or None))
+            if due:
+                args = self._machine.arguments(trigger, args)
+            yield make(Row, (raw, trigger, args, at, actor or None))
 
     def in_order(self, rows: list[Row]) -> list[Row]:
         """The sort is stable, so rows with the same time stay in file order."""
@@ -185,24 +189,27 @@ class CellReader:
     def _nanoseconds(self, row: Row) -> int:
         return nanoseconds(self.layouts[row.raw[1]].time_in(row.raw[2]))
 
-    def _first_slots(self, shape: int, activity: str) -> list[_Slot] | None:
+    def _first_plan(self, shape: int, activity: str) -> _Plan:
         if self._columns.of_states:
             checked_id(activity, "the state")
-            return None
-        return self._find_slots(self.layouts[shape], activity)
+        plan = (
+            _NO_ARGUMENTS if self._columns.of_states else self._plan(self.layouts[shape], activity)
+        )
+        return self._plans[shape].setdefault(activity, plan)
 
-    def _find_slots(self, layout: Layout, trigger: str) -> list[_Slot] | None:
-        """None if the trigger takes no arguments."""
+    def _plan(self, layout: Layout, trigger: str) -> _Plan:
         if not (signature := self._machine.commands.get(checked_name(trigger, "the activity"))):
-            return None
+            return _NO_ARGUMENTS
         for name in layout.nested:
             if not column_named(name, signature):
                 raise BadInput(f"{show(trigger)}: {unknown('argument', name, signature)}")
-        return [
+        slots = [
             (name, declared.removesuffix("?"), place)
             for name, declared in signature.items()
             for place in layout.arguments[name]
         ]
+        # A class has validators to run, and so many short values could pass the limit on size.
+        return slots, len(signature) + bool(self._machine.classes or len(signature) >= 100)
 
     def _read(self, name: str, kind: str, text: str) -> Any:
         if kind in _NUMBER_TYPES:

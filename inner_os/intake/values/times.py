@@ -74,6 +74,7 @@ _RESPELLINGS = [
     (r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?(?=\d|$)", r"\1-\2-\3 "),
 ]
 _YEAR_AT_EITHER_END = re.compile(r"\d\d(?:(?P<dashes>-\d\d-)|[/.] ?\d\d?[/.] ?)\d\d(?!\d)")
+_from_iso = real.datetime.fromisoformat
 
 
 @cache
@@ -87,7 +88,7 @@ def iso_time(text: str) -> datetime | None:
     if not (text[10:14:3] in ("T:", " :") or _ISO.match(text)):
         return None
     try:
-        value = real.datetime.fromisoformat(text)
+        value = _from_iso(text)
     except ValueError:
         return None
     return value if 1 < value.year < 9999 else None
