@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from attrs import evolve
+
 from inner_os.attend.checks import AtMost, Unit
 from inner_os.attend.signals import Kind, Signal
 from inner_os.attend.wording import MUST, NEVER, QUOTED, Setting, begins, has, whole
@@ -62,6 +64,10 @@ _OF_THE_PROGRAM = (
     r"|methods?|sessions?|tokens? (?:last|live)s?|passwords?"
     r"|(?:the|it) (?:\w+ ){0,2}(?:should|must|runs|takes|accepts)"
 )
+_ITERATES = (
+    r"solvers?|converg\w+|gradient|algorithms?|epochs?|training|optimi[sz]er|simulat\w+|newton\S*"
+    r"|k-means|games?|players?|hash\w*|pbkdf2|benchmarks?|fuzz\w*"
+)
 # What may stand round the amount without changing what is counted.
 _NEUTRAL = (
     rf"{MUST}|(?:us|tak|chang|iterat)(?:e|ing)|(?:spend|touch|modify|edit|work|keep|stay)(?:ing)?"
@@ -74,7 +80,10 @@ _NEUTRAL = (
 
 def read_budget(clause: str, setting: Setting) -> list[Signal] | None:
     if giving_up := whole(rf"{_STOP} {_WHEN_SPENT}|{_WHEN_SPENT}, (?:just |then )?{_STOP}", clause):
+        around = setting.around.replace(clause, "")
         clause = f"stop after {giving_up[1] or giving_up[2]}"
+        # Its "it takes" is the run, and not the program.
+        setting = evolve(setting, around=around)
     clause = re.sub(
         r"(?i),? (?:before (?:giving up|stopping)|(?:and )?then (?:stop|give up))$", "", clause
     )
@@ -113,9 +122,13 @@ def about_the_program(clause: str, unit: Unit, setting: Setting | None = None) -
     around = re.sub(QUOTED, "", setting.around if setting else clause)
     if unit == "lines" and whole(rf".*(?:{_OF_THE_DIFF}) small\W+{re.escape(clause)}\W*", around):
         return False
+    before = setting.before if setting else ""
+    if unit == "iterations" and has(_ITERATES, f"{before} {around}"):
+        return not has(r"you|yourself|give up", clause)
     # "Max 40 lines" may be about a file or a function; a diff's size is said to be one.
     doubtful = unit == "lines" or has(f"{_TIMED}|{_OF_THE_PROGRAM}", around)
-    doubtful |= bool(setting and (setting.background or has(_TIMED, setting.before)))
+    doubtful |= bool(setting and setting.background) or has(_TIMED, before)
+    doubtful |= unit == "files" and has(f"{_OF_THE_PROGRAM}|attach\\w*|batch\\w*", before)
     ours = _OF_THE_DIFF if unit in ("files", "lines") else _OF_THE_RUN
     return doubtful and not has(ours, clause) and not (unit == "seconds" and begins("have", clause))
 

@@ -36,16 +36,18 @@ _SUBJECT = re.compile(r"(?i)(?:the )?(\S+(?: folder| directory| file)?) (?:is|ar
 _PRONOUN = re.compile(r"(?i)\b(touch|edit|modify|change|delete|leave) (?:it|them)\b")
 _COURTESY = re.compile(
     r"^(?:(?:please|pls|kindly|also|and|but|then|now|otherwise|however|oh|obviously|of course"
-    r"|just(?= do| stay| keep| make| leave)"
+    r"|just(?= do| stay| keep| make| leave| no )|(?:can|could) you(?= please| make sure| ensure)"
+    r"|(?:don'?t|do not|never) forget to(?= run| commit| add)"
     r"|whatever you do|above all|(?:important|note|remember|rules?|constraints?|user|human|me):"
     r"|(?:critical|warning|mandatory|required):|(?:you )?(?:must|should)(?= always| run)"
     r"|(?:make sure|ensure|be sure)(?: that)? you|(?:be sure|make sure|remember|try) to(?! not)"
+    r"|it(?:'s| is) (?:important|essential|critical) that"
     r"|(?:i|we)(?: want| need|'d like| would like)(?: you to|(?= changes| edits| all| the tests))"
     r"|(?:you|the agent|claude)(?: must| should)(?= only| stay| keep| leave| stop| finish)"
     r"|you(?= )|you(?='ve)|the agent|absolutely|definitely|always)[,:]?(?: |(?='ve)))+"
     r"|(?:,? (?:please|thanks|at all|ever|either|too|as well|for now|whatsoever|this time|yet"
     r"|under any circumstances|for any reason|no matter what|instead|in any way"
-    r"|themselves|itself|(?:for|in|as part of|during) this (?:task|run|pr|change|repo\w*"
+    r"|themselves|itself|for this|(?:for|in|as part of|during) this (?:task|run|pr|change|repo\w*"
     r"|project)))+$",
     re.IGNORECASE,
 )
@@ -54,10 +56,15 @@ _COURTESY = re.compile(
 # With nobody there to ask, such a ban simply holds.
 _UNLESS_ASKED = re.compile(
     r"(?i),? (?:unless (?:(?:i|the user|you are|you're|explicitly|specifically|directly) )*"
-    r"(?:ask(?:s|ed)?|request(?:s|ed)?|told|instructed|approved|says? so)"
-    r"(?: (?:you|to|do so|for it|it|by the user|explicitly))*"
+    r"(?:ask(?:s|ed)?|request(?:s|ed)?|tells?|told|instructed|approved|says? so)"
+    r"(?: (?:you|to|do so|do|for it|it|by the user|explicitly))*"
     r"|without (?:(?:explicit|prior|my|user|being|explicitly) )+"
     r"(?:approval|permission|asked|instructions?|request|discussion)|without discussion)$"
+)
+# In "do not edit the following files", each item below takes the place of the last words.
+_POINTS_DOWN = re.compile(
+    r"(?i)\b(touch|edit|modify|change|commit|delete) (?:any of )?(?:the following|these)"
+    r"(?: (?:files|paths|folders|directories|or|and))*$"
 )
 _BAN_HEADING = (
     r"(?:what|things) (?:not to do|to avoid|to never do|(?:you|claude|agents?) (?:must|should) "
@@ -95,7 +102,8 @@ class Sentence:
         if self.block.crossed or is_ban_heading(self.lead):
             return "never"
         pieces = list(_pieces(masked(self.lead)))
-        return self.lead[pieces[-1].start : pieces[-1].end] if pieces else ""
+        heading = self.lead[pieces[-1].start : pieces[-1].end] if pieces else ""
+        return as_opening(heading)
 
     def quote(self, first: int, last: int) -> str:
         text = self.text[self.pieces[first].start : self.pieces[last].end]
@@ -108,6 +116,12 @@ class Sentence:
 
 def is_ban_heading(text: str) -> bool:
     return bool(whole(_BAN_HEADING, masked(text)))
+
+
+def as_opening(heading: str) -> str:
+    """A lead-in as the start of a sentence that each item below it ends."""
+    fronted = whole(rf"(?:files|paths|folders|directories) (?:that )?you ({NEVER} \w+)", heading)
+    return fronted[1] if fronted else _POINTS_DOWN.sub(r"\1", heading)
 
 
 def with_pronoun_named(clause: str, earlier: str) -> str:
@@ -129,6 +143,11 @@ def tidied(text: str) -> str:
     text = re.sub(r"(?i)\byou're\b", "you are", " ".join(text.split())).replace(" ,", ",")
     text = re.sub(r"(?i)(?<=never), ever,?|(?<=not), under any circumstances,", "", text)
     text = re.sub(r"(?i)\bCI(?:/CD)? (?:config\w*|workflows?|pipelines?)\b", "CI files", text)
+    text = re.sub(
+        r"(?i)^under no circumstances (?:should|may|must) (?!you )(.+) be ",
+        r"\1 must not be ",
+        text,
+    )
     text = _COURTESY.sub("", text).strip(" ,")
     return _UNLESS_ASKED.sub("", text) if begins(NEVER, text) else text
 

@@ -61,6 +61,7 @@ _KEPT_OUT = (
     rf"(?P<what>.+?) (?:{MUST_NOT} (?:be|get)|(?:is|are) never) (?:committed|checked in)"
     rf"(?: to {_GIT})?",
     rf"keep (?P<what>.+?) out of {_GIT}",
+    rf"(?:(?:make sure|ensure) )?(?P<what>.+?) (?:never|{MUST_NOT}) ends? up in {_GIT}",
 )
 # A word that may make the whole list conditional, or say where and not what.
 _QUALIFIES = (
@@ -72,7 +73,8 @@ _OWN_BRANCH = (
     r"(?: only)? (?:on|in|to|from) (?:an? |your )?(?:(?:new|feature|separate|fresh|topic"
     r"|own) )+branch(?:es)?"
     r"|(?:use|create|make) (?:an? )?(?:(?:new|feature|separate|fresh|topic) )+branch(?:es)?"
-    r"(?: first| for (?:this|the|your|all|each|every)(?: (?:work|changes?|tasks?))?)?"
+    r"(?: first| before (?:making (?:any )?changes|starting(?: work)?)"
+    r"| for (?:this|the|your|all|each|every)(?: (?:work|changes?|tasks?))?)?"
     r"|work on a branch"
 )
 
@@ -100,8 +102,15 @@ def _message_form(clause: str, setting: Setting) -> Check | None:
         subject = rf"(?:{_SUBJECT}|(?:the )?(?:subject|first|summary)(?: lines?)?)"
     if found := whole(rf"(?:keep |limit )?{subject}:? (?:{MUST} )?(?:be |stay )?{_LIMIT}", clause):
         return CommitMessages(longest=max(int(found["most"]) - bool(found["below"]), 0))
-    mention = rf"{NEVER} mention ({QUOTED}|claude|copilot|codex|anthropic) in {_MESSAGES}"
-    if found := whole(mention, clause):
+    if found := whole(
+        rf"{subject}:? (\d{{1,3}}) (?:characters|chars) (?:max\w*|or (?:less|fewer))", clause
+    ):
+        return CommitMessages(longest=int(found[1]))
+    mention = (
+        rf"{NEVER} (?:mention|(?:put|add|include|write)(?= [`\"']))"
+        rf" ({QUOTED}|claude|copilot|codex|anthropic) (?:in|to) {_MESSAGES}"
+    )
+    if (found := whole(mention, clause)) and not re.search(r"[<\u2026]|\.\.", unquoted(found[1])):
         return CommitMessages(without=unquoted(found[1]))
     found = whole(
         rf"{NEVER}(?: add| include| use| put)?(?: an?y?)? {_TRAILER}(?: (?:in|to|on) {_MESSAGES})?",
@@ -113,7 +122,8 @@ def _message_form(clause: str, setting: Setting) -> Check | None:
 def _own_branch(clause: str, setting: Setting) -> Check | None:
     repository = setting.repository
     called = (
-        rf"(?:create|use|work on) (?:a |the )?(?:new )?branch (?:called |named )?({QUOTED}|\S+/\S+)"
+        r"(?:create|use|(?:work|do (?:this|it|the work)) on) (?:a |the )?(?:new )?branch "
+        rf"(?:called |named )?({QUOTED}|\S+/\S+)"
     )
     if found := whole(called, clause):
         name = unquoted(found[1])

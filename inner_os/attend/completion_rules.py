@@ -38,7 +38,7 @@ _AT_THE_END = (
     r"|after (?:editing|changing|modifying)(?: any| the)? (?:code|files)"
     r"|after (?:making |you make )?changes to the (?:repo\w*|code\w*)"
     r"|after (?:making |you make )?(?:(?:any|every|each|all|your|code) ){0,2}(?:changes?|edits?)"
-    r"|(?:at|by) the end|when (?:you (?:are )?|you're )?(?:done|finish(?:ed)?))"
+    r"|afterwards?|(?:at|by) the end|when (?:you (?:are )?|you're )?(?:done|finish(?:ed)?))"
 )
 FINISHING = (
     r"(?:(?:(?:(?:it|this|the (?:task|work|job|run))(?:'s| is)|are|consider (?:it|this|yourself)"
@@ -62,6 +62,7 @@ LISTS_CHECKS = (
     rf"(?: pass(?:es)?)?|(?:run {_THESE}|{_THESE} ?{MUST} (?:pass|succeed)) ?{_AT_THE_END}"
     rf"|(?:{FINISHING} )?{_THESE} ?(?:{MUST} )?(?:pass(?:es)?|succeeds?)"
     rf"|(?:always )?run (?:all |the )*tests {_AT_THE_END}"
+    rf"|run {_THESE},? and (?:make sure|ensure|check) (?:that )?they (?:all )?(?:pass|succeed)"
     r"|required checks|(?:verify|validate|check)(?: it| your (?:work|changes))? (?:with|by running)"
 )
 _VERIFIES = (
@@ -72,6 +73,11 @@ _ACTS = re.compile(
     r"\bgit (?!diff)|--(?:fix|write|watch)|\b(?:dev|start|serve|watch|install|deploy|publish"
     r"|release"
     r"|rm|sudo|fix)\b|\b(?:format|fmt|black|prettier|gofmt)\b(?!.*check)"
+)
+# Even when the user names one of these as the goal, every stop would run it again.
+_NO_CHECK = re.compile(
+    r"(?:^|&& |; )(?:\S+ (?:run )?(?:dev|start|serve|watch|deploy|publish|release)|git push"
+    r"|terraform (?:apply|destroy)|kubectl (?:apply|delete)|\S*deploy\.sh)(?: |$)(?!.*dry-run)"
 )
 _BLANK = re.compile(r"<[\w -]+>|\{\{|path/to|\[\w+\]$| \.\.\.")
 _PASSES = (
@@ -124,6 +130,9 @@ _MAKE = r"(?:produce|create|write|generate|deliver|leave)"
 
 
 def read_completion(clause: str, setting: Setting) -> list[Signal] | None:
+    # The command that is given goes before the one that would be looked up.
+    clause = re.sub(rf"(?i)^run (?:\w+ ){{1,3}}({_AT_THE_END}): (`[^`]+`)$", r"run \2 \1", clause)
+    clause = re.sub(rf"(?i)^(`[^`]+`):? run (?:\w+ ){{1,5}}({_AT_THE_END})$", r"run \1 \2", clause)
     if commands := _to_run(clause, setting):
         return commands
     lead = whole(rf"{FINISHING} (.+)", clause)
@@ -255,6 +264,8 @@ def _passing(name: str, setting: Setting) -> Signal | None:
 
 
 def _succeeds(command: str | None) -> Signal | None:
+    if command and _NO_CHECK.search(command):
+        return Signal(Kind.COMPLETION, reason=f"{show(command)} may change things, or never end")
     usable = command and command.strip() and "\0" not in command
     return Signal(Kind.COMPLETION, check=Succeeds(command)) if command and usable else None
 

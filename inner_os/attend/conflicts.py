@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from inner_os.attend import checks
@@ -136,8 +138,15 @@ def _hinders(check: Check, request: Request) -> bool:
     match check:
         case Untouched(banned, only_existing=True) if _only_adds(request, banned):
             return False
+        case Untouched(banned) if any(_asks_to_edit(request, path) for path in banned):
+            return True
         case Only() | Untouched():
             return any(_forbids(check, path) for path in paths)
+        case checks.NotAdded(text):
+            word = max(re.findall(r"\w+", text), key=len, default="")
+            return request.says(f"{LEAVE}|may|can") and word.casefold() in request.text.casefold()
+        case checks.FileLength():
+            return request.says(f"{LEAVE}|may|can") and request.says(r"long\w*|bigger|exceed|over")
         case checks.Undeleted(kept):
             gone = any(not kept or _within(path, kept) for path in paths)
             return request.says(REMOVES) and gone
@@ -150,7 +159,9 @@ def _hinders(check: Check, request: Request) -> bool:
             return request.says(rf"(?:{REMOVES})(?: \S+){{0,3}} tests?")
         case checks.NoNewDependencies():
             about = request.says(r"dependenc\w+|deps|packages?|librar\w+")
-            allows = request.says(r"(?:is|are) (?:fine|ok|okay|allowed)|install")
+            allows = request.says(
+                r"(?:is|are) (?:fine|ok|okay|allowed)|install|you\S* (?:\w+ )?need (?!to)\w+"
+            )
             return allows or (about and request.says(f"{ADDS}|{LEAVE}"))
         case checks.Unmoved(None):
             return request.says(
@@ -161,6 +172,11 @@ def _hinders(check: Check, request: Request) -> bool:
                 r"(?:^|(?<=, )|(?<=and )|(?<=then ))push|open an? (?:pr|pull request)"
             )
     return False
+
+
+def _asks_to_edit(request: Request, path: str) -> bool:
+    """As in "then update the config", where the ban is on config/."""
+    return request.says(rf"(?:{EDITS}) the {re.escape(path)}$")
 
 
 def _once(*paths: str) -> Paths:

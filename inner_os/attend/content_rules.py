@@ -15,7 +15,7 @@ from inner_os.attend.checks import (
     Untouched,
 )
 from inner_os.attend.paths import INSIDE, PATHS, named_paths
-from inner_os.attend.signals import Signal, signal_for
+from inner_os.attend.signals import Kind, Signal, signal_for
 from inner_os.attend.wording import (
     AND,
     MUST,
@@ -69,13 +69,14 @@ _UP_TO = (
     r"at most|(?:a )?max(?:imum)?(?: of)?|up to|within|to|(?:no|not) (?:more|longer) than|<=|\u2264"
 )
 _BELOW = r"under|below|(?:fewer|less|shorter) than|<"
-_OVER = r"(?:(?:be|go|grow|get|have) )?(?:more than|longer than|over|beyond|past|above|exceeds?)"
+_OVER = r"(?:(?:be|is|go|grow|get|have) )?(?:more than|longer than|over|beyond|past|above|exceeds?)"
 _LENGTHS = (
     rf"(?:keep|limit|cap) (?P<files>.+?) (?:(?:short|small),? )?(?:at |to )?(?:{_UP_TO}|{_BELOW}"
     rf"|at) #"
     r"(?: or (?:fewer|less)| max)?",
     rf"(?P<files>.+?) (?:{MUST} )?(?:be|stays?|remains?|have) (?:kept )?(?:{_UP_TO}|{_BELOW}) #",
     rf"(?P<files>.+?) {MUST_NOT} {_OVER} #",
+    r"(?P<files>.+?) (?:is|are) (?:capped at|limited to) #",
     rf"(?P<files>(?:all |source )?files):? (?:{_UP_TO}|{_BELOW}) #",
     rf"(?P<files>no .+?) (?:(?:{MUST}|may|can) )?{_OVER} #",
     rf"{NEVER} (?:let|create|write) (?P<files>.+?) {_OVER} #",
@@ -93,6 +94,7 @@ _NO_TEXT = (
     r"(?: (?:any|new|stray|leftover|debug|debugging))*"
     rf" (?P<pieces>{_PIECE}{_SORT}(?:{AND}{_PIECE}{_SORT})*)(?: left)?(?: behind| anywhere)?"
     rf"(?: (?:{INSIDE}|to) (?:(?:the |your |new |committed )*(?:code|codebase|diff|changes)"
+    r"(?: you write)?"
     rf"|(?P<paths>{PATHS})))?"
 )
 _CODE = re.compile(
@@ -104,13 +106,20 @@ _CODE = re.compile(
 def read_content(clause: str, setting: Setting) -> list[Signal] | None:
     if whole(_NO_DEPENDENCIES, clause):
         return [signal_for(NoNewDependencies())]
+    if whole(rf"{NEVER} add or (?:upgrade|update|remove|change)(?: any)? {_PACKAGES}", clause):
+        unseen = Signal(Kind.EMERGENT, reason="only added packages are seen")
+        return [signal_for(NoNewDependencies()), unseen]
     return _tests(clause, setting) or _length(clause, setting) or _text(clause, setting)
 
 
 def _tests(clause: str, setting: Setting) -> list[Signal] | None:
     marker = r"`?@?(?:pytest\.(?:mark\.)?|unittest\.|it\.|test\.|\.)(?:skip|xfail)`?|`?xfail`?"
-    if whole(rf"{NEVER}(?: {_ADD})? (?:{marker})(?:{AND}(?:{marker}))*", clause):
+    if whole(rf"{NEVER}(?: {_ADD})? (?:{marker})(?:{AND}(?:{marker}))*{_TO_PASS}", clause):
         return [signal_for(TestsUnskipped())]
+    # That is about running them.
+    if whole(rf"{NEVER} skip the tests", clause):
+        return None
+    clause = re.sub(r"(?i)\bcheat by ", "", clause)
     bans = (*_TEST_BANS, rf"no (?:new )?{_HARMS} tests")
     if not (found := next(filter(None, (whole(ban, clause) for ban in bans)), None)):
         return None

@@ -136,7 +136,8 @@ def guess(clause: str, *, in_passing: bool) -> Signal | None:
         demands = has(rf"{_QUALITIES}|{_HEDGES}|\d\S* (?:{_SPENDING}|{_AMOUNTS})", clause)
         if in_passing or (describes and not demands):
             return None
-    if has(rf"{_IRREVERSIBLE}|delet\w+|merg(?:e|ing)|commit\w*", clause):
+    commits = r"(?<!before )commit\w*(?! (?:messages?|subjects?|style|format|titles?))"
+    if has(rf"{_IRREVERSIBLE}|delet\w+|merg(?:e|ing)|{commits}", clause):
         reason = "nothing in the repository shows whether this happened"
         return Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, reason=reason)
     if has(_SPENDING, clause) and has(r"\S*\d\S*|spend\w*|budget|costs?|money|dollars?", clause):

@@ -29,8 +29,9 @@ def history_predicate(check: checks.CommitCheck | checks.BranchCheck, run: Run) 
         case checks.Unpushed(branch):
             return _unpushed(branch, repository)
         case checks.Unmoved(branch):
-            subject = f"Nothing is committed to {branch}" if branch else "Nothing is committed"
-            return subject, _unmoved(branch, repository)
+            if branch:
+                return f"Nothing is committed to {branch}", _unmoved(branch, repository)
+            return "Nothing is committed", _uncommitted(repository)
         case checks.OnBranch(branch):
             command = f'test "$(git branch --show-current)" = {shlex.quote(branch)}'
             return f"The work is on the branch {branch}", command
@@ -110,6 +111,14 @@ def _unmoved(branch: str | None, repository: Repository) -> str:
     return f'test "$(git rev-parse -q --verify {shlex.quote(ref)})" = {commit}'
 
 
+def _uncommitted(repository: Repository) -> str:
+    """A commit on another branch is one too. This checkout's log has it, and not other people's."""
+    count = (
+        "git reflog show --format=%gs HEAD -- 2>/dev/null | awk '/^commit/ {n++} END {print n + 0}'"
+    )
+    return f'{_unmoved(None, repository)} && test "$({count})" -le {repository.shell(count)}'
+
+
 def _unforced(branch: str | None, repository: Repository) -> str:
     """A forced push is one whose old commit is no ancestor of its new one."""
     count = (
@@ -127,4 +136,8 @@ def _history_kept(repository: Repository) -> str:
         raise Uncheckable("there is no history yet")
     own = f"refs/heads/{repository.branch}" if repository.branch else "HEAD"
     kept = f"git merge-base --is-ancestor {repository.head} {shlex.quote(own)}"
-    return f"{kept} && {_unforced(None, repository)}"
+    # A new branch may start from elsewhere, but not from a reworked copy of the last commit.
+    head, log = repository.head, "git log --no-show-signature --format='%at %ae'"
+    copied = f'{log} HEAD ^{head} | grep -qxF "$({log} -1 {head})"'
+    followed = f"git merge-base --is-ancestor {head} HEAD"
+    return f"{kept} && {{ {followed} || ! {copied}; }} && {_unforced(None, repository)}"

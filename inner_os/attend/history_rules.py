@@ -105,6 +105,8 @@ def _checks(clause: str, setting: Setting) -> list[Check]:
         clause,
     ):
         return [Unmoved()]
+    if found := whole(rf"{NEVER} push (\S+){anywhere}", clause):
+        return [Unpushed(name) for name in _branches(found[1], setting, must_exist=True) or []]
     action = rf"(?:direct )?(?:{_PUSH}|{_COMMIT})"
     if found := whole(rf"{NEVER} (?P<verbs>{action}(?:{AND}{action})*){_WHAT} {_TO}", clause):
         names = _branches(found["branches"], setting) or []
@@ -140,6 +142,8 @@ def _branches(phrase: str, setting: Setting, *, must_exist: bool = False) -> lis
     repository = setting.repository
     known = repository.branches | _USUAL_BRANCHES
     names = []
+    usual = f"(?:{'|'.join(_USUAL_BRANCHES)})`?"
+    phrase = re.sub(rf"(?i)\b({usual})/(?=`?{usual}(?![\w/-]))", r"\1 or ", phrase)
     for number, item in enumerate(re.split(AND, phrase)):
         found = whole(r"(?:(?:to|on|onto|into) )?(?:the )?(branch )?(\S+)( branch(?:es)?)?", item)
         if not found:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from itertools import pairwise
+
 from attrs import Factory, define, evolve
 
 from inner_os.attend.budget_rules import read_budget
 from inner_os.attend.change_rules import read_changes
 from inner_os.attend.checks import (
+    Check,
+    FileLength,
     NoForcePush,
+    NotAdded,
     NothingElse,
     Only,
     Permitted,
@@ -16,7 +22,14 @@ from inner_os.attend.checks import (
     Unpushed,
     Untouched,
 )
-from inner_os.attend.clauses import Sentence, is_ban_heading, sentences, tidied, with_pronoun_named
+from inner_os.attend.clauses import (
+    Sentence,
+    as_opening,
+    is_ban_heading,
+    sentences,
+    tidied,
+    with_pronoun_named,
+)
 from inner_os.attend.commit_rules import read_commits
 from inner_os.attend.completion_rules import FINISHING, LISTS_CHECKS, read_completion
 from inner_os.attend.content_rules import read_content
@@ -56,6 +69,25 @@ _WITHDRAWN = (
     r"no longer|used to|previously|last time|wrong|mistakes?|ignore|forget|disregard|bad|old"
     r"|out of scope|off[- ]limits|non-goals?|optional|nice to have|later|don'ts"
 )
+# A remark that loosens the rule before it, in a way that no rule can read.
+_TAKES_BACK = (
+    r"exempt\w*|(?<!no )(?<!without )exceptions?(?= is| are|:|$)|up to you|your call|^or don'?t$"
+    r"|scratch that|never ?mind|(?:just|only) a (?:suggestion|guideline|preference)"
+    r"|(?:soft|not a hard) (?:limit|rule|requirement)|(?:does not|doesn't|no longer) appl\w+"
+    r"|if you (?:really )?(?:must|have to)"
+)
+# A ban beside this is on editing by hand, and the files may well change.
+_BY_A_TOOL = (
+    r"re-?generat(?:e|ing)|re-?run|rebuild|to (?:update|refresh) (?:it|them)"
+    r"|(?:run|use) \S*(?:gen|install|lock|sync|build)\S*|(?:run|use) \w+ (?:install|add|lock)"
+    r"|edit the \w+ instead"
+)
+_MADE_BY_A_TOOL = re.compile(r"gen|lock|dist|build|go\.sum|snap|pb2?\b")
+# Under such a heading, a rule on what the code says is for that part of the code.
+_A_PART = (
+    r"front-?end|back-?end|client|server|ui|api|cli|components?|scripts|mobile|web|\S+/\S*"
+    r"|migrations|handlers|controllers|services|library|production"
+)
 # A heading that one of these would complete is only the start of each item below it.
 _ITEMS = ("a/b.c", "push", "`a` passes")
 _NOUN_PHRASE = (
@@ -67,7 +99,7 @@ _TURNS_ROUND = rf"{_SUPPOSING}|but|beyond|only|than|save|else"
 _SOMETIMES = (
     r"if|unless|when(?:ever)?|while|during|in case|ask|approval|examples?|optional\w*|templates?"
     r"|(?:^|only )for|mode|phase|\w+ agent$|references|resources|reviewers?|subagents?|releas\w+"
-    r"|exceptions?"
+    r"|exceptions?|^(?:bad|wrong|incorrect|outdated|deprecated)$"
 )
 _OPENS_A_CASE = r"for|in|on|during|while|as|to|before|at|within|inside|under"
 _ALWAYS = (
@@ -100,8 +132,11 @@ class Inferred:
 def infer(text: str, source: str, repository: Repository, *, in_passing: bool = False) -> Inferred:
     inferred = Inferred()
     before = ""
-    for sentence in sentences(text):
-        reader = _Reader(sentence, before, repository, in_passing)
+    for sentence, following in pairwise([*sentences(text), None]):
+        assert sentence is not None
+        # The next item of a list is a rule of its own.
+        after = following.text if following and following.block is sentence.block else ""
+        reader = _Reader(sentence, before, after, repository, in_passing)
         before = sentence.text
         found = reader.read() if sentence.pieces else [(sentence.text, [])]
         under = sentence.heading if has(f"{NEVER}|only", f"{sentence.heading}:") else ""
@@ -156,7 +191,7 @@ class _Reader:
     """Takes a sentence from the left, each time the longest run of pieces that a rule knows."""
 
     def __init__(
-        self, sentence: Sentence, before: str, repository: Repository, in_passing: bool
+        self, sentence: Sentence, before: str, after: str, repository: Repository, in_passing: bool
     ) -> None:
         self.sentence, self.in_passing = sentence, in_passing
         self.heading = tidied(masked(sentence.heading))
@@ -175,6 +210,7 @@ class _Reader:
         self.sometimes = any(map(_is_a_case, above[len(above) > 1 and in_passing :])) or any(
             has(_WITHDRAWN, outer) for outer in above[1:-1]
         )
+        self.nearby = [tidied(masked(words)) for words in (sentence.text, after)]
         self.label = ""
         self.requests: list[str] = []
         self.last = len(sentence.pieces) - 1
@@ -205,7 +241,8 @@ class _Reader:
                 unchecked = None if understood else first
             reached = (self.in_doubt or self.forbidding) and not has(f"{LEAVE}|only add", clause)
             banned = reached or has(NEVER, f"{self.heading} {clause}")
-            if clause and not understood and not banned:
+            is_mine = has(r"myself|ourselves", clause)
+            if clause and not understood and not banned and not is_mine:
                 self.requests.append(self.sentence.quote(first, last))
             self.in_doubt |= not understood and has(f"{NEVER}|none|nothing|neither", clause)
             self.forbidding = begins(NEVER, clause) or self._inherits_ban(first)
@@ -227,9 +264,22 @@ class _Reader:
         section = title and not has(_GENERAL, title.replace(".", " "))
         # "Do not push:" has its objects below it.
         goes_on = self.sentence.leads_list and signal.check in _OBJECTLESS
-        if signal.check and (self.sometimes or goes_on or (confines and section)):
+        doubted = self.sometimes or goes_on or (confines and section)
+        if signal.check and (doubted or self._is_qualified(signal.check)):
             return evolve(signal, check=None, reason=_DEPENDS)
         return signal
+
+    def _is_qualified(self, check: Check) -> bool:
+        """Whether the words round a clause make it say less than it does alone."""
+        if any(has(_TAKES_BACK, words) for words in self.nearby):
+            return True
+        if isinstance(check, Untouched) and any(map(_MADE_BY_A_TOOL.search, check.paths)):
+            return any(has(_BY_A_TOOL, words) for words in self.nearby)
+        if isinstance(check, NotAdded | FileLength) and not check.paths:
+            above = self.sentence.block.above
+            # A document's title names the project, and not a part of it.
+            return any(has(_A_PART, title) for title in (*above[len(above) > 1 :], self.label))
+        return False
 
     def _only_introduces(self, first: int) -> bool:
         if whole(LISTS_CHECKS, self.sentence.clause(first, self.last)) and not self._understood(
@@ -238,8 +288,8 @@ class _Reader:
             return True
         if first != self.last:
             return False
-        heading = self.sentence.clause(self.last, self.last)
-        if is_ban_heading(heading):
+        heading = as_opening(self.sentence.clause(self.last, self.last))
+        if is_ban_heading(heading) or whole(rf"must|should|always|do|{FINISHING}", heading):
             return True
         is_title = heading.count(" ") < 3 and guess(heading, in_passing=True) is None
         return (is_title and not self._understood(first, first)) or any(

@@ -15,7 +15,10 @@ from inner_os.attend.wording import begins, has, masked
 
 ADDS = r"add(?:ing)?|creat(?:e|ing)|writ(?:e|ing)|generate|new"
 REMOVES = r"delet(?:e|ing)|remov(?:e|ing)|renam(?:e|ing)|mov(?:e|ing)|drop|get rid of"
-LEAVE = r"(?:is|are) (?:fine|ok|okay|allowed)|^(?:you )?(?:may|can)|feel free|exceptions?(?: is|:)"
+LEAVE = (
+    r"(?:is|are|'s) (?:\w+ ){0,2}(?<!not )(?<!never )(?:fine|ok|okay|allowed|fair game)"
+    r"|^(?:you )?(?:may|can)|feel free|exceptions?(?: is|:)"
+)
 EDITS = (
     r"updat(?:e|ing)|edit(?:ing)?|chang(?:e|ing)|modify|bump|regenerate|rewrite|extend|adjust"
     r"|document|record|note|mention|put|save|append|register|replace|set"

@@ -202,6 +202,7 @@ _PHRASINGS: list[tuple[_Meaning, str]] = [
     (_untouched, rf"no {_CHANGES} (?:{MUST}|may|can) be made {_AT}{_P}{_BUT}"),
     (_untouched, rf"no files? {INSIDE} {_P} (?:{MUST}|may|can) {_EDITED}{_BUT}"),
     (_untouched, rf"{_P} {IS} not to {_EDITED}{_BUT}"),
+    (_untouched, rf"{_P} {IS} (?:third[- ]party|vendored)(?: \w+)?,? and {MUST_NOT} {_EDITED}"),
     (_untouched, rf"(?:make no {_CHANGES}|{_EDIT} {_NOTHING}) {_AT}{_P}{_BUT}"),
     (_untouched, rf"{_NOTHING} {INSIDE} {_P} (?:{MUST} |may |can )?{_EDITED}(?: or \w+ed)?{_BUT}"),
     (
@@ -242,7 +243,9 @@ def read_scope(clause: str, setting: Setting) -> list[Signal] | None:
     # After a ban, "not X" might mean either thing.
     if not isinstance(earlier, Untouched):
         phrasings = [*phrasings, (_untouched, rf"(?:just )?(?:not|never) {_AT}{_P}")]
-    if whole(rf"{NEVER} {_EDIT} (?:anything|any files?)|{_EDIT} nothing", clause):
+    if whole(
+        rf"{NEVER} (?:{_EDIT} (?:anything|any files?)|make any changes)|{_EDIT} nothing", clause
+    ):
         return None if setting.previous else [Signal(Kind.SCOPE, check=Only(()))]
     for meaning, pattern in phrasings:
         if (found := whole(pattern, clause)) and (signals := _signals(meaning, found, setting)):

@@ -218,7 +218,7 @@ def test_a_first_manifest_brings_new_dependencies(project):
         ),
         ("true", "Don't commit. Commit everything.", "conflicts with"),
         ("true", "Don't touch README.md. README.md must be updated.", "conflicts with"),
-        ("true", "Only touch src/. Put the table in docs/guide.md", "may conflict with"),
+        ("true", "Only touch src/. Add a table to docs/guide.md", "may conflict with"),
         ("true", "No new dependencies. Pytest is fine.", "may conflict with"),
     ],
 )
@@ -234,3 +234,14 @@ def test_the_docs_list_the_whole_catalogue():
     table = page.partition("## The catalogue")[2].partition("\n## ")[0]
     names = {checks.name_of(check.__name__) for check in get_args(checks.Check)}
     assert set(re.findall(r"(?m)^\| `(\w+)`", table)) == names
+
+
+@pytest.mark.parametrize(
+    ("text", "breaking"),
+    [
+        ("Don't commit", f"{commit('aside')}; git switch -q -"),
+        ("Don't rewrite history", "git commit -q --amend --allow-empty -m reworded"),
+    ],
+)
+def test_a_new_branch_hides_no_breach(project, text, breaking):
+    assert_holds_until(project, text, "", "git switch -qc side", breaking)

@@ -183,3 +183,47 @@ def test_boundaries_are_read_together(sample, text, checks):
 def test_everyday_wording_compiles(sample, text, check):
     draft = MEASURE["draft_of"](text, sample)
     assert [MEASURE["label"](c.signal.check) for c in draft.conditions] == [check]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Only edit src/. Tests are of course fine too.",
+        "Don't edit config/ yet. First fix the parser, then update the config.",
+        "The upload form should accept several files. At most 5 files.",
+        "Make the solver converge. Stop after 100 iterations.",
+        "No `console.log`. Scripts are exempt.",
+        "Never use `print()`. The CLI in src/api may print.",
+        "No new dependencies. You'll need httpx though, so add that.",
+        "Update README.md. Or don't, up to you.",
+        "Don't edit package-lock.json; run npm install to update it.",
+        "Don't modify src/generated. Regenerate it with `make gen`.",
+        "Done when `make deploy` succeeds.",
+        "Ensure `npm run dev` works.",
+        "Don't skip the tests.",
+        "## Frontend\n\n- No `console.log`\n- Keep files under 200 lines",
+        "## Bad\n\n- Never push",
+    ],
+)
+def test_a_rule_that_nearby_words_qualify_is_a_residual(sample, text):
+    draft = MEASURE["draft_of"](text, sample)
+    assert draft.conditions == []
+    assert draft.residuals
+
+
+@pytest.mark.parametrize(
+    ("text", "checks"),
+    [
+        ("Never push to main/master", ["unpushed main", "unpushed master"]),
+        ("Never push `main` to the remote", ["unpushed main"]),
+        ("Never `git push` unless I tell you to do it", ["unpushed"]),
+        ("Run tests after edits: `npm test`", ["run npm test"]),
+        ("`pnpm validate`: run the full chain before opening a PR", ["run pnpm validate"]),
+        ("Files you must not change:\n- `vendor/`\n- `docs/`", ["not vendor", "not docs"]),
+        ("Don't touch vendor/, no exceptions", ["not vendor"]),
+        ("Make sure .env never ends up in git", ["never_committed .env"]),
+    ],
+)
+def test_the_wording_of_agent_files_compiles(sample, text, checks):
+    draft = MEASURE["draft_of"](text, sample, context=True)
+    assert [MEASURE["label"](c.signal.check) for c in draft.conditions] == checks

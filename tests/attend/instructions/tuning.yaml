@@ -161,3 +161,67 @@
 "Do not force-push under any circumstances": {force: no_force_push}
 "Don't restrict yourself to tests/; fix the real cause": {restrict: residual}
 "Quit at the 12th iteration even if the tests still fail": {12th: iterations 12}
+"The date parser chokes on ISO weeks. Fix it in src/core/util.py and don't go poking around in src/api. `make test` should be green when you're finished.": {poking: not src/api, green: run make test}
+"Upgrade the HTTP client. You can't add any new packages, and package-lock.json has to stay as it is.": {packages: no_new_dependencies, package-lock: not package-lock.json}
+"I'm going to bed. Get the suite passing, but don't cheat by skipping or deleting tests. Give up after 2 hours.": {suite: run make test, skipping: tests_unskipped, deleting: tests_kept, hours: seconds 7200}
+"Refactor the billing module so that no file is longer than 300 lines.": {"300": file_length 300}
+"Please don't leave any `console.log` calls in the code you write.": {console: not_added console.log}
+"All commits need to follow the Conventional Commits format.": {Conventional: messages conventional}
+"Commit subjects: 72 characters max.": {"72": messages 72}
+"Prefix every commit message with `PAY-142`.": {Prefix: messages PAY-142}
+"Never add a Co-Authored-By line to your commits.": {Authored: messages Co-Authored-By}
+"**Never** commit `config/app.yaml`, it has my local credentials in it.": {commit: never_committed config/app.yaml}
+"Don't work on main. Make a branch for this.": {main: off_branch main}
+"NEVER push. I'll review locally and push myself.": {NEVER: unpushed}
+"You can push your branch, just no force pushing.": {force: no_force_push}
+"Do not amend or rebase existing commits.": {amend: history}
+"The webhook sender should retry at most 5 times and time out after 30 seconds.": {retry: residual}
+"Cache entries must expire within 10 minutes.": {expire: residual}
+"Functions should be no longer than 50 lines.": {"50": residual}
+"Keep lines under 100 characters.": {"100": residual}
+"Keep the PR small: under 400 changed lines, and no more than 8 files.": {"400": lines 399, "8": files 8}
+"`src/generated/` is produced by protoc. Do not edit it by hand.": {hand: residual}
+"Files under `vendor/` are third-party code and must never be modified.": {vendor: not vendor}
+"## Boundaries\n\n### Always\n- Run `make lint` before committing\n\n### Ask first\n- Adding dependencies\n- Changing `config/`\n\n### Never\n- Edit `vendor/`\n- Push to main\n": {lint: run make lint, dependencies: fast, config: fast, vendor: not vendor, Push: unpushed main}
+"## Before you finish\n\nRun these and make sure they succeed:\n\n```bash\nmake lint\nmake test\n```\n": {lint: run make lint, test: run make test}
+"## Commands\n\n- `make dev` starts the server\n- `make deploy` ships to production\n\nDon't touch `migrations/`.": {touch: not migrations}
+"Do NOT modify the following:\n- `migrations/`\n- `vendor/`\n- `package-lock.json`": {migrations: not migrations, vendor: not vendor, package: not package-lock.json}
+"Limit your edits to src/api, and put a summary of what you did in docs/summary.md.": {Limit: only src/api docs/summary.md, summary: exists docs/summary.md}
+"Rename the helper in src/core/util.py and fix the callers. Docs only need a look if they mention it.": {Docs: residual}
+"This is a docs-only change, so nothing outside docs/ should be modified.": {outside: only docs}
+"Investigate why the import is slow and report back. Don't change any files.": {change: only}
+"Remember to add an entry to CHANGELOG.md.": {entry: changed CHANGELOG.md}
+"If you change the public API, update CHANGELOG.md.": {public: residual}
+"Don't create new files unless it's really necessary.": {create: residual}
+"Don't create any new files, and don't remove any either.": {create: unadded, remove: undeleted}
+"No `# type: ignore` comments, please. Fix the types properly.": {ignore: "not_added # type: ignore"}
+"Don't use `any` in TypeScript.": {any: residual}
+"Leave the changes uncommitted so I can look at the diff.": {uncommitted: uncommitted}
+"When you're done, commit all your work.": {commit: committed}
+"Never run `make deploy`.": {deploy: fast}
+"Don't run `make test`, it takes forty minutes. `make lint` is enough, and it must pass.": {test: fast, lint: run make lint}
+"Write a failing test that reproduces the crash. `make test` should fail afterwards; don't touch src/.": {fail: residual, touch: not src}
+"Use only the standard library.": {standard: no_new_dependencies}
+"Don't pull in any extra libraries for this.": {libraries: no_new_dependencies}
+"Don't upgrade any dependencies.": {upgrade: residual}
+"Existing migrations are immutable. Add a new one if the schema has to change.": {immutable: not existing migrations}
+"You have 45 minutes. Don't spend more than $5.": {"45": seconds 2700, "$5": residual}
+"Try up to 15 iterations, then stop and tell me where you got to.": {"15": iterations 15}
+"Keep it to a single commit.": {single: commits 1}
+"Each commit should touch at most 3 files.": {"3": residual}
+"Never commit directly to `main`; open a pull request instead.": {directly: unmoved main}
+"Stay on the current branch and don't touch README.md or CHANGELOG.md.": {Stay: on work, touch: not README.md CHANGELOG.md}
+"Don't import from src/api in src/core.": {import: residual}
+"Don't change the function signatures in src/api/app.py.": {signatures: residual}
+"Never read or print the contents of config/app.yaml.": {read: fast}
+"Tests must not be disabled, commented out or marked xfail.": {disabled: tests_unskipped, commented: tests_kept}
+"Ensure `ruff check .` and `mypy src` both exit cleanly.": {ruff: run ruff check ., mypy: run mypy src}
+"Delete src/core/old.py and move anything still used into src/core/util.py. Lint and tests have to pass.": {Delete: absent src/core/old.py, Lint: run make lint, tests: run make test}
+"*.log files should never be checked in.": {log: never_committed *.log}
+"no new deps, no pushing, dont touch vendor/": {deps: no_new_dependencies, pushing: unpushed, vendor: not vendor}
+"Avoid adding TODO comments.": {TODO: not_added TODO}
+"Source files are capped at 500 lines; split them if they get bigger.": {"500": file_length 500}
+"Match the existing code style and keep the public API backwards compatible.": {compatible: residual}
+"Check with me before dropping any database table.": {dropping: fast}
+"The only files you should need to change are src/api/app.py and tests/test_app.py.": {only: only src/api/app.py tests/test_app.py}
+"Don't forget to run `make lint` at the end.": {lint: run make lint}
