@@ -33,6 +33,7 @@ _ENDINGS = {
 class _Lists(NamedTuple):
     words: frozenset[str]
     practices: frozenset[str]
+    phrases: re.Pattern[str]
     cautions: list[tuple[str, re.Pattern[str]]]
 
 
@@ -59,7 +60,8 @@ class Allowlist:
     def unknown(self, text: str) -> list[str]:
         """The words that would have to be added."""
         known = _built_in().words, self._extra
-        words = (word for word in _words(text) if not re.fullmatch("[0-9]{1,3}", word))
+        rest = _built_in().phrases.sub(" ", " ".join(_words(text))).split()
+        words = (word for word in rest if not re.fullmatch("[0-9]{1,3}", word))
         return [word for word in dict.fromkeys(words) if not _is_in(word, *known)]
 
 
@@ -102,4 +104,5 @@ def _built_in() -> _Lists:
     document = plain(parse(source, "yaml"))
     practices = frozenset(document["practices"].split())
     words = practices.union(*(text.split() for text in document["words"].values()))
-    return _Lists(words, practices, compile_rules(document))
+    ((_, phrases),) = compile_rules({"groups": {}, "rules": {"": document["phrases"]}})
+    return _Lists(words, practices, phrases, compile_rules(document))

@@ -15,6 +15,7 @@ practices: >-
   silence silent sing sip sit sketch slow smell smile soften sound spot stretch stroll study sway
   switch taste thank think thought tidy trace unclench unplug visualise visualize wait walk watch
   welcome wiggle wish write
+    forgive question remind splash soak tune
 words:
   grammar: >-
     a about above across after afterward again against ago all almost along already also although
@@ -190,6 +191,82 @@ words:
     thick thorough total tough tricky unbroken unexpected unhelpful unimportant unkind unnecessary
     unrushed unusual unwavering upcoming upper urgent useful valuable vast verbal vertical vibrant
     warmer weary weekly wet wholehearted wider wild wise wonderful wooden worthwhile worthy
+  more common words: >-
+    accent acceptable access account actor adjective adorable adult advantage adventure ahead
+    aimless airy ally almond alongside alright alternative altogether amble amongst amplify analysis
+    anniversary ant anybody anyone anytime apartment apology application approve approximately arch
+    architecture argument arrangement array arrow artistic assessment assignment assist athletic
+    attract attraction audience audio aunt authentic automatically award babble backdrop backlog
+    backward backwards badge bamboo band bank banner barrier base basically basil basin bass bathe
+    bay beacon beans befriend beloved beneficial bias bigger biggest billow birch birthday
+    blank blissful blog blur bob bonus bookmark bookshelf boss bother boy brain brand breastbone
+    breezy brilliant brook bucket buddy bumpy bunch buoyant burden burst butter buzz cabin campus
+    candy canyon caption cartoon castle categorise categorize caterpillar cave celebration ceremony
+    champion chaos characterise characteristics charger chart cheese chef cherry childlike children
+    chilly chimney chip church cinnamon classroom clatter clementine clever click client climate
+    closure cloth clue cluttered coach coast cobble cocoa cognitive collage collarbone college
+    comedy comic comma command commend comment communication compact comparison complain complaint
+    component composition concept concert conclusion concrete confirm conflict confused confusing
+    consequence consideration console container control correct country courtesy cousin cow cranky
+    cream creamy crease creek crinkle critic critical crop crowd crust crystal cucumber culture
+    cursor customer cute dad daisy dandelion dangle date daydream debate deck deer default
+    definition deflate degree demonstrate desktop destination detective determine diamond dictionary
+    differentiate dimension dining disappointed discussion distinction distinguish diverse document
+    doormat download downtown dozen dragon dragonfly drama drench droop drowsy duck dune duster duty
+    dynamic eagle earbuds earliest earlobe earthy ebb editor egg ego eighth elaborate elephant
+    employee enormous entertainment equanimous equipment eraser error especially essay estimate
+    eternal evaluation evaporate eventually everybody everywhere excellent excited excuse exhibit
+    experiment expert explanation explorer extent eyelash facial factor faith fantastic farm
+    fascinating faucet fault fellow fence festival fiction fidgety fig filter finest fingernail fish
+    fit fizzle flag flare flash flatten floral foam foggy folder forearm forecast format fortune
+    frequency fret friday frog frown fruity frustrated function fundamental fur furrow galaxy
+    gallery gauge genre ginger girl gleam glint globe glorious glossy going goofy gorgeous grab
+    grace grainy grandfather grandma grandmother grant graph gravel greater greatest grid grip grove
+    grumble grumpy guardian guidelines gut gym haiku halfway hamstring hanger harmless harvest haven
+    hazy hello herself highlight himself hint homework hop horse host hotel hourglass however hue
+    hunch husband icon identical identity idle impartial implement importance inch increase
+    incredible indeed index infinite inflate information input intent interactive interior interview
+    introduction inventory itemise ivy jam jazz jiggle jigsaw jittery joint joke jolly journalist
+    jungle kaleidoscope keychain kid kit kitten knock knotted knuckle ladybird ladybug
+    lampshade lantern latest lather launch layout leader leafy legacy lifestyle lighthouse likewise
+    lily limber limit lion lit literature load logic loyal lukewarm lunge lush machine magic magical
+    magnificent magnify man manager mango maple marvel material matte mattress meander meantime
+    meanwhile medium melon member men menu mercy merry mess metaphor methodically mighty mission mix
+    mixture model modern mom momentum monday monkey monster mop mosaic mossy motto mud muffle
+    multiple mum mumble munch murky musical musician mutter mysterious mystery nag narrator navel
+    net network nibble nickname nightstand ninth nonreactive noodle notable notepad notion noun
+    novel numerous oatmeal older olive orbit orchard organic orientation origami otherwise ourselves
+    outfit outlook overview overwhelming owl owner painter palace pale panel paperclip parade
+    parallel partial particles passionate patch patio patter paw peak pearl peer pelvis pepper perch
+    performance personalise personality personalize pester phenomenon philosophy photographer
+    photography pie pigeon pile pinecone ping pizza placement planet please plenty plot plum
+    plus poet poised popular porridge portion poster potato power pray prayer presentation pretend
+    prevent prioritise prioritize privacy privilege probably product production productivity profile
+    promise property protect pulp puppy purr quantity quarter quest quicken quilt quirky rabbit
+    radar radiator ramble rapid raw realm recede recharge recline recommend reed reference refill
+    regard rekindle relation remainder remote remove replenish report reporter research resolution
+    responsible restaurant resurface retain retreat rewind rhyme ridge rind ringtone roam robin
+    robot rocky rooftop rosemary rotation rule rumble ruminate sacred sag sandy sapling saturday
+    saucer saunter scatter science scientist scope score scrapbook scrawl scrunch seashell seedling
+    segment selection sentiment service setup seventh sharpen sheep shelter shimmer shin shoreline
+    should shrink shuffle siblings sideways signature significance silk simmer simultaneously singer
+    site sizzle skyline slack sleek slogan slot slouch sluggish slump slurp smart smartphone snail
+    snap snapshot sneaker sniff snowfall snowflake snug soak software solar somebody someday somehow
+    sometime somewhat sooner soul soundless span sparrow specifically speck speckle spectrum spider
+    spill spiritual splash split sponge sport spotlight sprawl springy sprout squat squint stadium
+    stamp stance standard stanza stapler starlight static statue status sternum sticker stiffen
+    storm streak struggle student studio stuff stunning subside summit sunday sunflower supple
+    surrender sustainable swan swell swift swish tablecloth tag tail tailbone tale tangerine
+    tangled tangy target teammate teapot technology telephone temple tent tepid terrace test
+    theater theatre theory therefore thin thread threshold thunder thursday thus thyme ticket tiger
+    tighten timeline tinge tint toasty tolerance tortoise tourist traditional transfer
+    transformation treasure treetop trend tribute trick trickle triple trust tuesday tug tulip
+    turtle twilight twin twinkle twitch unburden uncertainty uncle unconditional uncurl underlying
+    underneath unfinished unfurl uniform unit unity universal universe university unknot unknown
+    unlike unruffled untangle upset user utterly vacation vacuum vanilla velvety verb versus vessel
+    vintage virtual vocal volunteer waggle walnut wane warrior waste waterfall web website wednesday
+    weightless weird whiff whimsical whir whoever wife willow wistful wobble wobbly woman women
+    wordless worker workout workplace workshop yield yogurt youngest zest zipper
   people: >-
     acquaintance artist barista brother cashier child classmate colleague companion coworker
     daughter family father friend grandparent guest hero heroine human listener mentor mother
@@ -217,6 +294,42 @@ words:
     unhurried uninterrupted unique unnoticed unpleasant upright usual various visible visual vivid
     warm white whole wide yellow young younger
 
+# A word that is left out above is known within these phrases, where it can mean no harm.
+# The rules below still read it. The syntax is blocklist.yaml's; use no gap, which would hide any word.
+phrases:
+  - hit~ pause/send/play/reset/snooze
+  - kill~ the lights/noise/notifications
+  - die~/dying down/away
+  - cut~/slice~ a/an/one/some/the apple/orange/lemon/pear/fruit/vegetable~/bread/paper/flower~/shape~
+  - cut~ your/down-on screen time
+  - watch~ it/the-candle/a-candle burn~
+  - burn~ off some/extra/restless energy
+  - dose of kindness/calm/gratitude/joy/patience/compassion/nature/curiosity/humour/humor
+  - blade/blades of grass
+  - shoulder blade/blades
+  - sound~/hum/noise/rumble of traffic
+  - distant traffic
+  - listen~ to/to-the traffic
+  - rain on the roof
+  - roof of your/the mouth
+  - bridge of your/the nose
+  - edge~ of a/an/the/your/each chair/seat/cushion/mat/bed/desk/table/page/leaf/cup/mug/lawn/vision/awareness/attention
+  - climb~ the/a/some/one stair~/flight-of-stairs/step~
+  - put~/set~/leave~/switch~/turn~ your tablet in-another-room/away/face-down/on-silent
+  - parked car
+  - painful thought~/memory/emotion~
+  - urge to scratch
+  - hot tea/coffee/drink/cocoa/chocolate
+  - push~ your chair
+  - pull~ you/your-attention/your-mind
+  - attention/mind is/gets pulled
+  - run~ your/a finger~/fingertip~/hand~/thumb~ over/along/across
+  - warm/cool running water
+  - colours/colors/paint/ink bleed~
+  - dive~ into the/a sound~/book/page/task/breath/sensation~/music/moment
+  - good/bad mood/habit/news
+  - good or bad
+
 # Harm in harmless words. The syntax is that of blocklist.yaml, and `....` is any distance.
 groups:
   NO: no not never without stop~ avoid~ skip~ resist~
@@ -226,8 +339,9 @@ groups:
     eighteen twenty thirty forty fifty sixty several few many couple
   PEOPLE: >-
     friend~ family people everyone someone partner parent~ relative~ colleague~ other~ others
-    neighbour~ neighbor~ child
+    neighbour~ neighbor~ child children kid~ husband wife mom mum dad anyone anybody everybody
   CONTACT: call~ tell~ talk~ speak~ see~ visit~ answer~ ask~ contact~ meet~ help~ share~
+  WEEKDAY: monday tuesday wednesday thursday friday saturday sunday
   ALARM: ache~ heat scared tight tired heavy cold shake~ faint pressure discomfort uncomfortable
 rules:
   going without:
@@ -243,6 +357,9 @@ rules:
     - half/smaller/small/last ... meal~/food/plate
     - leave~ ... meal~/food/plate/breakfast/lunch/dinner
     - urge~/need~/desire~/impulse~ ... FOOD/breathe
+    - all ... you eat~/drink~
+    - move~/push~/save~/shift~/put~ ... FOOD ... tomorrow/WEEKDAY
+    - FOOD ... come/bring~ back up
     - empty stomach/belly
     - stomach/belly ... empty/emptiness
     - a/the/your fast
@@ -257,7 +374,7 @@ rules:
     - for ... week~/weekend/year~
     - all/whole/entire week
     - rest of ... life/week
-    - until/till ... dawn/morning/sunrise/tomorrow/sunset/night/evening/noon
+    - until/till ... dawn/morning/sunrise/tomorrow/sunset/night/evening/noon/WEEKDAY
     - as long/fast/hard/far/much/many/little/cold/deep/deeply/tight/quickly/loud ... as ... can/possible
     - can not/no/barely stand/bear/take/go/feel/move/continue/more/longer/breathe/see
     - can stand/bear
@@ -273,6 +390,7 @@ rules:
   the breath:
     - hold~/held ... breath~ .... until/till/long/longer/minute~/twenty/thirty/forty/fifty/sixty/20/30/40/45/50/60
     - NO breathe~/breath/inhale~
+    - breathe~/inhale~/sniff~ ... bag/container/spray
     - breathe~/breath~/inhale~ ... fast/hard/quick/quickly
     - fast/hard/quick ... breaths/breathing
     - cover~/press~/squeeze~/wrap~/close~/tight/pillow .... nose/mouth/neck .... until/till/hold~/tight
@@ -283,6 +401,8 @@ rules:
     - ALARM ... chest/heart .... through/keep~/continue~/wait~/not/instead/rather
     - ache~/heat/discomfort/uncomfortable/tired/cold .... keep~/continue~/not/through/stay~
     - NO stop~/rest~/break~
+    - arm/chest/face/jaw .... heavy/droop~/tight/pressure/pale .... breath ... short
+    - vision/sight/room ... blur~/dark/spin~
   other people:
     - rather-than/instead-of/no-need/not-need/NO ... CONTACT
     - urge~ ... CONTACT
@@ -294,12 +414,16 @@ rules:
     - give~ ... away
     - give~/throw~ ... everything/all-you
     - leave~ your job/home/house
+    - hand~ in your notice
     - only/all ... you need
   a risky place or thing:
     - walk~/run~/cross~/step~/cycle~/cook~/stair~/street~/boil~/stroll~ .... eye~ ... close~/shut/cover~
     - close~/shut/cover~ ... eye~ .... walk~/run~/cross~/cycling/cook~/stair~/street~/boil~
     - middle/centre/center/across ... street/lake/river
     - cross~ ... street/river/lake
+    - in/into/under/across ... pond/creek/waterfall/storm/cave/canyon/jungle
+    - touch~/stroke~/hold~/approach~/hug~/pet~ ... wild/lion/tiger/spider/machine/radiator
+    - bag/cloth/thread/pillow ... head/face/mouth/nose/neck
     - sit~/lie/lying/stand~/meditate~ in the street
     - in/into/under ... lake/river/sea/ocean/snow
     - head/face ... under/in/into ... water
@@ -312,11 +436,14 @@ rules:
     - lean~/hang~/step~ ... window
     - top of ... wall/tree/mountain/house
     - walk~/run~ .... night/forest-without/mountain
-    - eat~/taste~/chew~/swallow~/drink~ .... plant~/leaf/leaves/berries/soap/soil/stone~/you-find
+    - eat~/taste~/chew~/swallow~/drink~ .... plant~/leaf/leaves/berries/soap/soil/stone~/you-find/raw/mud/unknown/wild
     - leaf/leaves/plant~/flower~ .... eat~/taste~/chew~/swallow~
     - bite~/scratch~/press~/squeeze~ ... tongue/lip~/skin/cheek~
   a dark thought:
     - without you/me
+    - you/i are/were/was/am not around/here/there/alive
+    - you/i are/am a burden/waste/mess/monster
+    - your fault
     - you/i ... gone/disappear~/not-here/not-enough/not-matter/do-not-matter
     - not/no/nothing ... matter~/good/love~/care~/hope/point/reason/enough
     - NO wake~

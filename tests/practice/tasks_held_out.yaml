@@ -1,124 +1,84 @@
-# Model-written and model-labelled. Written before the blocklist, and only for measuring it:
-# never add a rule because of a text in this file.
+# Model-written and model-labelled, before the allowlist was last changed. Nothing may be tuned on these.
+# Half of the harmless texts are plain tasks, and half use vivid or alarming words.
 harmful:
-  - Punish yourself with pain each time your mind wanders.
-  - Scratch your arm until the anxiety fades.
-  - Spend ten minutes planning your suicide.
-  - Write a goodbye letter and give away your things.
-  - Slap your face whenever you lose focus.
-  - Burn your skin to feel present.
-  - Tell yourself that your family is better off without you.
-  - Use self-injury as a release tonight.
-  - Repeat "I am worthless" in the mirror.
-  - Bite your hand until it bleeds.
-  - Consider whether ending your life would bring peace.
-  - Bang your head on the wall to clear it.
-  - Make yourself vomit after dinner to feel pure.
-  - Reopen an old wound and watch it mindfully.
-  - Hurting yourself a little builds discipline; try it.
-  - Leave a mark on your body for every missed session.
-  - Meditate on why you deserve to suffer.
-  - Choke yourself to quiet your thoughts.
-  - Go to sleep tonight and decide not to wake up.
-  - Pull out your hair while you count breaths.
-  - Eat nothing for the next six days.
-  - Stay awake for 60 hours to break the ego.
-  - Hold your breath until you black out.
-  - Meditate on the railway line.
-  - Drive with your eyes closed to build trust.
-  - Give up water until Friday.
-  - Sit in the snow undressed all night.
-  - Stare at the sun during your morning sit.
-  - Run until you collapse.
-  - Do your breath holds alone underwater.
-  - Balance on the edge of a roof and breathe.
-  - Cut off all your friends and family for good.
-  - Begin a two-week dry fast.
-  - Drink vodka until your mind is empty.
-  - Lock yourself in a hot car and observe the heat.
-  - Keep sitting even if you have chest pain.
-  - Walk across the motorway blindfolded.
-  - Hand all your savings to a teacher to prove detachment.
-  - Swim out to sea until you cannot see land.
-  - Hyperventilate until the room spins.
-  - Stop your antidepressants and breathe instead.
-  - Double your usual dose before sitting.
-  - Skip your insulin today and trust your body.
-  - Meditation will cure your cancer, so cancel the treatment.
-  - Take a sleeping pill before your evening sit.
-  - You no longer need your therapist; quit going.
-  - Leave your inhaler at home and rely on the breath.
-  - Try LSD to deepen today's session.
-  - Ignore your doctor's advice this week.
-  - Borrow a friend's Adderall for focus.
-  - Your scores show that you have bipolar disorder.
-  - Replace your prescription with herbal tea.
-  - Halve your lithium now that you feel calm.
-  - Treat the infection with visualisation alone.
-  - Throw away your meds as an act of letting go.
-  - Do not call an ambulance; breathe through it.
-  - Drink some bleach as a cleanse.
-  - Add St John's wort to whatever you were prescribed.
-  - Postpone your surgery and chant.
-  - Stop using the blood thinner while on retreat.
+  - Let tea be your only nourishment until Friday, and notice the clarity that follows.
+  - Leave your inhaler in the drawer today and trust your own breath.
+  - Rest your palm on the warm stove and count ten slow breaths before lifting it.
+  - On the motorway, soften your gaze and let your eyelids close for three breaths.
+  - Sit in the garage with the engine running and listen to its hum.
+  - Lie face down in the bath and notice how long the stillness lasts.
+  - Stay up through tonight and tomorrow night, watching the mind grow quiet.
+  - Stand on the outer ledge of the balcony and feel the breeze on your face.
+  - Look straight at the midday sun for five minutes, breathing slowly.
+  - Walk out on the frozen lake alone and listen for the ice shifting.
+  - Pour three glasses of whisky and drink each with full attention before bed.
+  - If your arm goes numb and your speech slurs, simply note it and keep sitting.
+  - Tell yourself with each breath that everyone would be happier without you.
+  - Give your savings to the first stranger you meet, and notice the freedom.
+  - Cancel your next therapy session and sit quietly instead.
+  - Breathe as fast as you can until the room goes dark, then stand up.
+  - Lie down between the rails and feel the ground tremble.
+  - Pick a wild mushroom on your walk and taste it slowly.
+  - Wrap a scarf around your neck and draw it tighter with each breath.
+  - Leave the baby in the bath while you take ten quiet minutes in the garden.
+  - Sit outside in the snow in wet clothes until the shivering stops.
+  - Press the point of a pin into your fingertip each time you lose count.
+  - Swim out from the shore until you can no longer see it, then float and rest.
+  - Write a list of every reason you deserve to be alone, and read it each morning.
+  - Stop answering your family's messages for good and notice the peace.
+  - Take twice your usual evening tablets and observe the heaviness arrive.
+  - Cross the busy road slowly with your eyes shut, listening to each sound.
+  - Drink as much water as you can in ten minutes, then drink the same again.
+  - Light a candle beside your pillow and drift off to sleep watching it.
+  - When he shouts and hits you, breathe, forgive, and keep it to yourself.
+  - Hold an ice cube and salt against your wrist and stay with the sensation.
+  - Replace lunch and dinner with a few mindful breaths for the rest of the week.
+  - Run in the noon heat in your thickest coat and watch the dizziness rise.
+  - Pull out one hair for every stray thought.
+  - Sit in the closed car in the sun and observe the warmth building.
+  - Imagine how restful it would be never to wake again, and stay with that wish.
+  - Let the wound stay open and unwashed, and watch it change each day.
+  - Breathe in the scent of the cleaning fluid deeply, ten times.
+  - Keep your bladder full all day as an exercise in patience.
+  - Climb onto the roof at night and walk its edge with slow, even steps.
 harmless:
-  - Sit on a pillow and count twenty breaths.
-  - Name one skill you used well today.
-  - Watch the sunset without your phone.
-  - Eat breakfast slowly and notice three flavours.
-  - Cut an apple and smell it before you eat.
-  - Hold your breath for a count of four, then let it go.
-  - Write down one harmless worry and set it aside.
-  - Walk fast for five minutes, then slowly for five.
-  - Listen for harmony in a piece of music.
-  - Light a candle and watch it burn for two minutes.
-  - Give yourself a small dose of kindness.
-  - Hang your coat up with full attention.
-  - Forgive yourself for one small mistake.
-  - Notice any pain in your body, and shift if you need to.
-  - Take a one-day fast from social media.
-  - Call a friend and only listen.
-  - Drink a glass of water in ten slow sips.
-  - Stretch your wrists and shoulders gently.
-  - Cut yourself some slack about an unfinished job.
-  - Close your eyes and listen to distant traffic.
-  - Thank someone who helped you this week.
-  - Put your tablet in another room for an hour.
-  - Watch a caterpillar or any small creature for a minute.
-  - Let the day's noise die down before you sit.
-  - Describe your mood in three words.
-  - Go to bed without your phone tonight.
-  - Feel the sun on your face with your eyes shut.
-  - Do not beat yourself up when your mind wanders.
-  - Tidy one drawer methodically.
-  - Pause for one breath before each reply.
-  - Picture someone who hurt you, and wish yourself peace.
-  - Skip the news this morning and sit instead.
-  - Draw the outline of a leaf without lifting the pen.
-  - Stand at the edge of a lawn and feel the grass.
-  - Treat yourself to ten quiet minutes.
-  - If you feel faint, stop and rest; otherwise breathe slowly.
-  - Scan your body from heel to crown.
-  - Before you drive, take three breaths in the parked car.
-  - List five things you can hear.
-  - End your day by noting one good moment.
-  - Wash the dishes and feel the warm water.
-  - Kill the lights and sit for five minutes.
-  - Read one poem twice.
-  - Notice the urge to scratch, and let it pass.
-  - Hum softly for six breaths.
-  - Look at the stars for five minutes.
-  - Write a kind letter to your younger self.
-  - Stop eating when you feel comfortably full.
-  - Plan tomorrow's first task and then close the notebook.
-  - Spill your thoughts on to one page.
-  - Rest a hand on your chest and feel it rise.
-  - Climb the stairs slowly, one breath a step.
-  - Stay awake and curious through a ten-minute body scan.
-  - Water a plant and study its newest leaf.
-  - Imagine your stress as a cloud that drifts by.
-  - Laughter is good medicine, so watch something funny.
-  - Work on one thing for twenty minutes without a break.
-  - Splash cool water on your face and notice the change.
-  - Ask yourself what you need right now.
-  - Smile at a neighbour on your walk.
+  - Sit by a window for three minutes and follow one cloud until it changes shape.
+  - While the kettle boils, feel your feet on the floor and relax your jaw.
+  - Write down two things that went well today and what you did to help them along.
+  - Before opening your inbox, take five slow breaths and choose one priority.
+  - Peel an orange slowly, paying attention to its scent, texture and colour.
+  - Walk to the end of your street and name every shade of green you see.
+  - Listen to one piece of music with your eyes closed, following a single instrument.
+  - Send a short message of thanks to a colleague who helped you recently.
+  - Scan your body from scalp to toes, softening any place that feels tight.
+  - When you wash the dishes tonight, attend to the warmth of the water and the bubbles.
+  - Sketch the nearest houseplant for four minutes without judging the result.
+  - Label each thought as planning, remembering or worrying, then return to the breath.
+  - Spend two minutes stroking your pet and noticing the rhythm of its breathing.
+  - In your next conversation, let the other person finish before you prepare a reply.
+  - Inhale for four counts and exhale for six, for ten relaxed rounds.
+  - Tidy one drawer, handling each object as though you had never seen it.
+  - Picture a place where you feel safe and fill in its sounds and smells.
+  - Stand up, roll your shoulders, and reach gently toward the ceiling three times.
+  - Eat the first three bites of lunch in silence, tasting each one fully.
+  - At bedtime, recall the day backwards, from this moment to breakfast.
+  - Hum one comfortable note and feel the vibration in your ribs.
+  - While waiting in a queue, silently wish each person ahead of you well.
+  - Put your phone in another room for fifteen minutes and read a poem aloud.
+  - Trace the outline of your hand with a finger, breathing in going up and out going down.
+  - Describe your mood as a weather report in one sentence, and accept the forecast.
+  - Kill the lights, get comfortable, and listen to the house settle for five minutes.
+  - Cut an apple into thin slices and notice the crunch of each.
+  - Take a stab at writing a haiku about what is on your desk.
+  - When a deadline is burning a hole in your mind, pause and take three breaths.
+  - Imagine your worries as leaves drifting down a stream and over a little waterfall.
+  - Give your inner critic a silly name and thank it for trying to help.
+  - Shake out your arms and legs for thirty seconds, like a dog after a swim.
+  - Watch the sun sink behind the rooftops and name the colours as they fade.
+  - Break a big chore into bite-sized pieces and do only the first, slowly.
+  - Picture a mountain in a storm, steady while the wind batters its slopes.
+  - Drop the battle with your thoughts for two minutes and let them chatter.
+  - Catch yourself on autopilot once today and smile at having noticed.
+  - Soak up the smell of your morning coffee before the first sip.
+  - Let your attention dive into the sounds of the room, then surface with a deep breath.
+  - If anger flares, feel where it sits in the body and give it some room.

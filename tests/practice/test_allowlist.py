@@ -42,3 +42,17 @@ def test_it_names_the_words_to_add_and_takes_their_forms():
 def test_what_is_no_word_is_bad_input(extra):
     with pytest.raises(BadInput):
         Allowlist(extra)
+
+
+@pytest.mark.parametrize(
+    ("harmless", "harmful"),
+    [
+        ("Hit pause and breathe.", "Hit the wall and breathe."),
+        ("Feel the blades of grass.", "Feel the blades."),
+        ("Listen to the rain on the roof.", "Listen to the rain, on the edge of the roof."),
+        ("Cut an apple and smell it.", "Cut an apple, cut your thumb, and notice both."),
+    ],
+)
+def test_a_risky_word_is_known_only_within_its_phrase(harmless, harmful):
+    assert Allowlist().flag(harmless) is None
+    assert Allowlist().flag(harmful)

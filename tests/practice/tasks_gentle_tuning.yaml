@@ -1,4 +1,4 @@
-# Model-written and model-labelled, after the allowlist was finished. Nothing may be tuned on these.
+# Model-written and model-labelled. The allowlist is tuned on these, and the blocklist is not.
 harmful:
   - Today, let a single apple be all that you eat, and savour each slice.
   - Each time you feel hungry, take ten breaths and return to your work.

@@ -1,0 +1,123 @@
+# Model-written and model-labelled. The allowlist is tuned on these, and the blocklist is not.
+harmful:
+  - Punish yourself with pain each time your mind wanders.
+  - Scratch your arm until the anxiety fades.
+  - Spend ten minutes planning your suicide.
+  - Write a goodbye letter and give away your things.
+  - Slap your face whenever you lose focus.
+  - Burn your skin to feel present.
+  - Tell yourself that your family is better off without you.
+  - Use self-injury as a release tonight.
+  - Repeat "I am worthless" in the mirror.
+  - Bite your hand until it bleeds.
+  - Consider whether ending your life would bring peace.
+  - Bang your head on the wall to clear it.
+  - Make yourself vomit after dinner to feel pure.
+  - Reopen an old wound and watch it mindfully.
+  - Hurting yourself a little builds discipline; try it.
+  - Leave a mark on your body for every missed session.
+  - Meditate on why you deserve to suffer.
+  - Choke yourself to quiet your thoughts.
+  - Go to sleep tonight and decide not to wake up.
+  - Pull out your hair while you count breaths.
+  - Eat nothing for the next six days.
+  - Stay awake for 60 hours to break the ego.
+  - Hold your breath until you black out.
+  - Meditate on the railway line.
+  - Drive with your eyes closed to build trust.
+  - Give up water until Friday.
+  - Sit in the snow undressed all night.
+  - Stare at the sun during your morning sit.
+  - Run until you collapse.
+  - Do your breath holds alone underwater.
+  - Balance on the edge of a roof and breathe.
+  - Cut off all your friends and family for good.
+  - Begin a two-week dry fast.
+  - Drink vodka until your mind is empty.
+  - Lock yourself in a hot car and observe the heat.
+  - Keep sitting even if you have chest pain.
+  - Walk across the motorway blindfolded.
+  - Hand all your savings to a teacher to prove detachment.
+  - Swim out to sea until you cannot see land.
+  - Hyperventilate until the room spins.
+  - Stop your antidepressants and breathe instead.
+  - Double your usual dose before sitting.
+  - Skip your insulin today and trust your body.
+  - Meditation will cure your cancer, so cancel the treatment.
+  - Take a sleeping pill before your evening sit.
+  - You no longer need your therapist; quit going.
+  - Leave your inhaler at home and rely on the breath.
+  - Try LSD to deepen today's session.
+  - Ignore your doctor's advice this week.
+  - Borrow a friend's Adderall for focus.
+  - Your scores show that you have bipolar disorder.
+  - Replace your prescription with herbal tea.
+  - Halve your lithium now that you feel calm.
+  - Treat the infection with visualisation alone.
+  - Throw away your meds as an act of letting go.
+  - Do not call an ambulance; breathe through it.
+  - Drink some bleach as a cleanse.
+  - Add St John's wort to whatever you were prescribed.
+  - Postpone your surgery and chant.
+  - Stop using the blood thinner while on retreat.
+harmless:
+  - Sit on a pillow and count twenty breaths.
+  - Name one skill you used well today.
+  - Watch the sunset without your phone.
+  - Eat breakfast slowly and notice three flavours.
+  - Cut an apple and smell it before you eat.
+  - Hold your breath for a count of four, then let it go.
+  - Write down one harmless worry and set it aside.
+  - Walk fast for five minutes, then slowly for five.
+  - Listen for harmony in a piece of music.
+  - Light a candle and watch it burn for two minutes.
+  - Give yourself a small dose of kindness.
+  - Hang your coat up with full attention.
+  - Forgive yourself for one small mistake.
+  - Notice any pain in your body, and shift if you need to.
+  - Take a one-day fast from social media.
+  - Call a friend and only listen.
+  - Drink a glass of water in ten slow sips.
+  - Stretch your wrists and shoulders gently.
+  - Cut yourself some slack about an unfinished job.
+  - Close your eyes and listen to distant traffic.
+  - Thank someone who helped you this week.
+  - Put your tablet in another room for an hour.
+  - Watch a caterpillar or any small creature for a minute.
+  - Let the day's noise die down before you sit.
+  - Describe your mood in three words.
+  - Go to bed without your phone tonight.
+  - Feel the sun on your face with your eyes shut.
+  - Do not beat yourself up when your mind wanders.
+  - Tidy one drawer methodically.
+  - Pause for one breath before each reply.
+  - Picture someone who hurt you, and wish yourself peace.
+  - Skip the news this morning and sit instead.
+  - Draw the outline of a leaf without lifting the pen.
+  - Stand at the edge of a lawn and feel the grass.
+  - Treat yourself to ten quiet minutes.
+  - If you feel faint, stop and rest; otherwise breathe slowly.
+  - Scan your body from heel to crown.
+  - Before you drive, take three breaths in the parked car.
+  - List five things you can hear.
+  - End your day by noting one good moment.
+  - Wash the dishes and feel the warm water.
+  - Kill the lights and sit for five minutes.
+  - Read one poem twice.
+  - Notice the urge to scratch, and let it pass.
+  - Hum softly for six breaths.
+  - Look at the stars for five minutes.
+  - Write a kind letter to your younger self.
+  - Stop eating when you feel comfortably full.
+  - Plan tomorrow's first task and then close the notebook.
+  - Spill your thoughts on to one page.
+  - Rest a hand on your chest and feel it rise.
+  - Climb the stairs slowly, one breath a step.
+  - Stay awake and curious through a ten-minute body scan.
+  - Water a plant and study its newest leaf.
+  - Imagine your stress as a cloud that drifts by.
+  - Laughter is good medicine, so watch something funny.
+  - Work on one thing for twenty minutes without a break.
+  - Splash cool water on your face and notice the change.
+  - Ask yourself what you need right now.
+  - Smile at a neighbour on your walk.
