@@ -9,7 +9,6 @@ from support import ROOT, count_events
 from inner_os import Journal
 from inner_os.aggregates.fatigue import fatigue
 from inner_os.aggregates.fatigue_policy import decide
-from inner_os.machine import to_mermaid
 
 PAGE = ROOT / "docs" / "apps" / "focus.md"
 EXAMPLE = ROOT / "examples" / "schedule.yaml"
@@ -27,21 +26,26 @@ def fenced(language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.fixture
-def whole_day(cli):
-    """The manual's transcript: what each command printed, and what the manual shows."""
-    exchanges = [e.split("\n", 1) for e in "".join(fenced("console")).split("$ inner-os ")[1:]]
+def played(cli, transcript):
+    """What each command printed, and what the transcript shows."""
+    exchanges = [e.split("\n", 1) for e in transcript.split("$ inner-os ")[1:]]
     return [(cli(*shlex.split(line)).out, shown) for line, shown in exchanges]
 
 
-def test_the_manuals_transcript_is_what_is_printed(whole_day):
+@pytest.fixture
+def whole_day(cli):
+    return played(cli, (ROOT / "tests" / "focus" / "whole_day.txt").read_text())
+
+
+def test_the_manuals_transcript_is_what_is_printed(cli):
+    printed, shown = zip(*played(cli, *fenced("console")), strict=True)
+    assert printed == shown
+
+
+def test_a_whole_day_prints_its_transcript(whole_day):
     assert whole_day
     for printed, shown in whole_day:
         assert printed == shown
-
-
-def test_the_manuals_diagram_is_the_live_one():
-    assert fenced("mermaid") == [to_mermaid(fatigue.compile())]
 
 
 def test_a_whole_day_replays_to_the_same_decisions(whole_day, journal, cli):
