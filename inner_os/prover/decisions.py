@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import z3
 
 from inner_os.decider.notes import is_reserved_note
+from inner_os.machine.approval import ANYONE
 from inner_os.machine.decide import Change, decide
 from inner_os.machine.definition import Action, TransitionSpec
 from inner_os.machine.model import Command, Context, Machine, RuleFault, Transition
@@ -110,6 +111,8 @@ class Decider:
         steps = [
             step._replace(
                 sources=(source,),
+                # Only whether there is a rule matters, and a group's would read the data.
+                approval=step.approval and ANYONE,
                 guards=(partial(self._guard, step, source),),
                 effect=partial(self._effect, machine.spec_of(step), step),
             )

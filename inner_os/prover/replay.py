@@ -25,6 +25,7 @@ from inner_os.machine.people import TIMER, is_program, person
 from inner_os.machine.values import Fields
 from inner_os.prover.places import Route
 from inner_os.prover.results import Step
+from inner_os.text import show
 
 _APPROVERS = ("bo", "cy", "di", "ed", "flo")
 _MOST_APPROVERS = 1000
@@ -58,12 +59,13 @@ class _Refused(Exception):
     """The journal did not do what the move says."""
 
 
-def lenient(machine: Machine) -> Machine:
-    """With invariants that always hold, and no sent commands: their instances are not at hand."""
+def _lenient(machine: Machine, sent: list[Send]) -> Machine:
+    """With invariants that always hold. What it sends goes to `sent`: no other machine is here."""
 
     def quiet(effect: Effect) -> Effect:
         def without_sends(data: Any, cmd: Any, context: Context) -> tuple[Fields, list[Emission]]:
             fields, emitted = effect(data, cmd, context)
+            sent.extend(each for each in emitted if isinstance(each, Send))
             return fields, [each for each in emitted if not isinstance(each, Send)]
 
         return without_sends
@@ -121,7 +123,8 @@ class _Run:
         self._stream, self._now = f"{machine.name}/1", moves[0].now
         self.journal = Journal(":memory:", clock=lambda: self._now)
         self._engine = engine_of(self.journal)
-        self._engine.catalog = _Catalog(lenient(machine))
+        self._sent: list[Send] = []
+        self._engine.catalog = _Catalog(_lenient(machine, self._sent))
         self.lines: list[str] = []
         self._approvers: list[str] = []
         self._last = ""
@@ -148,6 +151,7 @@ class _Run:
     def make(self, move: Move, *, is_undone: bool) -> Made:
         self._now, before, journal = move.now, self._snapshot(), self.journal
         self._join_groups(move)
+        first_line, self._sent[:] = len(self.lines), []
         when = ("--at", _text(move.at)) if self._shows_times else ()
         outcome: Any = None
         if move.route is Route.CALLER:
@@ -176,6 +180,8 @@ class _Run:
             raise _Refused
         if move.route is Route.SPENT:
             return Made(move, before, after, None, False)
+        sent = dict.fromkeys(f"{show(e.command)} to {show(e.to)}" for e in self._sent)
+        self.lines[first_line:first_line] = (f"# it sends {e}, which must accept it" for e in sent)
         with self._engine.read() as session:
             _, event = session.last_change(self._stream) or (None, None)
         assert event is not None

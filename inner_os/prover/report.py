@@ -21,11 +21,15 @@ def lines(proof: Proof, fields: Callable[[Mapping[str, Any]], str]) -> Iterator[
         if result.why:
             yield "", f"# {result.why}"
         yield from shown(result.steps)
-    told = [result.steps for result in proof.results]
+    told = [result.steps for result in proof.results if result.steps]
     for finding in proof.findings:
         yield finding.kind.replace("_", " "), finding.message
-        if finding.steps and finding.steps in told:
+        count = len(finding.steps)
+        if count and told[-1:] == [finding.steps]:
             yield "", "# by the steps above"
+        elif count and told and told[-1][:count] == finding.steps:
+            yield "", f"# by the first {count} steps above"
         else:
             yield from shown(finding.steps)
+            told += [finding.steps] * bool(count)
     yield from (("unsettled", each) for each in proof.unsettled)

@@ -10,9 +10,10 @@ from enum import Enum
 
 import pytest
 from attrs import evolve, frozen
-from support import ROOT, edited, make, shared, step
+from support import ROOT, edited, make, step
 
 from inner_os import BadInput, Journal, prove
+from inner_os.aggregates import BUILT_IN, built_in
 from inner_os.machine import machine
 from inner_os.machine.definition import Action, TransitionSpec
 from inner_os.testing import assert_proved
@@ -20,6 +21,7 @@ from inner_os.testing import assert_proved
 pytest.importorskip("z3")
 
 CLAIM = ROOT / "examples" / "claim.yaml"
+SHOP = ROOT / "examples" / "django_shop" / "shop" / "machines"
 FIX = "source: [submitted, accepted]", "source: submitted"
 
 
@@ -51,9 +53,11 @@ def test_the_claims_hole_is_shown_with_small_values_and_its_fix_is_proved():
         assert_proved(CLAIM)
 
 
-def test_the_readme_shows_what_is_printed(cli):
-    (shown,) = re.findall(r"```shell-session\n.*\n([^`]*)```", (ROOT / "README.md").read_text())
+def test_the_readme_shows_what_is_printed(cli, tmp_path):
+    shown, fixed = re.findall(r"```shell-session\n.*\n([^`]*)```", (ROOT / "README.md").read_text())
     assert cli("prove", str(CLAIM))[:2] == (1, shown)
+    (file := tmp_path / "claim.yaml").write_text(CLAIM.read_text().replace(*FIX))
+    assert cli("prove", str(file))[:2] == (0, fixed)
 
 
 def test_the_printed_lines_reproduce_it(cli, tmp_path):
@@ -75,14 +79,15 @@ def test_the_printed_lines_reproduce_it(cli, tmp_path):
 
 
 def test_an_order_and_its_stock_are_proved_and_an_amended_refund_is_not():
-    order = shared("examples/order.yaml")
-    assert prove(shared("examples/stock.yaml")).ok
-    # An index is no rule.
-    plain = "index: [customer, total]\n", ""
-    assert prove(edited(order, *plain)).ok
+    order = SHOP / "order.yaml"
+    for file in (order, SHOP / "stock.yaml"):
+        assert [each.verdict for each in assert_proved(file, timeout=120).results] == ["proved"]
     amend = "  - {trigger: amend, source: refunded, dest: null, set: {total: data.total + 1}}\n"
-    proof = prove(edited(order, *plain, "transitions:\n", f"transitions:\n{amend}"))
+    # As it is, the shop cancels a refunded order at once.
+    stays = "not in_state('sent')", "in_state('packed')"
+    proof = prove(edited(order, *stays, "transitions:\n", f"transitions:\n{amend}"), timeout=120)
     assert way(proof.results[0]) == ["place", "pay", "refund", "amend"]
+    assert proof.results[0].steps[1].commands[0].startswith('# it sends "reserve" to "stock/')
 
 
 def test_a_long_way_is_found_and_one_that_never_comes_is_ruled_out():
@@ -320,6 +325,11 @@ def test_a_typed_machine_whose_code_is_not_at_hand_is_unknown(db):
         journal.define(bill(is_small))
     with Journal(db) as journal:
         assert "not at hand" in prove(journal.machine("bill")).results[0].why
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_machine_has_no_finding(name):
+    assert prove(built_in(name)).findings == []
 
 
 def test_at_its_time_limit_it_says_unknown_whatever_is_running():
