@@ -296,7 +296,7 @@ class Builder(ast.NodeVisitor):
         by_person = all(isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn) for op in node.ops)
         sides = [
             _call("actor", _name("context"))
-            if by_person and _id(side) == "actor"
+            if by_person and self.is_actor(side)
             else self.visit(side)
             for side in given
         ]
@@ -316,6 +316,9 @@ class Builder(ast.NodeVisitor):
                 tests.append(self._comparison(op, left, right))
             left = again
         return ast.BoolOp(ast.And(), tests) if tests[1:] else tests[0]
+
+    def is_actor(self, node: ast.expr) -> bool:
+        return _id(node) == "actor"
 
     def _asks_if_unset(self, *sides: ast.expr) -> bool:
         """A field that starts as '' or 0 may be compared with that, whatever it has become."""

@@ -58,9 +58,9 @@ class _Builder(Builder):
         choices = [*self.args, *(f"data.{name}" for name in self.fields or ())]
         raise BadInput(f"{unknown('name', node.id, choices)} (text needs quotes: '{node.id}')")
 
-    def scope(self) -> dict[str, Any]:
+    def is_actor(self, node: ast.expr) -> bool:
         # Nobody acts, so `actor` can only be a parameter, and compares as any other does.
-        return super().scope() | {"actor": lambda context: context.actor}
+        return False
 
 
 class Filter:
@@ -115,7 +115,7 @@ class Filter:
         return _Builder(source, [*self._given, *sorted(self._own)], self._machine.data).function()
 
     def _context(self, state: str) -> Context:
-        context = Context(state, self._given.get("actor", ""), self._now, self._now.date())
+        context = Context(state, "", self._now, self._now.date())
         context._machine = self._machine
         return context
 
