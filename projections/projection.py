@@ -45,6 +45,9 @@ class Projection(ABC, Generic[Value]):
         self.changed.clear()
         self._read.clear()
 
+    def has_read(self) -> bool:
+        return bool(self._read)
+
     def forget_reads(self) -> None:
         self._read.clear()
 

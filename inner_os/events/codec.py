@@ -79,6 +79,11 @@ def event_hash(
     return sha256(b"%b%d\n%b\n%d\n%b\n%b" % parts).digest()
 
 
+def hashed_after_position(stream: str, sequence: int, kind: str) -> bytes:
+    """What `event_hash` puts between the position and the body, for a store that hashes."""
+    return b"\n%b\n%d\n%b\n" % (stream.encode(), sequence, kind.encode())
+
+
 def encode(event: Known) -> bytes:
     stored: Any = event
     for name in event.tagged:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
 from inner_os import forks
-from inner_os.errors import RolledBack
+from inner_os.decider.view import Request
+from inner_os.errors import RolledBack, StoreError
+from inner_os.events.codec import Record
 from inner_os.journal import telemetry
-from inner_os.journal.engine import WAIT
+from inner_os.journal.commits import Commits, Job
+from inner_os.journal.engine import WAIT, Engine
 from inner_os.store.lock import Wait
 
 _READERS = 8
@@ -21,9 +25,10 @@ _UNDONE = "this task was started in a transaction that has been undone"
 
 _Result = TypeVar("_Result")
 Manager = Callable[[], AbstractContextManager[object]]
+Runner = ThreadPoolExecutor | Commits
 
 
-async def within(wait: Wait, threads: ThreadPoolExecutor, call: Callable[[], _Result]) -> _Result:
+async def within(wait: Wait, threads: Runner, call: Callable[[], _Result]) -> _Result:
     """Its time in the queue for a thread counts as waiting. Cancelled there, it writes nothing."""
 
     def run() -> _Result:
@@ -36,8 +41,47 @@ async def within(wait: Wait, threads: ThreadPoolExecutor, call: Callable[[], _Re
     try:
         return await asyncio.wrap_future(threads.submit(telemetry.carried(run)))
     except asyncio.CancelledError:
-        wait.is_cancelled = True
+        await _cancel(wait)
         raise
+
+
+async def _cancel(wait: Wait) -> None:
+    """A write that the store has whole is waited for, so that none lands after its caller left."""
+    wait.is_cancelled = True
+    if wait.is_sent:
+        await asyncio.to_thread(wait.until_answered)
+
+
+class _TasksJob(Job[_Result]):
+    def __init__(self, request: Request[_Result], wait: Wait, ended: _Ended) -> None:
+        super().__init__(request, wait)
+        self.end, self._ended = ended.loop.create_future(), ended
+
+    def finish(self) -> None:
+        self._ended.add(self.end)
+
+
+class _Ended:
+    """Wakes a loop once for all the jobs of a commit."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.loop = loop
+        self._ends: deque[asyncio.Future[None]] = deque()
+        self._is_called = False
+
+    def add(self, end: asyncio.Future[None]) -> None:
+        self._ends.append(end)
+        if not self._is_called:
+            self._is_called = True
+            # The loop may have closed after it cancelled its tasks.
+            with suppress(RuntimeError):
+                self.loop.call_soon_threadsafe(self._wake)
+
+    def _wake(self) -> None:
+        self._is_called = False
+        while self._ends:
+            if not (end := self._ends.popleft()).done():
+                end.set_result(None)
 
 
 class Block:
@@ -91,13 +135,15 @@ _CURRENT: ContextVar[Mapping[object, Block]] = ContextVar("blocks")
 class Threads:
     """Knows which block a task is in. A task inherits that from where it was started."""
 
-    def __init__(self) -> None:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        # Writes take turns anyway. In a queue of their own, waiting ones hold up no read.
+        self._writer = engine.commits
+        self._ended: _Ended | None = None
         self.after_fork()
         forks.watch(self)
 
     def after_fork(self) -> None:
-        # Writes take turns anyway. In a pool of their own, waiting ones hold up no read.
-        self._writer = ThreadPoolExecutor(1, "inner-os-write")
         self._readers = ThreadPoolExecutor(_READERS, "inner-os-read")
         # A new key, so that a child's tasks are in none of the parent's blocks.
         self._key = object()
@@ -109,11 +155,37 @@ class Threads:
         return self._ahead
 
     def close(self) -> None:
-        for threads in (self._writer, self._readers):
-            threads.shutdown(wait=False)
+        self._readers.shutdown(wait=False)
+
+    def in_block(self) -> bool:
+        """Whether this task was started in one, which may have ended since."""
+        return self._key in _CURRENT.get({})
+
+    async def record(self, request: Request[_Result]) -> tuple[_Result, list[Record]]:
+        """As the engine's, for a task that is in no block. It shares a commit with others."""
+        if not telemetry.is_heard():
+            return (await self._done(request)).outcome()
+        with telemetry.reporting(request) as report:
+            report.fired += (job := await self._done(request)).fired
+            report.take(request, *job.outcome())
+        return job.result
+
+    async def _done(self, request: Request[_Result]) -> Job[_Result]:
+        loop, ended = asyncio.get_running_loop(), self._ended
+        if ended is None or ended.loop is not loop:
+            ended = self._ended = _Ended(loop)
+        job = _TasksJob(request, Wait(self._engine.timeout), ended)
+        if not self._writer.add(job, self._engine.commit):
+            raise StoreError("the journal is closed")
+        try:
+            await job.end
+        except asyncio.CancelledError:
+            await _cancel(job.wait)
+            raise
+        return job
 
     @asynccontextmanager
-    async def turn(self, *, writes: bool) -> AsyncIterator[ThreadPoolExecutor]:
+    async def turn(self, *, writes: bool) -> AsyncIterator[Runner]:
         async with self._open_block(writes=writes) as block:
             yield block.thread if block else self._writer if writes else self._readers
 

@@ -42,6 +42,7 @@ from inner_os.journal.folds import Projection, Value
 from inner_os.journal.handle import Commands, Data, Handle, State
 from inner_os.journal.inputs import start_position
 from inner_os.journal.journal import Journal, Query, When, engine_of
+from inner_os.journal.signing import SigningKey
 from inner_os.journal.subscriber import Names, Start, Subscriber
 from inner_os.journal.views import Event, Found, Instance, Page
 from inner_os.machine import Aggregate
@@ -60,6 +61,35 @@ def _awaited(
     @wraps(method)
     async def call(self: AsyncJournal, /, *args: _Args.args, **kwargs: _Args.kwargs) -> _Result:
         return await self._run(partial(method, self._journal, *args, **kwargs), writes=writes)
+
+    return call
+
+
+class _Unsent(Journal):
+    """Its methods check their input, and give back what they would have sent."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._engine = journal._engine
+
+    def _send(self, request: Any, shown: Any) -> Any:
+        return request, shown
+
+
+def _shared(
+    method: Callable[Concatenate[Journal, _Args], _Result],
+) -> Callable[Concatenate[AsyncJournal, _Args], Coroutine[Any, Any, _Result]]:
+    """For a method that ends with `_send`."""
+
+    @wraps(method)
+    async def call(self: AsyncJournal, /, *args: _Args.args, **kwargs: _Args.kwargs) -> _Result:
+        # The first reads the journal, and the second may wait for a person.
+        is_slow = kwargs.get("dry_run") or isinstance(kwargs.get("key"), SigningKey)
+        if is_slow or self._threads.in_block():
+            return await self._run(partial(method, self._journal, *args, **kwargs), writes=True)
+        unsent: Any = method(self._unsent, *args, **kwargs)
+        request, shown = unsent
+        result: _Result = shown(*await self._threads.record(request))
+        return result
 
     return call
 
@@ -87,7 +117,8 @@ class AsyncJournal:
             location, machines=machines, create=create, clock=clock, timeout=timeout, shared=shared
         )
         self._engine = engine_of(self._journal)
-        self._threads = Threads()
+        self._unsent = _Unsent(self._journal)
+        self._threads = Threads(self._engine)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._journal.close)
@@ -100,15 +131,15 @@ class AsyncJournal:
         await self.close()
 
     define = _awaited(Journal.define, writes=True)
-    submit = _awaited(Journal.submit, writes=True)
-    propose = _awaited(Journal.propose, writes=True)
-    approve = _awaited(Journal.approve, writes=True)
-    reject = _awaited(Journal.reject, writes=True)
-    revert = _awaited(Journal.revert, writes=True)
+    submit = _shared(Journal.submit)
+    propose = _shared(Journal.propose)
+    approve = _shared(Journal.approve)
+    reject = _shared(Journal.reject)
+    revert = _shared(Journal.revert)
     add_witness = _awaited(Journal.add_witness, writes=True)
     revoke_witness = _awaited(Journal.revoke_witness, writes=True)
     erase = _awaited(Journal.erase, writes=True)
-    note = _awaited(Journal.note, writes=True)
+    note = _shared(Journal.note)
     unsubscribe = _awaited(Journal.unsubscribe, writes=True)
 
     state = _awaited(Journal.state)
@@ -278,7 +309,7 @@ class AsyncHandle(Generic[State, Data, Commands]):
 
     def __init__(self, journal: AsyncJournal, handle: Handle[State, Data, Commands]) -> None:
         self.stream = handle.stream
-        self._run = journal._run
+        self._journal = journal
         self._handle = handle
 
     async def submit(
@@ -291,8 +322,9 @@ class AsyncHandle(Generic[State, Data, Commands]):
         expect_version: int | None = None,
         dry_run: bool = False,
     ) -> Outcome:
-        call = partial(self._handle.submit, actor=actor, at=at, key=key, dry_run=dry_run)
-        return await self._run(lambda: call(command, expect_version=expect_version), writes=True)
+        trigger, args = self._handle._classes.call(command)
+        submit = partial(self._journal.submit, actor=actor, at=at, key=key, dry_run=dry_run)
+        return await submit(self.stream, trigger, args, expect_version=expect_version)
 
     async def propose(
         self,
@@ -304,10 +336,12 @@ class AsyncHandle(Generic[State, Data, Commands]):
         at: When = None,
         key: str | None = None,
     ) -> Outcome:
-        call = partial(self._handle.propose, actor=actor, at=at, key=key)
-        return await self._run(lambda: call(command, why=why, evidence=evidence), writes=True)
+        trigger, args = self._handle._classes.call(command)
+        return await self._journal.propose(
+            self.stream, trigger, args, actor=actor, why=why, evidence=evidence, at=at, key=key
+        )
 
     async def state(
         self, *, as_of: When = None, version: int | None = None
     ) -> Instance[State, Data]:
-        return await self._run(lambda: self._handle.state(as_of=as_of, version=version))
+        return await self._journal._run(lambda: self._handle.state(as_of=as_of, version=version))

@@ -93,6 +93,10 @@ class Catalog:
         versions = self._versions.get(name)
         return versions[-1] if versions else built_in(name)
 
+    def has_code(self) -> bool:
+        """Whether deciding may run an application's own functions."""
+        return bool(self._versions)
+
     def names(self) -> set[str]:
         # Groups are listed once there are any.
         return {*self._versions, *BUILT_IN} - {GROUP}

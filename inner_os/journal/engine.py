@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from inner_os import forks
 from inner_os.decider.outcomes import Refused
-from inner_os.decider.timers import Fired
 from inner_os.decider.view import Request, Result
 from inner_os.errors import BadInput, Conflict, RolledBack, StoreError
-from inner_os.events.codec import Record
+from inner_os.events.codec import Damaged, Record
 from inner_os.journal import clock, telemetry
 from inner_os.journal.catalog import Catalog
+from inner_os.journal.commits import Commits, Job
 from inner_os.journal.session import Session, Trial
-from inner_os.store.lock import Wait
-from inner_os.store.protocol import OwnStore
+from inner_os.store.lock import SharedWait, Wait
+from inner_os.store.protocol import Overtaken, OwnStore
 
 if TYPE_CHECKING:
     from inner_os.store.hosted import HostedStore
@@ -71,6 +72,7 @@ class Engine:
         self.timeout = timeout
         self.store = store
         self.catalog = catalog
+        self.commits = Commits()
         self.closed = threading.Event()
         self._local = threading.local()
         self._marked = False
@@ -93,6 +95,7 @@ class Engine:
         if self.on_close:
             self.on_close(self)
         self.store.close()
+        self.commits.close()
 
     def execute(self, request: Request[Result]) -> Result:
         return self.record(request)[0]
@@ -100,38 +103,60 @@ class Engine:
     def record(self, request: Request[Result]) -> tuple[Result, list[Record]]:
         """A request's outcome, and the events that it stored."""
         if not telemetry.is_heard():
-            return self._record(request, [])
+            return self._done(request).outcome()
         with telemetry.reporting(request) as report:
-            report.take(request, *(result := self._record(request, report.fired)))
-        return result
+            report.fired += (job := self._done(request)).fired
+            report.take(request, *job.outcome())
+        return job.result
 
-    def _record(self, request: Request[Result], fired: list[Fired]) -> tuple[Result, list[Record]]:
-        """The timers that fire on its way are added to `fired`."""
-        block = self._block()
+    def _done(self, request: Request[Result]) -> Job[Result]:
+        job, block = Job(request, self._wait()), self._block()
         if outer := self._joined(block):
-            earlier = len(outer.fired)
-            with outer.savepoint():
-                result = _executed(outer, request)
-            fired += outer.fired[earlier:]
+            outer.check_not_deciding()
+            outer.now = self.now()
+            _run(job, outer)
+        elif block or self.store.is_hosted:
+            self.commit((job,), block)
         else:
-            store = block.store if block else self.store
-            with store.write(self._wait()) as db:
-                # Joined, so that if a guard reads the journal, those reads are checked too.
-                session = Session(db, self.catalog, self.now, marked=self._marked)
-                before = self._enter(session, block)
-                try:
-                    result = _executed(session, request)
-                    session.writer.flush()
-                finally:
-                    self._leave(before, block)
-            self._committed(store, session)
-            fired += session.fired
-        if isinstance(result, Conflict):
-            raise result
-        if around := outer or block:
-            each = result[0] if isinstance(result[0], list) else [result[0]]
+            job = self.commits.run(job, self.commit, has_code=self.catalog.has_code())
+        if (around := outer or block) and not job.error:
+            answer: object = job.result[0]
+            each = answer if isinstance(answer, list) else [answer]
             around.refusals += [one for one in each if isinstance(one, Refused)]
-        return result
+        return job
+
+    def commit(self, jobs: Sequence[Job[Any]], block: _Block | None = None) -> None:
+        """Run them in one transaction. If it raises, what they hold counts for nothing."""
+        wait = SharedWait([job.wait for job in jobs]) if len(jobs) > 1 else jobs[0].wait
+        try:
+            self._attempt(jobs, block, wait, is_locked=False)
+            return
+        except Overtaken:
+            pass
+        self._attempt(jobs, block, wait, is_locked=True)
+
+    def _attempt(
+        self, jobs: Sequence[Job[Any]], block: _Block | None, wait: Wait, *, is_locked: bool
+    ) -> None:
+        store = block.store if block else self.store
+        with store.write(wait) as db:
+            if is_locked:
+                db.lock()
+            session = Session(db, self.catalog, self.now, marked=self._marked)
+            if len(jobs) > 1:
+                session.prefetch(job.request for job in jobs)
+            for job in jobs:
+                job.run(partial(self._step, job, session, block))
+            session.writer.finish()
+        self._committed(store, session)
+
+    def _step(self, job: Job[Any], session: Session, block: _Block | None) -> None:
+        # Joined, so that if a guard reads the journal, those reads are checked too.
+        before = self._enter(session, block)
+        try:
+            _run(job, session)
+        finally:
+            self._leave(before, block)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -267,13 +292,17 @@ def _all_or_none(block: Session | _Block) -> Iterator[None]:
         block.refusals = outer
 
 
-def _executed(session: Session, request: Request[Result]) -> tuple[Result, list[Record]] | Conflict:
-    """A timer that caused a conflict is stored, or the caller would meet it on every retry."""
-    fired = len(session.fired)
+def _run(job: Job[Any], session: Session) -> None:
+    """It raises only what spoils the transaction. A request that fails has written nothing.
+
+    Timers that fired on its way are stored all the same, or a retry would meet them again.
+    """
+    earlier = len(session.fired)
     try:
         # `record` reports it, together with its wait and its commit.
-        return Session.execute(session, request)
-    except Conflict as conflict:
-        if len(session.fired) == fired:
+        job.result, job.error = Session.execute(session, job.request), None
+    except Exception as error:
+        if not session.writer.is_whole or not isinstance(error, BadInput | Conflict | Damaged):
             raise
-        return conflict
+        job.error = error
+    job.fired = session.fired[earlier:]

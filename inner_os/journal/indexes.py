@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from inner_os import events
@@ -17,7 +18,7 @@ from inner_os.projections.index import PREFIX, Layout, layout_of
 from inner_os.projections.projection import Stored
 from inner_os.projections.state import Head, State, evolve, head_of
 from inner_os.store.tables import Range, Table, Values
-from inner_os.store.transaction import PAGE, pages_of
+from inner_os.store.transaction import PAGE, Transaction, pages_of
 from inner_os.text import show
 
 if TYPE_CHECKING:
@@ -113,11 +114,31 @@ def update(session: Session, touched: Mapping[str, Touched], heads: Mapping[str,
         elif defined:
             session.db.save(its.table, rows(session, its, changed))
         else:
-            found = [its.row(s, head, _since(session, its, s, touched[s])) for s, head in changed]
-            session.db.save(its.table, found)
+            for table, found in moved(session, session.db, own, touched, heads).items():
+                session.db.save(table, found)
 
 
-def _since(session: Session, its: Layout, stream: str, touched: Touched) -> datetime | None:
+def moved(
+    session: Session,
+    db: Transaction,
+    instances: Iterable[str],
+    touched: Mapping[str, Touched],
+    heads: Mapping[str, Head],
+) -> dict[Table, list[Values]]:
+    """The new rows of instances whose machines' definitions have not changed."""
+    found: dict[Table, list[Values]] = {}
+    for name, own in groupby(sorted(instances), streams.machine_of):
+        its = layout(session, name)
+        for stream in own:
+            if its and heads[stream].snapshot:
+                since = _since(session, db, its, stream, touched[stream])
+                found.setdefault(its.table, []).append(its.row(stream, heads[stream], since))
+    return found
+
+
+def _since(
+    session: Session, db: Transaction, its: Layout, stream: str, touched: Touched
+) -> datetime | None:
     """Without reading its history, however long that is."""
     since, instance = None, touched.before.snapshot if touched.before else None
     for record in touched.records:
@@ -129,9 +150,10 @@ def _since(session: Session, its: Layout, stream: str, touched: Touched) -> date
         ):
             since = event.at
         instance = evolve(instance, [event])
-    if since is None and (row := session.db.find(its.table, stream)):
-        return since_in(row)
-    return since or session.since(stream)
+    if since or touched.before is None:
+        return since
+    row = db.find(its.table, stream)
+    return since_in(row) if row else session.since(stream)
 
 
 def _enters_again(

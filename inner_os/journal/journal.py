@@ -11,22 +11,24 @@ from copy import deepcopy
 from datetime import datetime, timedelta
 from enum import Enum
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, overload
 
 from attrs import evolve
 
 from inner_os import events
 from inner_os.decider.approvals import Approve, Reject, Vote
-from inner_os.decider.commands import Submit
+from inner_os.decider.commands import Answer, Submit
 from inner_os.decider.definitions import Define
 from inner_os.decider.notes import AddNote
 from inner_os.decider.outcomes import Applied, Outcome, Proposed, Refused, Rejected
 from inner_os.decider.proposals import Case
 from inner_os.decider.reverts import Revert
 from inner_os.decider.steps import Call, Justification
+from inner_os.decider.view import Request
 from inner_os.decider.witnesses import AddKey, RevokeKey, registered
 from inner_os.errors import BadInput
 from inner_os.events import signatures
+from inner_os.events.codec import Record
 from inner_os.events.streams import checked_machine_of
 from inner_os.journal import erasure, folds, logs, outlook, queries, telemetry, worker
 from inner_os.journal import subscriptions as feeds
@@ -73,6 +75,8 @@ if TYPE_CHECKING:
     from inner_os.store.protocol import OwnStore
 
 When = datetime | str | None
+_Given = TypeVar("_Given")
+_Shown = TypeVar("_Shown")
 
 
 class Query(TypedDict, total=False):
@@ -190,20 +194,20 @@ class Journal:
     ) -> Outcome:
         """Add one approval. The last one that is needed makes the change."""
         given = self._signer(actor, key), optional_text(note, "the note"), instant(at), key
-        return self._engine.execute(Approve(Vote(proposal, *given)))
+        return self._send(Approve(Vote(proposal, *given)), _outcome)
 
     def reject(
         self, proposal: str, *, actor: str | None = None, note: str | None = None, at: When = None
     ) -> Rejected | Refused:
         given = actor_or_default(actor), optional_text(note, "the note"), instant(at)
-        return self._engine.execute(Reject(proposal, *given))
+        return self._send(Reject(proposal, *given), _outcome)
 
     def revert(
         self, proposal: str, *, actor: str | None = None, why: str | None = None, at: When = None
     ) -> Proposed | Refused:
         """Propose to undo an approved change that is still its instance's last."""
         given = actor_or_default(actor), optional_text(why, "why"), instant(at)
-        return self._engine.execute(Revert(proposal, *given))
+        return self._send(Revert(proposal, *given), _outcome)
 
     def tick(self, *, at: When = None) -> int:
         """Fire each timer that is due, by default by now. It gives how many."""
@@ -279,8 +283,8 @@ class Journal:
         at: When = None,
     ) -> Event:
         """Record something that changes no state, on an instance's stream or on "notes:NAME"."""
-        _, records = self._engine.record(note_request(stream, type, data, actor, at))
-        return queries.event_of(records[-1])
+        request = note_request(stream, type, data, actor, at)
+        return self._send(request, lambda _, records: queries.event_of(records[-1]))
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
@@ -525,16 +529,19 @@ class Journal:
             expect_version=expect_version,
             justification=justification,
         )
-        if dry_run:
-            with self._engine.trial() as trial:
-                (answer,), _ = trial.execute(Submit(stream, (call,)))
-            if isinstance(answer, Proposed) and not answer.repeat:
-                answer = evolve(answer, proposal="")
-        else:
-            (answer,) = self._engine.execute(Submit(stream, (call,)))
-        if isinstance(answer, events.Applied):
-            return Applied(stream, answer.dest, answer.version)
+        if not dry_run:
+            return self._send(Submit(stream, (call,)), partial(_answered, stream))
+        with self._engine.trial() as trial:
+            answer = _answered(stream, *trial.execute(Submit(stream, (call,))))
+        if isinstance(answer, Proposed) and not answer.repeat:
+            return evolve(answer, proposal="")
         return answer
+
+    def _send(
+        self, request: Request[_Given], shown: Callable[[_Given, list[Record]], _Shown]
+    ) -> _Shown:
+        """A method that ends with this needs no thread of its own in `AsyncJournal`."""
+        return shown(*self._engine.record(request))
 
     def _signer(self, actor: str | None, key: SigningKey | None) -> str:
         if not isinstance(key, SigningKey | None):
@@ -543,6 +550,17 @@ class Journal:
             return actor_or_default(actor)
         with self._engine.read() as session:
             return actor_or_default(actor, registered(session).get(key.public_key))
+
+
+def _outcome(outcome: _Given, _: object) -> _Given:
+    return outcome
+
+
+def _answered(stream: str, answers: list[Answer], _: object) -> Outcome:
+    (answer,) = answers
+    if isinstance(answer, events.Applied):
+        return Applied(stream, answer.dest, answer.version)
+    return answer
 
 
 def _engine(

@@ -6,9 +6,10 @@ import os
 import time
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from datetime import datetime
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
 from weakref import ref
@@ -35,14 +36,13 @@ from inner_os.projections.projection import Stored
 from inner_os.projections.proposals import PENDING, ProposalRow
 from inner_os.projections.state import evolve
 from inner_os.store.people import People
-from inner_os.store.transaction import Transaction
+from inner_os.store.protocol import Overtaken
+from inner_os.store.transaction import UNPLACED, Transaction
 
 # Short enough to type, with no look-alike letters, and sparse enough that a slip hits nothing.
 _ID_LETTERS, _ID_LENGTH = "0123456789abcdefghjkmnpqrstvwxyz", 7
 # After a longer wait for the lock, the time that a decision records is no longer true.
 _FRESH_SECONDS = 1
-# Past any position that is stored.
-_BEYOND = 2**62
 
 
 class Session(View):
@@ -67,6 +67,7 @@ class Session(View):
         self.refusals: list[Refused] = []
         self.fired: list[Fired] = []
         self._revisions: dict[str, list[tuple[int, Revision]]] = {}
+        self._is_deciding = self._has_answered = False
         self.now = self._clock()
 
     @property
@@ -75,23 +76,46 @@ class Session(View):
         self.writer.flush()
         return self._db
 
+    def prefetch(self, requests: Iterable[Request[Any]]) -> None:
+        """Read in one query for each machine what several requests will ask for."""
+        names = sorted({stream for request in requests if (stream := request.instance())})
+        for machine, own in groupby(names, streams.machine_of):
+            # A damaged row is met again by its own request.
+            with suppress(Damaged):
+                self.projections.state.prefetch(machine, list(own))
+
     def execute(self, request: Request[Result]) -> tuple[Result, list[Record]]:
-        """Decide, take the lock, and write. A session that has lost a race decides again."""
-        decision: Decision[Result] | None = None
-        if not self._db.locked:
-            if stream := request.instance():
-                self.projections.state.prefetch(streams.machine_of(stream), [stream])
-            try:
-                decision = decide(self, request)
-            except Overdue:
-                self.lock()
-            except (BadInput, Conflict, Damaged):
-                # Reads without the lock can straddle a commit.
-                if self.lock():
-                    raise
-            else:
-                decision = decision if self.lock() else None
-        return self._settle([decision] if decision else decisions(self, request))
+        """Decide, and write. A session that has lost a race decides again, with the lock.
+
+        It takes the lock first only if the store cannot take it with the commit.
+        """
+        self.check_not_deciding()
+        self._is_deciding = True
+        try:
+            decision = None if self._db.locked else self._decide_unlocked(request)
+            return self._settle([decision] if decision else decisions(self, request))
+        finally:
+            self._is_deciding, self._has_answered = False, True
+
+    def _decide_unlocked(self, request: Request[Result]) -> Decision[Result] | None:
+        if (stream := request.instance()) and not self.projections.state.has_read():
+            self.projections.state.prefetch(streams.machine_of(stream), [stream])
+        try:
+            decision = decide(self, request)
+        except Overdue:
+            self.lock()
+        except (BadInput, Conflict, Damaged):
+            # Reads without the lock can straddle a commit.
+            if not self.writer.needs_lock(()) or self.lock():
+                raise
+        else:
+            if not self.writer.needs_lock(decision.events) or self.lock():
+                return decision
+        return None
+
+    def check_not_deciding(self) -> None:
+        if self._is_deciding:
+            raise BadInput("a guard or an update cannot write to the journal")
 
     def _settle(self, decided: Iterable[Decision[Any]]) -> tuple[Any, list[Record]]:
         for each in decided:
@@ -105,6 +129,9 @@ class Session(View):
 
     def lock(self) -> bool:
         """False if what has been read, or the time, is out of date by then."""
+        if self._has_answered and not self._db.locked:
+            # An earlier answer rests on provisional rows, or on reads that may be out of date.
+            raise Overtaken
         asked = time.monotonic()
         if self._db.lock() and time.monotonic() - asked < _FRESH_SECONDS:
             return True
@@ -114,8 +141,7 @@ class Session(View):
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """A part of the transaction that is undone alone if it raises."""
-        if not self._db.locked:
-            raise BadInput("a guard or an update cannot write to the journal")
+        self.check_not_deciding()
         marked = self.writer.marked
         with self.db.savepoint():
             self.now = self._clock()
@@ -123,7 +149,7 @@ class Session(View):
                 yield
                 self.writer.flush()
             except BaseException:
-                self.writer.marked = marked
+                self.writer.marked, self.writer.is_whole = marked, True
                 self._read_afresh()
                 raise
 
@@ -320,7 +346,7 @@ class Trial(Session):
     def __init__(self, db: Transaction, catalog: Catalog, clock: Callable[[], datetime]) -> None:
         super().__init__(db, catalog, clock)
         # Compiled definitions are cached by their hashes, so no two trials may share one.
-        self._next, self._salt = _BEYOND, os.urandom(16)
+        self._next, self._salt = UNPLACED, os.urandom(16)
         self._supposed: dict[str, list[Record]] = {}
         # By the plain name of their target.
         self._proposed: dict[str, list[str]] = {}
@@ -328,6 +354,9 @@ class Trial(Session):
     def execute(self, request: Request[Result]) -> tuple[Result, list[Record]]:
         """It reads one snapshot, so there is no race to lose."""
         return self._settle(decisions(self, request))
+
+    def check_not_deciding(self) -> None:
+        raise BadInput("a guard or an update cannot write to the journal")
 
     def lock(self) -> bool:
         return True
@@ -361,7 +390,7 @@ class Trial(Session):
         self.fired.clear()
 
     def record(self, position: int) -> Record:
-        if position < _BEYOND:
+        if position < UNPLACED:
             return super().record(position)
         return next(r for each in self._supposed.values() for r in each if r.position == position)
 

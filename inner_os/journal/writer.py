@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from inner_os import events
 from inner_os.decider.view import New
@@ -20,8 +20,9 @@ from inner_os.events.sealing import Person
 from inner_os.journal import indexes
 from inner_os.projections import Projections
 from inner_os.projections.projection import Stored
+from inner_os.store.protocol import Overtaken
 from inner_os.store.tables import USER_PROJECTIONS
-from inner_os.store.transaction import PAGE
+from inner_os.store.transaction import PAGE, UNPLACED, given_up
 
 if TYPE_CHECKING:
     from inner_os.journal.session import Session
@@ -30,7 +31,7 @@ _STREAM = itemgetter(0)
 
 
 class Writer:
-    """Buffers rows until `flush`. The transaction must hold the lock.
+    """Buffers rows until `flush`. Without the lock, their positions and hashes are provisional.
 
     `marked` is whether the journal is known to say where this release's rules begin.
     """
@@ -46,16 +47,43 @@ class Writer:
         self._session = session
         # Definitions, and the instances of machines that have an index.
         self._touched: dict[str, indexes.Touched] = {}
+        # Without the lock: the records so far, and the hash that each stream goes on from.
+        self._unplaced: list[Record] = []
+        self._previous: dict[str, bytes] = {}
+        # False once an exception has left part of a change behind, until a rollback.
+        self.is_whole = True
+
+    def needs_lock(self, batch: Sequence[New]) -> bool:
+        """A store cannot number an event whose body, or whose seal, has a position in it."""
+        if not (self._db.can_commit_unlocked() and self.marked and self._db.position):
+            return True
+        state = self._projections.state
+        for stream, event in batch:
+            subject = event.target if isinstance(event, events.Proposed) else stream
+            if getattr(event, "caused_by", None) or state.is_personal(subject):
+                return True
+            if stream.startswith(streams.DEFINITION) or ((head := state.get(stream)) and head.person):
+                return True
+        return False
 
     def append(self, batch: Sequence[New]) -> list[Record]:
+        self._begin_change()
         if batch and not (self.marked and (self._db.position or self._rows)):
             batch = [*self._mark(batch[0][1].recorded), *batch]
         records = []
         for stream, run in groupby(batch, _STREAM):
             records += self._append_run(stream, list(run))
             if len(self._rows) >= PAGE:
-                self.flush()
+                self._flush()
+        if not self._db.locked:
+            self._unplaced += records
+        self.is_whole = True
         return records
+
+    def _begin_change(self) -> None:
+        if not self.is_whole:
+            raise given_up()
+        self.is_whole = False
 
     def _append_run(self, stream: str, run: list[New]) -> list[Record]:
         if head := self._projections.state.get(stream):
@@ -66,6 +94,9 @@ class Writer:
             sequence, digest, person = 0, NO_HASH, self._person_of(subject)
         name = person.stored_name(stream) if person else stream
         rows, records, position = self._rows, [], self._db.position + len(self._rows)
+        if not self._db.locked:
+            position = UNPLACED + len(rows)
+            self._previous.setdefault(name, digest)
         for _, event in run:
             position, sequence = position + 1, sequence + 1
             if type(event) is not events.Applied:
@@ -91,14 +122,44 @@ class Writer:
             if 1 < each.table.format <= version:
                 self._db.ensure(each.table)
 
-    def flush(self) -> None:
-        if not self._rows:
+    def finish(self) -> None:
+        """The last step of a write. Without the lock, it commits too, or raises Overtaken."""
+        if self._db.locked:
+            self.flush()
             return
+        derived, touched = self._projections.rows(), self._touched
+        if touched and (session := self._session()):
+            heads = self._projections.state.changed
+            derived |= indexes.moved(session, self._db, touched, touched, heads)
+        if not self._db.can_commit_unlocked():
+            raise Overtaken
+        placed = self._db.commit_unlocked(self._rows, self._previous, derived)
+        # Callers hold these already, and look at them only after the commit.
+        for record, (position, digest) in zip(self._unplaced, placed, strict=True):
+            force_setattr(record, "position", position)
+            force_setattr(record, "hash", digest)
+
+    def flush(self) -> None:
+        if self._rows or not self.is_whole:
+            self._begin_change()
+            self._flush()
+            self.is_whole = True
+
+    def _flush(self) -> None:
+        if not self._db.locked:
+            raise Overtaken
         self._db.append(self._rows, self._projections.rows())
         if self._touched and (session := self._session()):
             touched, heads = dict(self._touched), dict(self._projections.state.changed)
             self.discard()
-            indexes.update(session, touched, heads)
+            # It reads through the session, which refuses while a change is half made.
+            self.is_whole = True
+            try:
+                indexes.update(session, touched, heads)
+            except BaseException:
+                self.is_whole = False
+                raise
+            self.is_whole = False
         else:
             self.discard()
 

@@ -15,7 +15,7 @@ from inner_os.events import FORMAT
 from inner_os.store.holds import FileHold, Hold, ServerHold
 from inner_os.store.hosts import SQLITE, Host, outside_transaction
 from inner_os.store.lock import Wait
-from inner_os.store.postgres_transaction import DURABLE, PostgresTransaction
+from inner_os.store.postgres_transaction import DURABLE, PostgresSQL
 from inner_os.store.protocol import check_free
 from inner_os.store.sqlite_pool import FORMAT_GUARD
 from inner_os.store.sqlite_transaction import SQLiteTransaction
@@ -220,7 +220,7 @@ def _pragma(run: Run, name: str, value: int) -> Iterator[None]:
         run(f"PRAGMA {name} = {'FAST' if (name, before) == ('secure_delete', 2) else before}")
 
 
-class _OnPostgres(PostgresTransaction):
+class _OnPostgres(PostgresSQL):
     def __init__(self, run: Run, wait: Wait, *, write: bool) -> None:
         Transaction.__init__(self, 0 if write else None)
         self._statement, self._wait = run, wait

@@ -10,7 +10,8 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from inner_os import forks, stopwatch
@@ -22,15 +23,21 @@ WAIT_SECONDS = 120
 class Wait:
     """How long one call may still wait for the lock, in all. Without `seconds`, the default."""
 
-    __slots__ = ("_end", "_seconds", "is_cancelled")
+    __slots__ = ("_end", "_seconds", "is_cancelled", "is_sent")
 
     def __init__(self, seconds: float | None = None) -> None:
         self._seconds = WAIT_SECONDS if seconds is None else seconds
         self._end = stopwatch.seconds() + self._seconds
         self.is_cancelled = False
+        # While this is set, the store has the whole write, and may commit it without asking.
+        self.is_sent = False
 
     def left(self) -> float:
         return 0 if self.is_cancelled else max(self._end - stopwatch.seconds(), 0)
+
+    def is_over(self) -> bool:
+        # A database counts in whole milliseconds, and SQLite's limit is only set near enough.
+        return self.left() < 0.05
 
     def milliseconds(self) -> int:
         """Never 0, which PostgreSQL takes for no limit."""
@@ -43,6 +50,33 @@ class Wait:
         """For when the lock has come: a caller who has given up must not write after all."""
         if self.is_cancelled:
             raise Busy("the call was cancelled while it waited for the journal")
+
+    def send(self, *, is_sent: bool) -> None:
+        self.is_sent = is_sent
+
+    def until_answered(self) -> None:
+        """For a second at most, since the network may have gone."""
+        end = stopwatch.seconds() + 1
+        while self.is_sent and stopwatch.seconds() < end:
+            time.sleep(0.005)
+
+
+class SharedWait(Wait):
+    """Of calls that share a commit. It ends with the first of theirs."""
+
+    def __init__(self, waits: Sequence[Wait]) -> None:
+        self._waits, self._seconds = waits, waits[0]._seconds
+
+    def left(self) -> float:
+        return min(wait.left() for wait in self._waits)
+
+    def check(self) -> None:
+        for wait in self._waits:
+            wait.check()
+
+    def send(self, *, is_sent: bool) -> None:
+        for wait in self._waits:
+            wait.is_sent = is_sent
 
 
 class WriteLock:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import psycopg
@@ -15,15 +16,16 @@ from psycopg.sql import SQL, Composed, Identifier
 
 from inner_os import stopwatch
 from inner_os.errors import Busy, StoreError
-from inner_os.events import FORMAT
 from inner_os.events.codec import needs_rebuild
 from inner_os.store import lock, protocol
 from inner_os.store.address import Address
 from inner_os.store.lock import Wait
-from inner_os.store.postgres_pool import Connection, Datastore
-from inner_os.store.postgres_transaction import DURABLE, PostgresTransaction
+from inner_os.store.postgres_connection import Connection, Statement
+from inner_os.store.postgres_pool import Datastore, Lease
+from inner_os.store.postgres_transaction import PostgresTransaction
 from inner_os.store.protocol import (
     ReadOnly,
+    Unreachable,
     another_database,
     check_format,
     no_journal,
@@ -75,29 +77,35 @@ class PostgresStore:
 
     @contextmanager
     def read(self, wait: Wait) -> Iterator[Transaction]:
-        # The keys are locked before the snapshot is taken, so that `scrub` cannot replace them.
-        begin = (
-            f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings()}; "
-            f"LOCK TABLE {PERSON_KEYS.name} IN ACCESS SHARE MODE"
-        )
-        with self._begun(begin, wait, write=False) as connection:
-            yield PostgresTransaction(connection, self._fault, wait, None)
-            # After a ROLLBACK, psycopg would forget the statements that it has prepared.
-            with suppress(psycopg.Error):
-                connection.commit()
+        with self._datastore.lease(wait, write=False) as lease:
+            # Nothing is at stake in how it ends, so giving the connection back ends it.
+            yield PostgresTransaction(partial(self._exchange, lease), self._quoted, wait, None)
 
     @contextmanager
     def write(self, wait: Wait) -> Iterator[Transaction]:
-        begin = (
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings()}; "
-            f"SET LOCAL inner_os.format = {FORMAT}; {DURABLE}"
-        )
-        with self._begun(begin, wait, write=True) as connection:
-            transaction = PostgresTransaction(connection, self._fault, wait, self._position)
+        with self._datastore.lease(wait, write=True) as lease:
+            server = partial(self._exchange, lease)
+            transaction = PostgresTransaction(server, self._quoted, wait, self._position)
             yield transaction
-            transaction.check_alive()
-            self._commit(connection)
+            # The server would answer COMMIT with a rollback, and no error.
+            status = lease.connection.pgconn.transaction_status
+            if status not in (TransactionStatus.INTRANS, TransactionStatus.IDLE):
+                raise given_up()
+            transaction.commit()
             self._position = transaction.position
+
+    def _exchange(
+        self, lease: Lease, statements: Sequence[Statement], *, commits: bool = False
+    ) -> list[Any]:
+        try:
+            return lease.exchange(statements, commits=commits)
+        except psycopg.Error as error:
+            if not (commits and lease.connection.closed):
+                raise self._fault(error) from error
+            raise Unreachable(
+                f"the connection to {self.name} was lost during the commit, so the change may or "
+                "may not be stored; look before you repeat it, or repeat it with the same key"
+            ) from error
 
     def hosted(self, host: Host) -> HostedStore:
         from inner_os.store.hosted import HostedStore
@@ -155,42 +163,6 @@ class PostgresStore:
             ) from None
         connection.commit()
         return True
-
-    def _settings(self) -> str:
-        # Only our schema is searched, or a missing table could be taken for another's.
-        # A plan made while a table was tiny would go on scanning all of it as it grows.
-        return (
-            f"SET LOCAL search_path = {self._quoted}; "
-            "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; "
-            f"SET LOCAL lock_timeout = {int(lock.WAIT_SECONDS * 1000)}"
-        )
-
-    def _commit(self, connection: Connection) -> None:
-        # The server would answer COMMIT with a rollback, and no error.
-        if connection.pgconn.transaction_status != TransactionStatus.INTRANS:
-            raise given_up()
-        try:
-            connection.commit()
-        except psycopg.Error as error:
-            if not connection.closed:
-                raise self._fault(error) from error
-            raise StoreError(
-                f"the connection to {self.name} was lost during the commit, so the change may or "
-                "may not be stored; look before you repeat it, or repeat it with the same key"
-            ) from error
-
-    @contextmanager
-    def _begun(self, first: str, wait: Wait, *, write: bool) -> Iterator[Connection]:
-        """An error from the block passes as it is: it may be from the caller's own database."""
-        begun = False
-        try:
-            with self._datastore.get_connection(first, write=write, wait=wait) as connection:
-                begun = True
-                yield connection
-        except psycopg.Error as error:
-            if begun:
-                raise
-            raise self._fault(error) from error
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakSet
 
@@ -18,32 +17,19 @@ import psycopg
 from eventsourcing.postgres import PostgresDatastore
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.pq import TransactionStatus
+from psycopg.types.numeric import Int8BinaryDumper
 
 from inner_os import forks
 from inner_os.errors import StoreError
 from inner_os.store.address import Address, malformed
 from inner_os.store.lock import Wait
+from inner_os.store.postgres_connection import Connection, Statement
+from inner_os.store.protocol import Unreachable
 
 MOST_CONNECTIONS, _MOST_WRITERS = 8, 3
 # Without keepalives, a host that vanished would hold the write lock, or its caller, for hours.
 _KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.items())
-
-
-class Connection(psycopg.Connection[Any]):
-    Error = psycopg.Error
-
-    @cached_property
-    def cursor_for(self) -> Callable[[str], psycopg.RawCursor[Any]]:
-        """By statement. A cursor that is given the same one again has its converters ready."""
-        return lru_cache(16)(lambda _: psycopg.RawCursor(self))
-
-    def script(self, statements: str) -> list[Any]:
-        """Run several statements in one round trip, and give the rows of the last."""
-        cursor = self.cursor_for("").execute(statements, prepare=False)
-        while cursor.nextset():
-            pass
-        return [] if cursor.rownumber is None else cursor.fetchall()
 
 
 class Datastore(PostgresDatastore):
@@ -87,32 +73,26 @@ class Datastore(PostgresDatastore):
         """Rows are inserted as they are, so there is no composite type to look up."""
 
     @contextmanager
-    def get_connection(
-        self, first: str = "SELECT", *, write: bool = False, wait: Wait | None = None
-    ) -> Iterator[Connection]:
-        """A connection that has just run `first`, which must be safe to repeat."""
+    def get_connection(self) -> Iterator[Connection]:
+        """One that has just answered."""
+        with self.lease(Wait(), write=False) as lease:
+            lease.exchange([("SELECT", ())])
+            yield lease.connection
+
+    @contextmanager
+    def lease(self, wait: Wait, *, write: bool) -> Iterator[Lease]:
         # C code may fork and run none of Python's hooks, as uWSGI does.
         if self._pid != os.getpid():
             self.after_fork()
         places = self._writers if write else self._readers
-        if not places.acquire(timeout=(wait := wait or Wait()).left()):
+        if not places.acquire(timeout=wait.left()):
             raise wait.busy()
         try:
-            while True:
-                kept = self._kept()
-                connection = kept or self.connect()
-                try:
-                    try:
-                        connection.script(first)
-                    except psycopg.Error:
-                        # It died while idle, as all do in a restart. Nothing has been done yet.
-                        if kept and connection.closed:
-                            continue
-                        raise
-                    yield connection
-                    return
-                finally:
-                    self._keep(connection)
+            lease = Lease(self)
+            try:
+                yield lease
+            finally:
+                self._keep(lease.connection)
         finally:
             places.release()
 
@@ -122,7 +102,7 @@ class Datastore(PostgresDatastore):
             while self._idle:
                 self._idle.pop().close()
 
-    def _kept(self) -> Connection | None:
+    def kept(self) -> Connection | None:
         with self._guard:
             if self._closed:
                 raise StoreError("the journal is closed")
@@ -130,27 +110,51 @@ class Datastore(PostgresDatastore):
 
     def connect(self) -> Connection:
         try:
-            connection = Connection.connect(self._conninfo, autocommit=True)
+            connection = Connection.connect(self._conninfo, autocommit=True, prepare_threshold=None)
+            # One type for every size of number, so that a statement is prepared once.
+            connection.adapters.register_dumper(int, Int8BinaryDumper)
             self._connections.add(connection)
             # A pooler makes up a process id, and lends a session for one transaction at a time.
             if connection.script("SELECT pg_backend_pid()") == [(connection.info.backend_pid,)]:
                 connection.script(_SET_UP)
-            else:
-                connection.prepare_threshold = None
+                connection.prepares = True
         except (psycopg.Error, UnicodeError) as error:
             reason = " ".join(str(error).removeprefix("connection failed: ").split())
         else:
             return connection
         # psycopg's error is not chained: it carries the connection's parameters.
-        raise StoreError(f"cannot reach the journal {self._name}: {reason}")
+        raise Unreachable(f"cannot reach the journal {self._name}: {reason}")
 
     def _keep(self, connection: Connection) -> None:
         status = connection.pgconn.transaction_status
-        if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            with suppress(psycopg.Error):
+        with suppress(psycopg.Error):
+            if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 connection.rollback()
+            connection.tidy()
         with self._guard:
             if self._closed or connection.pgconn.transaction_status != TransactionStatus.IDLE:
                 connection.close()
             else:
                 self._idle.append(connection)
+
+
+class Lease:
+    """The use of a connection. One that died while idle, as all do in a restart, is replaced."""
+
+    def __init__(self, datastore: Datastore) -> None:
+        self._datastore = datastore
+        self._take()
+
+    def _take(self) -> None:
+        kept = self._datastore.kept()
+        self.connection, self._may_be_dead = kept or self._datastore.connect(), kept is not None
+
+    def exchange(self, statements: Sequence[Statement], *, commits: bool = False) -> list[Any]:
+        while True:
+            may_repeat, self._may_be_dead = self._may_be_dead and not commits, False
+            try:
+                return self.connection.exchange(statements)
+            except psycopg.Error:
+                if not (may_repeat and self.connection.closed):
+                    raise
+            self._take()

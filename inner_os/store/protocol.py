@@ -61,6 +61,17 @@ class ReadOnly(StoreError):
     """The journal can be read, but this process may not write to it."""
 
 
+class Unreachable(StoreError):
+    """There is no connection to the store, or it was lost in a commit."""
+
+
+class Overtaken(BaseException):
+    """A write that began without the lock must begin again with it. Nothing was stored.
+
+    No Exception, since it may pass through a guard that reads the journal.
+    """
+
+
 def no_journal(name: str) -> NoJournal:
     return NoJournal(f"there is no journal at {name}")
 

@@ -15,6 +15,8 @@ from inner_os.events.codec import Row
 from inner_os.store.tables import Among, Only, Range, Table, Test, Values
 
 PAGE = 1000
+# Past any position that is stored. Events count from here until the store has numbered them.
+UNPLACED = 2**62
 # In one statement. SQLite takes 500.
 _BRANCHES = 50
 EVENT_COLUMNS = "position, originator_id, originator_version, topic, state, hash"
@@ -91,11 +93,16 @@ class Transaction(ABC):
             moved = None
         elif not (moved := {stream for _, stream in news[:-1]}):
             return True
-        return all(
-            (streams is not None and moved is not None and moved.isdisjoint(streams))
-            or self._run(statement, parameters) == result
-            for statement, parameters, result, streams in reads
-        )
+        doubted = [
+            read
+            for read in reads
+            if moved is None or read[3] is None or moved.intersection(read[3])
+        ]
+        again = self._run_all([(statement, parameters) for statement, parameters, _, _ in doubted])
+        return all(rows == read[2] for rows, read in zip(again, doubted, strict=True))
+
+    def _run_all(self, reads: Sequence[tuple[str, Sequence[Any]]]) -> Iterable[list[Any]]:
+        return (self._run(*each) for each in reads)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -109,12 +116,16 @@ class Transaction(ABC):
         except BaseException:
             self.position = position
             try:
+                self._drop_unsent()
                 self._run("ROLLBACK TO part")
                 self._run("RELEASE part")
             except StoreError:
                 # After a full disk the store may have rolled back the whole transaction itself.
                 self._lost = True
             raise
+
+    def _drop_unsent(self) -> None:  # noqa: B027
+        """For a store that holds a change back, to send it with the next statement."""
 
     def check_alive(self) -> None:
         if self._lost:
@@ -138,6 +149,22 @@ class Transaction(ABC):
         self.position = rows[-1][0]
         for table, values in derived.items():
             self._insert(*upsert(table), list(values))
+
+    def can_commit_unlocked(self) -> bool:
+        return False
+
+    def commit_unlocked(
+        self,
+        rows: Sequence[Row],
+        previous: Mapping[str, bytes],
+        derived: Mapping[Table, Iterable[Values]],
+    ) -> list[tuple[int, bytes]]:
+        """`lock`, `append` and the commit as one step, where round trips cost more than all else.
+
+        The rows count from UNPLACED, and `previous` has the hash that each stream goes on from.
+        It gives their true positions and hashes, or raises Overtaken.
+        """
+        raise NotImplementedError
 
     def last_position(self) -> int:
         return int(self._read("SELECT COALESCE(MAX(position), 0) FROM stored_events")[0][0])
