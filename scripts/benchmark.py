@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from statistics import median
 
+import caller_races
 import chart_race
 import click
 import proof_times
@@ -62,7 +63,7 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option("--streams", default=10_000, type=click.IntRange(10), help="Each has ten events.")
 @click.option("--rounds", default=3, type=click.IntRange(1), help="The median is reported.")
 @click.option("--folder", type=click.Path(file_okay=False), help="On the disk to measure.")
-@click.option("--postgres", metavar="URL", help="Instead: four writers on this empty database.")
+@click.option("--postgres", metavar="URL", help="Instead: eight writers on this empty database.")
 @click.option("--scale", is_flag=True, help="Instead: time and memory at ten times the size.")
 @click.option("--deciding", is_flag=True, help="Instead: only the races in memory.")
 @click.option("--timers", is_flag=True, help="Instead: timers, on SQLite or with --postgres.")
@@ -100,9 +101,10 @@ def main(
         elif subscribers:
             rows = subscriber_race.rows(postgres, scratch, streams, rounds)
         elif postgres:
-            rows = side_by_side(races.on_postgres(postgres, scratch, streams), rounds)
+            rows = side_by_side(caller_races.on_postgres(postgres, scratch, streams), rounds)
         else:
-            stored = () if deciding else races.on_sqlite(scratch, streams, rounds)
+            alone = races.on_sqlite(scratch, streams, rounds)
+            stored = () if deciding else chain(alone, caller_races.on_sqlite(scratch, streams))
             laps = max(streams // 100, 1)
             in_memory = races.in_memory(streams * len(races.LIFE)), chart_race.race(laps)
             rows = side_by_side(chain(stored, in_memory), rounds)

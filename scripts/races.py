@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import multiprocessing
 import subprocess
 import sys
 import time
@@ -14,11 +13,9 @@ from functools import partial
 from itertools import count, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
 
 import baseline
 import floor
-from eventsourcing.persistence import StoredEvent
 
 from inner_os import Journal, load_machine
 from inner_os.audit import verify
@@ -30,7 +27,6 @@ DEFINITION = HERE / "ticket.yaml"
 LIFE = ["open", "triage", "start", "resolve", *["reopen", "resolve"] * 3]
 ARGS = {"points": 3, "note": "seen"}
 PAYLOAD = {"actor": "ana", **ARGS}
-WRITERS = 4
 
 Work = Callable[[], object]
 Commands = Iterator[tuple[str, str]]
@@ -169,36 +165,3 @@ def in_memory(decisions: int) -> Race:
             baseline.decide("working", "resolve", PAYLOAD)
 
     return Race("deciding in memory", decisions, {"ours": ours, "transitions": theirs})
-
-
-def on_postgres(url: str, folder: Path, streams: int) -> Iterator[Race]:
-    import psycopg
-
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("CREATE SCHEMA stock")
-    each = max(streams // 20, 1)
-    write_log(log := folder / "log.csv", each * WRITERS)
-    new_journal(url)
-    run("ours", url, "import", "ticket", log)
-    run("stock", url, "import", log)
-    shares = [range(n * each, (n + 1) * each) for n in range(WRITERS)]
-    with multiprocessing.Pool(WRITERS) as pool:
-        runners: dict[str, Work] = {
-            name: partial(pool.map, partial(_writer, name, url), shares, 1)
-            for name in ("ours", "stock", "its bare recorder")
-        }
-        yield Race("PostgreSQL, four writers", 2 * each * WRITERS, runners, 2)
-
-
-def _writer(name: str, url: str, cases: range) -> None:
-    commands, number = back_and_forth(cases), 2 * len(cases)
-    if name == "ours":
-        with Journal(url) as journal:
-            submit(journal, commands, number)
-        return
-    with closing(baseline.application(url, create=False)) as app:
-        for command in islice(commands, number):
-            if name == "stock":
-                baseline.submit(app, *command, PAYLOAD)
-            else:
-                app.recorder.insert_events([StoredEvent(uuid4(), 1, "bare", b"x" * 250)])

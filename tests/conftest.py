@@ -55,7 +55,10 @@ def cluster():
 
 def pytest_generate_tests(metafunc):
     # A test that also takes `db` is about the SQLite file.
-    if "location" in metafunc.fixturenames and "db" not in metafunc.fixturenames:
+    chosen = any(
+        mark.args[0] == "store" for mark in metafunc.definition.iter_markers("parametrize")
+    )
+    if "location" in metafunc.fixturenames and "db" not in metafunc.fixturenames and not chosen:
         metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
 
 

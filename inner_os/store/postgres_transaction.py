@@ -35,7 +35,7 @@ _COMMIT: Statement = "COMMIT", ()
 UNLOCKED_WAIT_SECONDS = 0.4
 _READ_WAIT = WAIT_SECONDS * 1000
 # Past these, reading again while others wait costs more than a round trip.
-_MOST_CHECKS, _MOST_ROWS_CHECKED = 8, 200
+_MOST_CHECKS, _MOST_ROWS_CHECKED = 16, 200
 
 
 class Server(Protocol):
