@@ -27,3 +27,13 @@ def loader(
 
     sys.modules[package].__class__ = Package
     return load, lambda: sys.modules[package].__all__
+
+
+class Module:
+    """Stands for a module, and imports it when one of its names is first used."""
+
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(import_module(self.__name), name)

@@ -99,10 +99,8 @@ def _describe(journal: Journal, actor: str | None, outcome: AnyOutcome, lead: st
         return
     else:
         say(lead, f"{stream} is {state} (version {version})")
-    allowed = outcome.allowed if isinstance(outcome, Refused) else []
-    if isinstance(outcome, Applied) and not machine:
-        allowed = journal.state(stream).allowed
-    if allowed:
+    is_move = isinstance(outcome, Applied) and not machine
+    if is_move or (isinstance(outcome, Refused) and outcome.allowed):
         say_what_is_possible(journal, actor, stream)
 
 
@@ -150,5 +148,5 @@ def say_what_is_possible(journal: Journal, actor: str | None, stream: str) -> No
             offers.append(trigger + " (needs approval)" * (verdict == "needs_approval"))
     if offers:
         hint(f"now possible: {', '.join(offers)}")
-    elif instance.version:
+    elif instance.version and machine.allowed(instance):
         hint(f"no command is possible now; see: inner-os why {shlex.quote(stream)}")

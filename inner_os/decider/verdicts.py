@@ -16,7 +16,6 @@ from inner_os.machine import Context, Machine
 from inner_os.machine.decide import Refusal, not_offered
 from inner_os.machine.expressions.reads import names_in
 from inner_os.machine.model import AUTOMATIC, Effect, RuleFault, Snapshot, Transition
-from inner_os.machine.typed.conversion import Classes
 
 
 @frozen
@@ -40,11 +39,6 @@ class _NotGiven:
 
     __getattribute__ = __getitem__ = __contains__ = __eq__ = __iter__ = __bool__ = _used
     __len__ = __repr__ = _used
-
-
-class _WithoutCommands(Classes):
-    def command(self, trigger: str, args: Any) -> Any:
-        return args
 
 
 def verdict(view: View, stream: str, trigger: str, actor: str) -> Verdict:
@@ -117,8 +111,7 @@ def _without_arguments(machine: Machine, guesses: list[Transition]) -> Machine:
         )
         for step in machine.transitions
     ]
-    known = machine.classes
-    classes = known and _WithoutCommands(known.states, known.data_class, known.commands)
+    classes = machine.classes and machine.classes.without_commands()
     return Machine(
         machine.definition, steps, classes, machine.code, machine.actions, machine.invariants
     )

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, overloa
 
 from attrs import evolve
 
-from inner_os import events
+from inner_os import events, lazy
 from inner_os.decider.approvals import Approve, Reject, Vote
 from inner_os.decider.commands import Answer, Submit
 from inner_os.decider.definitions import Define
@@ -30,13 +30,10 @@ from inner_os.errors import BadInput
 from inner_os.events import signatures
 from inner_os.events.codec import Record
 from inner_os.events.streams import checked_machine_of
-from inner_os.journal import erasure, folds, logs, outlook, queries, telemetry, worker
-from inner_os.journal import subscriptions as feeds
+from inner_os.journal import telemetry
 from inner_os.journal.catalog import Catalog, MachineSource, load_machine
 from inner_os.journal.clock import instant
 from inner_os.journal.engine import Engine
-from inner_os.journal.folds import Projection, Value
-from inner_os.journal.handle import Commands, Data, Handle, State, as_typed
 from inner_os.journal.inputs import (
     actor_or_default,
     fields_of,
@@ -48,18 +45,6 @@ from inner_os.journal.inputs import (
     subscriber_name,
 )
 from inner_os.journal.signing import SigningKey, plain_public_key
-from inner_os.journal.views import (
-    Event,
-    Found,
-    Group,
-    Instance,
-    Page,
-    Proposal,
-    Summary,
-    Timer,
-    Why,
-    WitnessKey,
-)
 from inner_os.machine import Aggregate, Machine
 from inner_os.machine.definition import with_index
 from inner_os.projections import TABLES
@@ -70,9 +55,22 @@ from inner_os.text import checked_name, show
 if TYPE_CHECKING:
     from eventsourcing.application import NotificationLog
 
+    from inner_os.journal import erasure, folds, handle, logs, outlook, queries, views, worker
+    from inner_os.journal import subscriptions as feeds
     from inner_os.journal.subscriber import Names, Start
     from inner_os.store.hosted import HostedStore
     from inner_os.store.protocol import OwnStore
+else:
+    # A process that only submits needs none of these, and starting is most of its time.
+    erasure = lazy.Module("inner_os.journal.erasure")
+    feeds = lazy.Module("inner_os.journal.subscriptions")
+    folds = lazy.Module("inner_os.journal.folds")
+    handle = lazy.Module("inner_os.journal.handle")
+    logs = lazy.Module("inner_os.journal.logs")
+    outlook = lazy.Module("inner_os.journal.outlook")
+    queries = lazy.Module("inner_os.journal.queries")
+    views = lazy.Module("inner_os.journal.views")
+    worker = lazy.Module("inner_os.journal.worker")
 
 When = datetime | str | None
 _Given = TypeVar("_Given")
@@ -144,11 +142,11 @@ class Journal:
         return evolve(outcome, warnings=[*faults, *warnings_about(new), *(outcome.warnings or ())])
 
     def open(
-        self, machine: Aggregate[State, Data, Commands], id: str
-    ) -> Handle[State, Data, Commands]:
+        self, machine: Aggregate[handle.State, handle.Data, handle.Commands], id: str
+    ) -> handle.Handle[handle.State, handle.Data, handle.Commands]:
         """One instance of a typed machine. It need not exist yet."""
         compiled = self._engine.catalog.register_declared(machine, keep=False)
-        return Handle(self, compiled, f"{compiled.name}/{checked_name(id, 'the id')}")
+        return handle.Handle(self, compiled, f"{compiled.name}/{checked_name(id, 'the id')}")
 
     def submit(
         self,
@@ -218,12 +216,12 @@ class Journal:
         for _ in worker.work(self._engine, stop):
             pass
 
-    def timers(self, stream: str | None = None, *, limit: int | None = None) -> list[Timer]:
+    def timers(self, stream: str | None = None, *, limit: int | None = None) -> list[views.Timer]:
         """Those that have yet to fire, soonest first."""
         with self._engine.read() as session:
             return outlook.timers(session, stream, optional_count(limit, "the limit"))
 
-    def why(self, stream: str, *, actor: str | None = None) -> Why:
+    def why(self, stream: str, *, actor: str | None = None) -> views.Why:
         """What each trigger would do if that actor submitted it now, and what is waited for."""
         with self._engine.trial() as trial:
             return outlook.why(trial, stream, actor_or_default(actor))
@@ -253,10 +251,12 @@ class Journal:
         signed = self._signer(actor, key), instant(at), key
         return self._engine.execute(RevokeKey(name, fingerprint, *signed))
 
-    def witnesses(self) -> list[WitnessKey]:
+    def witnesses(self) -> list[views.WitnessKey]:
         with self._engine.read() as session:
             keys = registered(session)
-        return [WitnessKey(name, key, signatures.fingerprint(key)) for key, name in keys.items()]
+        return [
+            views.WitnessKey(name, key, signatures.fingerprint(key)) for key, name in keys.items()
+        ]
 
     def erase(self, person: str, *, actor: str | None = None, at: When = None) -> bool:
         """Make all that personal machines hold about an id unreadable. False if there is none."""
@@ -281,7 +281,7 @@ class Journal:
         *,
         actor: str | None = None,
         at: When = None,
-    ) -> Event:
+    ) -> views.Event:
         """Record something that changes no state, on an instance's stream or on "notes:NAME"."""
         request = note_request(stream, type, data, actor, at)
         return self._send(request, lambda _, records: queries.event_of(records[-1]))
@@ -308,7 +308,7 @@ class Journal:
 
     def state(
         self, stream: str, *, as_of: When = None, version: int | None = None
-    ) -> Instance[str, dict[str, Any]]:
+    ) -> views.Instance[str, dict[str, Any]]:
         """An instance as it is, or as it was at a time or at a version."""
         if as_of is not None and version is not None:
             raise BadInput("ask for a time or for a version, not both")
@@ -318,20 +318,20 @@ class Journal:
                 return queries.current(session, stream)
             return queries.past(session, stream, *moment)
 
-    def instances(self, machine: str, state: str | Enum | None = None) -> list[Summary]:
+    def instances(self, machine: str, state: str | Enum | None = None) -> list[views.Summary]:
         """With a `state`, those in it or in one within it."""
         with self._engine.read() as session:
             known = session.machine(checked_name(machine, "the machine's name"))
-            return [Summary(*found) for found in queries.instances(session, known, state)]
+            return [views.Summary(*found) for found in queries.instances(session, known, state)]
 
     @overload
     def find(
         self, machine: str, **query: Unpack[Query]
-    ) -> Page[Found[str, dict[str, Any]], str]: ...
+    ) -> views.Page[views.Found[str, dict[str, Any]], str]: ...
     @overload
     def find(
-        self, machine: Aggregate[State, Data, Any], **query: Unpack[Query]
-    ) -> Page[Found[State, Data], str]: ...
+        self, machine: Aggregate[handle.State, handle.Data, Any], **query: Unpack[Query]
+    ) -> views.Page[views.Found[handle.State, handle.Data], str]: ...
     def find(
         self,
         machine: str | Aggregate[Any, Any, Any],
@@ -342,7 +342,7 @@ class Journal:
         order_by: str = "stream",
         limit: int | None = 50,
         after: str | None = None,
-    ) -> Page[Found[Any, Any], str]:
+    ) -> views.Page[views.Found[Any, Any], str]:
         """A page of the instances in a state, or within it, of which `where` holds.
 
         `params` gives values to names in `where`. `order_by` is "data.FIELD", "since", "at" or
@@ -359,7 +359,9 @@ class Journal:
             query = state, where, {} if params is None else params, order_by
             page = Finder(session, session.machine(name), *query).page(size, after)
         return (
-            Page([as_typed(self, code, each) for each in page.items], page.next) if code else page
+            views.Page([handle.as_typed(self, code, each) for each in page.items], page.next)
+            if code
+            else page
         )
 
     def counts(self, machine: str) -> dict[str, int]:
@@ -379,7 +381,7 @@ class Journal:
         machine: str | None = None,
         limit: int | None = None,
         after: str | None = None,
-    ) -> list[Proposal]:
+    ) -> list[views.Proposal]:
         """The undecided proposals, stale ones too, oldest first. `after` is a proposal's id.
 
         With an `approver`, only those that this person could approve now.
@@ -390,28 +392,28 @@ class Journal:
         with self._engine.read() as session:
             return queries.list_proposals(session, stream, *wanted, pending=True)
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[views.Group]:
         """They are instances of `inner-os.group`, and change by its commands."""
         with self._engine.read() as session:
-            return [Group(name, **fields) for name, fields in session.groups().items()]
+            return [views.Group(name, **fields) for name, fields in session.groups().items()]
 
     def proposals(
         self, stream: str | None = None, *, limit: int | None = None, after: str | None = None
-    ) -> list[Proposal]:
+    ) -> list[views.Proposal]:
         """Every proposal, decided ones too, oldest first. `after` is a proposal's id."""
         size = optional_count(limit, "the limit")
         with self._engine.read() as session:
             return queries.list_proposals(session, stream, limit=size, after=after)
 
-    def proposal(self, proposal: str) -> Proposal:
+    def proposal(self, proposal: str) -> views.Proposal:
         with self._engine.read() as session:
             return queries.proposal(session, Case(session, proposal))
 
-    def events(self, after: int = 0) -> Iterator[Event]:
+    def events(self, after: int = 0) -> Iterator[views.Event]:
         """Every event past a position, in commit order. It holds no lock between pages."""
         yield from feeds.all_after(self._engine, start_position(after))
 
-    def follow(self, after: int = 0) -> Iterator[Event]:
+    def follow(self, after: int = 0) -> Iterator[views.Event]:
         """Every committed event past a position, waiting for more until the journal is closed."""
         events = feeds.feed(self._engine, start_position(after))
         return feeds.blocking(self._engine, events)
@@ -426,7 +428,7 @@ class Journal:
         batch: None = None,
         machine: Names = None,
         kind: Names = None,
-    ) -> Iterator[Event]: ...
+    ) -> Iterator[views.Event]: ...
 
     @overload
     def subscribe(
@@ -438,7 +440,7 @@ class Journal:
         batch: int,
         machine: Names = None,
         kind: Names = None,
-    ) -> Iterator[list[Event]]: ...
+    ) -> Iterator[list[views.Event]]: ...
 
     def subscribe(
         self,
@@ -449,7 +451,7 @@ class Journal:
         batch: int | None = None,
         machine: Names = None,
         kind: Names = None,
-    ) -> Iterator[Event | list[Event]]:
+    ) -> Iterator[views.Event | list[views.Event]]:
         """Follow from where this name stopped. An event is done once the next is asked for.
 
         One process at a time holds a name. `start` is where a new name begins. With `batch`, it
@@ -474,11 +476,13 @@ class Journal:
         """Forget a subscriber's place. False if it had none."""
         return feeds.unsubscribe(self._engine, subscriber_name(name))
 
-    def project(self, projection: Projection[Value], *, rebuild: bool = False) -> Value:
+    def project(
+        self, projection: folds.Projection[folds.Value], *, rebuild: bool = False
+    ) -> folds.Value:
         """A fold of every event so far. It goes on from its stored value, unless `rebuild`."""
         return folds.project(self._engine, projection, rebuild=rebuild)
 
-    def history(self, stream: str) -> list[Event]:
+    def history(self, stream: str) -> list[views.Event]:
         """A stream's events, with those of the proposals on it."""
         with self._engine.read() as session:
             return queries.history(session, stream)
@@ -490,7 +494,7 @@ class Journal:
         limit: int = 50,
         after: int | None = None,
         newest_first: bool = False,
-    ) -> Page[Event, int]:
+    ) -> views.Page[views.Event, int]:
         """A page of `history`, or of all events, past a position. Large events end it early."""
         asked = optional_count(after, '"after"'), page_size(limit) or PAGE
         with self._engine.read() as session:

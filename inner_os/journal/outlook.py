@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
+from inner_os import lazy
 from inner_os.decider.timers import Fire
 from inner_os.decider.verdicts import Verdict, verdict
 from inner_os.decider.view import Overdue
 from inner_os.errors import BadInput
 from inner_os.events import streams
-from inner_os.journal import queries
 from inner_os.journal.session import Session
-from inner_os.journal.views import Timer, Why
 from inner_os.machine.timers import waiting
 from inner_os.projections.timers import START
+
+if TYPE_CHECKING:
+    from inner_os.journal import queries, views
+else:
+    # `submit` on the command line asks only for verdicts.
+    queries, views = lazy.Module("inner_os.journal.queries"), lazy.Module("inner_os.journal.views")
 
 _NEVER, _ALL = datetime.max.replace(tzinfo=UTC), 2**62
 
 
-def timers(session: Session, stream: str | None, limit: int | None = None) -> list[Timer]:
+def timers(session: Session, stream: str | None, limit: int | None = None) -> list[views.Timer]:
     """Soonest first."""
     if stream is not None:
         queries.current(session, stream)
@@ -32,14 +38,14 @@ def timers(session: Session, stream: str | None, limit: int | None = None) -> li
     return sorted(found, key=lambda each: each.due)[:limit]
 
 
-def _timers_of(session: Session, stream: str) -> Iterator[Timer]:
+def _timers_of(session: Session, stream: str) -> Iterator[views.Timer]:
     instance = session.snapshot(stream)
     # Alternatives that are due together fire as one.
     for trigger, due in {(t.trigger, t.due): 0 for t in waiting(instance and instance.timers)}:
-        yield from [Timer(stream, trigger, due)] if due else ()
+        yield from [views.Timer(stream, trigger, due)] if due else ()
 
 
-def why(trial: Session, stream: str, actor: str) -> Why:
+def why(trial: Session, stream: str, actor: str) -> views.Why:
     """The verdicts are those that a command would meet, so overdue timers have fired for them."""
     machine = trial.machine(streams.checked_machine_of(stream))
     pending = queries.list_proposals(trial, stream, pending=True)
@@ -47,7 +53,7 @@ def why(trial: Session, stream: str, actor: str) -> Why:
     if trial.snapshot(stream) or not pending:
         state = queries.current(trial, stream).state
     since, own = trial.since(stream), list(_timers_of(trial, stream))
-    return Why(stream, state, since, verdicts(trial, stream, actor), pending, own)
+    return views.Why(stream, state, since, verdicts(trial, stream, actor), pending, own)
 
 
 def verdicts(trial: Session, stream: str, actor: str) -> list[Verdict]:

@@ -62,7 +62,9 @@ class Writer:
             subject = event.target if isinstance(event, events.Proposed) else stream
             if getattr(event, "caused_by", None) or state.is_personal(subject):
                 return True
-            if stream.startswith(streams.DEFINITION) or ((head := state.get(stream)) and head.person):
+            if stream.startswith(streams.DEFINITION) or (
+                (head := state.get(stream)) and head.person
+            ):
                 return True
         return False
 

@@ -216,6 +216,10 @@ class Classes:
         what = f"the arguments of {show(trigger)}"
         return from_fields(_own_copy(args), self.commands[trigger], what)
 
+    def without_commands(self) -> Classes:
+        """For deciding before the arguments are known: what stands for them is passed as it is."""
+        return _WithoutCommands(self.states, self.data_class, self.commands)
+
     def call(self, command: object) -> tuple[str, Fields]:
         """A command object as a trigger and its arguments."""
         for trigger, kind in self.commands.items():
@@ -223,3 +227,8 @@ class Classes:
                 return trigger, to_fields(command, f"the arguments of {show(trigger)}")
         known = listed((kind.__name__ for kind in self.commands.values()), "or")
         raise BadInput(f"the command must be a {known}, not {show(repr(command))}")
+
+
+class _WithoutCommands(Classes):
+    def command(self, trigger: str, args: Fields) -> Any:
+        return args
