@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from inner_os.decider.outcomes import Applied, Proposed, Refused, Rejected
     from inner_os.decider.verdicts import Verdict
     from inner_os.journal.asynchronous import AsyncHandle, AsyncJournal
-    from inner_os.journal.catalog import load_machine
     from inner_os.journal.folds import Projection
     from inner_os.journal.handle import Handle
     from inner_os.journal.journal import Journal
     from inner_os.journal.signing import SigningKey
+    from inner_os.journal.sources import load_machine
     from inner_os.journal.views import (
         Event,
         Found,
@@ -48,7 +48,7 @@ else:
     # Loaded on first use, so that `inner-os --help` does not wait for a database library.
     _HOMES = {
         "journal.asynchronous": ["AsyncHandle", "AsyncJournal"],
-        "journal.catalog": ["load_machine"],
+        "journal.sources": ["load_machine"],
         "journal.handle": ["Handle"],
         "journal.journal": ["Journal"],
         "decider.outcomes": ["Applied", "Proposed", "Refused", "Rejected"],

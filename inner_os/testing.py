@@ -18,8 +18,8 @@ from inner_os.decider.timers import REFUSED, Fired
 from inner_os.errors import BadInput
 from inner_os.events.streams import checked_machine_of
 from inner_os.journal import clock, worker
-from inner_os.journal.catalog import MachineSource, load_machine
 from inner_os.journal.journal import Journal, engine_of
+from inner_os.journal.sources import MachineSource, load_machine
 from inner_os.machine import Aggregate
 from inner_os.machine.durations import duration
 from inner_os.prover import api, report

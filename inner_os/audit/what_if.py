@@ -33,9 +33,10 @@ from inner_os.errors import BadInput, NotFound
 from inner_os.events import streams
 from inner_os.events.codec import NO_HASH, Record
 from inner_os.journal import queries
-from inner_os.journal.catalog import Catalog, MachineSource, compile_stored, load_machine
+from inner_os.journal.catalog import Catalog, compile_stored
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
+from inner_os.journal.sources import MachineSource, load_machine
 from inner_os.machine import Machine
 from inner_os.machine.charts.tree import AND
 from inner_os.machine.days import Day

@@ -17,8 +17,8 @@ from inner_os.aggregates import GROUP
 from inner_os.decider.outcomes import Outcome, Proposed, Refused
 from inner_os.django.database import DjangoStore
 from inner_os.errors import BadInput
-from inner_os.journal.catalog import load_machine
 from inner_os.journal.journal import Journal, journal_on
+from inner_os.journal.sources import load_machine
 from inner_os.machine import Aggregate, Machine
 from inner_os.text import show, unknown
 

@@ -167,6 +167,7 @@ class AsyncJournal:
     async def find(
         self, machine: Aggregate[State, Data, Any], **query: Unpack[Query]
     ) -> Page[Found[State, Data], str]: ...
+    @wraps(Journal.find)
     async def find(self, machine: Any, **query: Unpack[Query]) -> Page[Found[Any, Any], str]:
         return await self._run(lambda: self._journal.find(machine, **query))
 

@@ -1,37 +1,17 @@
-"""Machines: loading one, the code of the typed ones at hand, and stored ones compiled once."""
+"""Machines: the code of the typed ones at hand, and stored ones compiled once."""
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from inner_os import events
 from inner_os.aggregates import BUILT_IN, GROUP, built_in, is_reserved, shape
-from inner_os.documents import read_document
 from inner_os.errors import BadInput, StoreError
 from inner_os.events.codec import Record, needs_rebuild
-from inner_os.machine import Aggregate, Machine
+from inner_os.machine import Machine
 from inner_os.machine.model import Code
 from inner_os.machine.rules import compile_machine
 from inner_os.text import show
-
-MachineSource = str | os.PathLike[str] | Machine | Aggregate[Any, Any, Any]
-
-
-def load_machine(source: MachineSource) -> Machine:
-    """The checked machine in a YAML, TOML or JSON file, or of a typed declaration."""
-    if isinstance(source, Aggregate):
-        return source.compile()
-    from inner_os.machine.files import checked_again, parse_machine
-
-    if isinstance(source, Machine):
-        return checked_again(source)
-    if not isinstance(source, str | os.PathLike):
-        raise BadInput(f"a machine is a path or a declared machine, not {show(repr(source))}")
-    path = Path(source)
-    syntax = {".toml": "toml", ".json": "json", ".scxml": "scxml"}.get(path.suffix.lower(), "yaml")
-    return parse_machine(read_document(path), syntax, path.stem)
 
 
 def compile_stored(record: Record) -> Machine:
@@ -85,6 +65,8 @@ class Catalog:
         return machine
 
     def register_declared(self, declared: object, *, keep: bool = True) -> Machine:
+        from inner_os.machine import Aggregate
+
         if not isinstance(declared, Aggregate):
             raise BadInput(f"{show(repr(declared))} is not a machine declared in Python")
         return self.register(declared.compile(), keep=keep)

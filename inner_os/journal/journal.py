@@ -31,7 +31,7 @@ from inner_os.events import signatures
 from inner_os.events.codec import Record
 from inner_os.events.streams import checked_machine_of
 from inner_os.journal import telemetry
-from inner_os.journal.catalog import Catalog, MachineSource, load_machine
+from inner_os.journal.catalog import Catalog
 from inner_os.journal.clock import instant
 from inner_os.journal.engine import Engine
 from inner_os.journal.inputs import (
@@ -45,7 +45,7 @@ from inner_os.journal.inputs import (
     subscriber_name,
 )
 from inner_os.journal.signing import SigningKey, plain_public_key
-from inner_os.machine import Aggregate, Machine
+from inner_os.machine import Machine
 from inner_os.machine.definition import with_index
 from inner_os.projections import TABLES
 from inner_os.store.locations import open_store
@@ -55,9 +55,20 @@ from inner_os.text import checked_name, show
 if TYPE_CHECKING:
     from eventsourcing.application import NotificationLog
 
-    from inner_os.journal import erasure, folds, handle, logs, outlook, queries, views, worker
+    from inner_os.journal import (
+        erasure,
+        folds,
+        handle,
+        logs,
+        outlook,
+        queries,
+        sources,
+        views,
+        worker,
+    )
     from inner_os.journal import subscriptions as feeds
     from inner_os.journal.subscriber import Names, Start
+    from inner_os.machine.typed import aggregate as typed
     from inner_os.store.hosted import HostedStore
     from inner_os.store.protocol import OwnStore
 else:
@@ -69,6 +80,8 @@ else:
     logs = lazy.Module("inner_os.journal.logs")
     outlook = lazy.Module("inner_os.journal.outlook")
     queries = lazy.Module("inner_os.journal.queries")
+    sources = lazy.Module("inner_os.journal.sources")
+    typed = lazy.Module("inner_os.machine.typed.aggregate")
     views = lazy.Module("inner_os.journal.views")
     worker = lazy.Module("inner_os.journal.worker")
 
@@ -99,7 +112,7 @@ class Journal:
         self,
         location: str | os.PathLike[str],
         *,
-        machines: Iterable[Aggregate[Any, Any, Any]] = (),
+        machines: Iterable[typed.Aggregate[Any, Any, Any]] = (),
         create: bool = True,
         clock: Callable[[], datetime] | None = None,
         timeout: float | timedelta | None = None,
@@ -118,14 +131,14 @@ class Journal:
         self.close()
 
     def define(
-        self, machine: MachineSource, *, actor: str | None = None, why: str | None = None
+        self, machine: sources.MachineSource, *, actor: str | None = None, why: str | None = None
     ) -> Outcome:
         """Store a definition. Replacing one that has approval rules is a proposal."""
         from inner_os.machine.checks import Mistyped, warnings_about
         from inner_os.machine.rules import compile_machine
 
         try:
-            new, faults = load_machine(machine), []
+            new, faults = sources.load_machine(machine), []
         except Mistyped as mistyped:
             # Programs define their machines at every start.
             new, faults = compile_machine(mistyped.definition or {}), mistyped.problems
@@ -142,7 +155,7 @@ class Journal:
         return evolve(outcome, warnings=[*faults, *warnings_about(new), *(outcome.warnings or ())])
 
     def open(
-        self, machine: Aggregate[handle.State, handle.Data, handle.Commands], id: str
+        self, machine: typed.Aggregate[handle.State, handle.Data, handle.Commands], id: str
     ) -> handle.Handle[handle.State, handle.Data, handle.Commands]:
         """One instance of a typed machine. It need not exist yet."""
         compiled = self._engine.catalog.register_declared(machine, keep=False)
@@ -330,11 +343,11 @@ class Journal:
     ) -> views.Page[views.Found[str, dict[str, Any]], str]: ...
     @overload
     def find(
-        self, machine: Aggregate[handle.State, handle.Data, Any], **query: Unpack[Query]
+        self, machine: typed.Aggregate[handle.State, handle.Data, Any], **query: Unpack[Query]
     ) -> views.Page[views.Found[handle.State, handle.Data], str]: ...
     def find(
         self,
-        machine: str | Aggregate[Any, Any, Any],
+        machine: str | typed.Aggregate[Any, Any, Any],
         *,
         state: str | Enum | None = None,
         where: str | None = None,
@@ -351,7 +364,7 @@ class Journal:
         from inner_os.journal.finder import Finder
 
         code, size = None, page_size(limit)
-        if isinstance(machine, Aggregate):
+        if isinstance(machine, typed.Aggregate):
             code = self._engine.catalog.register_declared(machine, keep=False)
             state = code.find(state) if isinstance(state, Enum) else state
         name = code.name if code else checked_name(machine, "the machine's name")
@@ -569,7 +582,7 @@ def _answered(stream: str, answers: list[Answer], _: object) -> Outcome:
 
 def _engine(
     store: Callable[[], OwnStore | HostedStore],
-    machines: Iterable[Aggregate[Any, Any, Any]],
+    machines: Iterable[typed.Aggregate[Any, Any, Any]],
     clock: Callable[[], datetime] | None,
     timeout: float | timedelta | None,
 ) -> Engine:
@@ -584,7 +597,7 @@ def _engine(
 
 def journal_on(
     store: HostedStore,
-    machines: Iterable[Aggregate[Any, Any, Any]] = (),
+    machines: Iterable[typed.Aggregate[Any, Any, Any]] = (),
     clock: Callable[[], datetime] | None = None,
     timeout: float | timedelta | None = None,
 ) -> Journal:

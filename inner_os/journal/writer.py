@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from inner_os.journal.session import Session
 
 _STREAM = itemgetter(0)
+# About a page of ordinary events.
+_MOST_BYTES = 400_000
 
 
 class Writer:
@@ -42,6 +44,7 @@ class Writer:
         self._db, self._people = stored
         self._projections = projections
         self._rows: list[Row] = []
+        self._bytes = 0
         self.marked = marked
         # Weak, so that a session is freed as soon as it ends.
         self._session = session
@@ -75,7 +78,7 @@ class Writer:
         records = []
         for stream, run in groupby(batch, _STREAM):
             records += self._append_run(stream, list(run))
-            if len(self._rows) >= PAGE:
+            if len(self._rows) >= PAGE or self._bytes > _MOST_BYTES:
                 self._flush()
         if not self._db.locked:
             self._unplaced += records
@@ -112,6 +115,7 @@ class Writer:
                 stored_kind, stored = events.Sealed.kind, seal(event, body, position, name, person)
             digest = event_hash(digest, position, name, sequence, stored_kind, stored)
             rows.append((position, name, sequence, stored_kind, stored, digest))
+            self._bytes += len(stored)
             records.append(Record(position, stream, kind, event, body, digest, person))
         self._projections.fold(records)
         if self._projections.state.bears_on_an_index(stream):
@@ -168,6 +172,7 @@ class Writer:
     def discard(self) -> None:
         """Drop the buffer, and all that the projections have read."""
         self._rows.clear()
+        self._bytes = 0
         self._touched.clear()
         for each in self._projections.all:
             each.clear()

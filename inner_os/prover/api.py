@@ -17,7 +17,7 @@ from typing import Any
 
 from inner_os.errors import BadInput
 from inner_os.journal import clock
-from inner_os.journal.catalog import MachineSource, load_machine
+from inner_os.journal.sources import MachineSource, load_machine
 from inner_os.machine import Machine
 from inner_os.prover.results import PROVED, UNKNOWN, Finding, Proof, Result
 from inner_os.stopwatch import seconds

@@ -89,16 +89,17 @@ class Connection(psycopg.Connection[Any]):
             given = values.dump_sequence(parameters, [PyFormat.AUTO] * len(parameters))
             shape = statement, values.types
             name = prepared.get(shape) or new.get(shape)
+            # One without parameters may quote a name that has a "?" in it.
+            text = b"" if name else _numbered(statement) if parameters else statement.encode()
             if name is None and self.prepares and len(uses) <= _MOST_SHAPES:
                 uses[shape] += 1
                 if uses[shape] > _PREPARE_AFTER:
                     name = new[shape] = b"s%d" % (len(prepared) + len(new))
-                    server.send_prepare(name, _numbered(statement), values.types)
+                    server.send_prepare(name, text, values.types)
                     expected.append(shape)
             if name:
                 server.send_query_prepared(name, given, values.formats, Format.BINARY)
             else:
-                text = _numbered(statement)
                 server.send_query_params(text, given, values.types, values.formats, Format.BINARY)
             expected.append(None)
         server.pipeline_sync()

@@ -56,7 +56,8 @@ def test_threads_write_through_it_and_every_commit_waits_for_the_disk(pooled, cl
             "INSERT INTO seen SELECT current_setting('synchronous_commit'); RETURN NULL; END $$",
         )
         cluster.sql(
-            direct, "CREATE TRIGGER spy AFTER INSERT ON stored_events EXECUTE FUNCTION spy()"
+            direct,
+            "CREATE TRIGGER spy AFTER INSERT ON stored_events FOR EACH ROW EXECUTE FUNCTION spy()",
         )
 
         def claim(number):
