@@ -60,7 +60,7 @@ def on_sqlite(folder: Path, streams: int) -> Iterator[Race]:
             "asyncio tasks": lambda: loop.run(tasks()),
         }
         for name, ours in ways.items():
-            runners = {"ours": ours, "one caller": partial(work, cases)}
+            runners: dict[str, Work] = {"ours": ours, "one caller": partial(work, cases)}
             yield Race(f"SQLite, {CALLERS} {name}", 2 * len(cases), runners)
         loop.run(awaited.close())
 

@@ -64,6 +64,9 @@ def django_fsm(url: str) -> Submit:
     from django.db import models, transaction
     from django_fsm import FSMField, transition
 
+    def has_points(ticket: Any) -> bool:
+        return bool(ticket.points > 0)
+
     class Ticket(models.Model):
         id: Any = models.TextField(primary_key=True)
         state: Any = FSMField()
@@ -76,7 +79,7 @@ def django_fsm(url: str) -> Submit:
         @transition(state, "resolved", "working")
         def reopen(self) -> None: ...
 
-        @transition(state, "working", "resolved", conditions=[lambda ticket: ticket.points > 0])
+        @transition(state, "working", "resolved", conditions=[has_points])
         def resolve(self) -> None: ...
 
     class Log(models.Model):

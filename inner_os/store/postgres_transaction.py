@@ -39,7 +39,9 @@ _MOST_CHECKS, _MOST_ROWS_CHECKED = 16, 200
 
 
 class Server(Protocol):
-    def __call__(self, statements: Sequence[Statement], *, commits: bool = False) -> list[Any]:
+    def __call__(
+        self, statements: Sequence[Statement], *, commits: bool = False
+    ) -> list[list[Any]]:
         """One round trip, which gives each statement's rows or raises a StoreError."""
 
 
@@ -166,8 +168,7 @@ class PostgresTransaction(PostgresSQL):
                 ]
             elif not statement.startswith(("SELECT", "WITH RECURSIVE")):
                 raise Overtaken
-        rows: list[Any] = self._server([*before, (statement, parameters)])[-1]
-        return rows
+        return self._server([*before, (statement, parameters)])[-1]
 
     def _change(self, statement: str, parameters: Sequence[Any]) -> None:
         if not self.locked:
@@ -196,7 +197,6 @@ class PostgresTransaction(PostgresSQL):
 
     def _lock(self, query: str, position: int) -> list[Any]:
         self._has_begun = True
-        news: list[Any]
         news = self._server([*self._locking(self._wait.milliseconds()), (query, (position,))])[-1]
         self._wait.check()
         return news
