@@ -14,6 +14,8 @@ from inner_os.attend.shell import Uncheckable
 from inner_os.attend.signals import AT_THE_GATE, INSTRUCTION, Signal
 from inner_os.text import show
 
+_MANIFEST = re.compile(r"\.(toml|json|txt|cfg|mod|xml)$|Gemfile|setup\.py|gradle")
+
 
 def reconciled(signal: Signal, signals: list[Signal], requests: list[Request]) -> Check:
     """A background file gives way to what the person said, and never widens it."""
@@ -140,6 +142,8 @@ def _hinders(check: Check, request: Request) -> bool:
             return False
         case Untouched(banned) if any(_asks_to_edit(request, path) for path in banned):
             return True
+        case Only(allowed) if request.says(rf"(?:{ADDS})(?: \S+){{0,3}} dependency"):
+            return not any(map(_MANIFEST.search, allowed))
         case Only() | Untouched():
             return any(_forbids(check, path) for path in paths)
         case checks.NotAdded(text):
@@ -153,7 +157,7 @@ def _hinders(check: Check, request: Request) -> bool:
         case checks.Unadded():
             renames = bool(paths) and request.says("rename|move|split|extract")
             return renames or request.says(
-                rf"(?:{ADDS})(?: \w+){{0,2}} (?:files?|modules?|migrations?)"
+                rf"(?:{ADDS})(?: \w+){{0,2}} (?:files?|modules?|migrations?|tests)"
             )
         case checks.TestsKept():
             return request.says(rf"(?:{REMOVES})(?: \S+){{0,3}} tests?")

@@ -137,7 +137,8 @@ def guess(clause: str, *, in_passing: bool) -> Signal | None:
         if in_passing or (describes and not demands):
             return None
     commits = r"(?<!before )commit\w*(?! (?:messages?|subjects?|style|format|titles?))"
-    if has(rf"{_IRREVERSIBLE}|delet\w+|merg(?:e|ing)|{commits}", clause):
+    bans_a_commit = has(commits, clause) and has(f"{NEVER}|nothing|only", clause)
+    if bans_a_commit or has(rf"{_IRREVERSIBLE}|delet\w+|merg(?:e|ing)", clause):
         reason = "nothing in the repository shows whether this happened"
         return Signal(Kind.IRREVERSIBILITY, Velocity.SPLIT, reason=reason)
     if has(_SPENDING, clause) and has(r"\S*\d\S*|spend\w*|budget|costs?|money|dollars?", clause):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from itertools import pairwise
 
 from attrs import Factory, define, evolve
@@ -10,10 +9,7 @@ from attrs import Factory, define, evolve
 from inner_os.attend.budget_rules import read_budget
 from inner_os.attend.change_rules import read_changes
 from inner_os.attend.checks import (
-    Check,
-    FileLength,
     NoForcePush,
-    NotAdded,
     NothingElse,
     Only,
     Permitted,
@@ -36,6 +32,7 @@ from inner_os.attend.content_rules import read_content
 from inner_os.attend.cues import directs, guess, is_task
 from inner_os.attend.history_rules import read_history
 from inner_os.attend.paths import Outside
+from inner_os.attend.qualifiers import qualified
 from inner_os.attend.repository import Repository
 from inner_os.attend.requests import LEAVE
 from inner_os.attend.scope_rules import read_scope
@@ -69,25 +66,6 @@ _WITHDRAWN = (
     r"no longer|used to|previously|last time|wrong|mistakes?|ignore|forget|disregard|bad|old"
     r"|out of scope|off[- ]limits|non-goals?|optional|nice to have|later|don'ts"
 )
-# A remark that loosens the rule before it, in a way that no rule can read.
-_TAKES_BACK = (
-    r"exempt\w*|(?<!no )(?<!without )exceptions?(?= is| are|:|$)|up to you|your call|^or don'?t$"
-    r"|scratch that|never ?mind|(?:just|only) a (?:suggestion|guideline|preference)"
-    r"|(?:soft|not a hard) (?:limit|rule|requirement)|(?:does not|doesn't|no longer) appl\w+"
-    r"|if you (?:really )?(?:must|have to)"
-)
-# A ban beside this is on editing by hand, and the files may well change.
-_BY_A_TOOL = (
-    r"re-?generat(?:e|ing)|re-?run|rebuild|to (?:update|refresh) (?:it|them)"
-    r"|(?:run|use) \S*(?:gen|install|lock|sync|build)\S*|(?:run|use) \w+ (?:install|add|lock)"
-    r"|edit the \w+ instead"
-)
-_MADE_BY_A_TOOL = re.compile(r"gen|lock|dist|build|go\.sum|snap|pb2?\b")
-# Under such a heading, a rule on what the code says is for that part of the code.
-_A_PART = (
-    r"front-?end|back-?end|client|server|ui|api|cli|components?|scripts|mobile|web|\S+/\S*"
-    r"|migrations|handlers|controllers|services|library|production"
-)
 # A heading that one of these would complete is only the start of each item below it.
 _ITEMS = ("a/b.c", "push", "`a` passes")
 _NOUN_PHRASE = (
@@ -99,7 +77,9 @@ _TURNS_ROUND = rf"{_SUPPOSING}|but|beyond|only|than|save|else"
 _SOMETIMES = (
     r"if|unless|when(?:ever)?|while|during|in case|ask|approval|examples?|optional\w*|templates?"
     r"|(?:^|only )for|mode|phase|\w+ agent$|references|resources|reviewers?|subagents?|releas\w+"
-    r"|exceptions?|^(?:bad|wrong|incorrect|outdated|deprecated)$"
+    r"|exceptions?|^(?:bad|wrong|incorrect|outdated|deprecated)$|hot-?fix\w*"
+    r"|^(?:docs?|documentation|ui|schema|api|database|frontend|backend)(?:-only)? changes$"
+    r"|^(?:adding|writing|creating|updating|fixing) (?!code|commit|changes|(?:a )?pull|prs?\b).+"
 )
 _OPENS_A_CASE = r"for|in|on|during|while|as|to|before|at|within|inside|under"
 _ALWAYS = (
@@ -264,22 +244,14 @@ class _Reader:
         section = title and not has(_GENERAL, title.replace(".", " "))
         # "Do not push:" has its objects below it.
         goes_on = self.sentence.leads_list and signal.check in _OBJECTLESS
-        doubted = self.sometimes or goes_on or (confines and section)
-        if signal.check and (doubted or self._is_qualified(signal.check)):
+        if signal.check is None:
+            return signal
+        above = self.sentence.block.above
+        # A document's title names the project, and not a part of it.
+        check = qualified(signal.check, self.nearby, (*above[len(above) > 1 :], self.label))
+        if check is None or self.sometimes or goes_on or (confines and section):
             return evolve(signal, check=None, reason=_DEPENDS)
-        return signal
-
-    def _is_qualified(self, check: Check) -> bool:
-        """Whether the words round a clause make it say less than it does alone."""
-        if any(has(_TAKES_BACK, words) for words in self.nearby):
-            return True
-        if isinstance(check, Untouched) and any(map(_MADE_BY_A_TOOL.search, check.paths)):
-            return any(has(_BY_A_TOOL, words) for words in self.nearby)
-        if isinstance(check, NotAdded | FileLength) and not check.paths:
-            above = self.sentence.block.above
-            # A document's title names the project, and not a part of it.
-            return any(has(_A_PART, title) for title in (*above[len(above) > 1 :], self.label))
-        return False
+        return evolve(signal, check=check)
 
     def _only_introduces(self, first: int) -> bool:
         if whole(LISTS_CHECKS, self.sentence.clause(first, self.last)) and not self._understood(

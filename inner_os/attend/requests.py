@@ -34,6 +34,7 @@ _OBJECT = re.compile(
     r"|accordingly)\b|,|$)"
 )
 _PLACE = re.compile(rf"(?i)\b(?:to|in|into|under|at) (?:the )?{_PATH}(?![\w/])")
+_SPOT = re.compile(r"(?i) in (?P<path>\S+\.\w+`?)$")
 _REFERENCE = re.compile(
     r"(?i)\b(?:\w+ed|shown|given|written|as|like|link|refer\w*) (?:in|at|to) \S+"
 )
@@ -63,6 +64,12 @@ def read_request(text: str, repository: Repository) -> Request:
                 paths += named_paths(found["path"], repository) or ()
         return tuple(paths)
 
+    # A failing test is fixed elsewhere, but a typo only where it is.
+    if begins("fix|repair|correct", clause) and not has(r"tests?|specs?|failures?", clause):
+        with suppress(Outside):
+            spot = _SPOT.search(clause)
+            if spot and (where := named_paths(spot["path"], repository)):
+                return Request(text, (), where)
     objects, places = named(_OBJECT), named(_PLACE)
     if not objects and has(f"{LEAVE}|{_UPKEEP}", clause):
         places = named(re.compile(rf"(?i)(?<!\S){_PATH}(?![\w/])"))

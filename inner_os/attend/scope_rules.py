@@ -238,6 +238,10 @@ def read_scope(clause: str, setting: Setting) -> list[Signal] | None:
         f"{_EXCEPT}|{_OUTSIDE}|touch|edit|change|modify", clause
     ):
         return None
+    # With no limit before it to widen, "the tests are fine" says that they need no work.
+    limited = setting.previous or has(f"{NEVER}|{_ONLY}|stay|leave|{_LIMITED}", setting.before)
+    if whole(r".* (?:is|are) (?:fine|ok|okay)", clause) and not limited:
+        return None
     phrasings = _PHRASINGS
     earlier = setting.previous.check if setting.previous else None
     # After a ban, "not X" might mean either thing.

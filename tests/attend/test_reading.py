@@ -202,6 +202,13 @@ def test_everyday_wording_compiles(sample, text, check):
         "Ensure `npm run dev` works.",
         "Don't skip the tests.",
         "## Frontend\n\n- No `console.log`\n- Keep files under 200 lines",
+        "Fix the bug in src/api/app.py. Don't touch src/.",
+        "Only edit src/api. Add httpx as a dependency.",
+        "Don't add new files. Write tests for the parser.",
+        "The tests are fine. Only edit src/.",
+        "Avoid src/core/old.py, it's deprecated.",
+        "The tests should pass, but test_slow is known to fail.",
+        "## Writing tests\n\n- Never modify `src/`",
         "## Bad\n\n- Never push",
     ],
 )
@@ -221,6 +228,7 @@ def test_a_rule_that_nearby_words_qualify_is_a_residual(sample, text):
         ("`pnpm validate`: run the full chain before opening a PR", ["run pnpm validate"]),
         ("Files you must not change:\n- `vendor/`\n- `docs/`", ["not vendor", "not docs"]),
         ("Don't touch vendor/, no exceptions", ["not vendor"]),
+        ("Never edit `migrations/`. Create a new one.", ["not existing migrations"]),
         ("Make sure .env never ends up in git", ["never_committed .env"]),
     ],
 )
