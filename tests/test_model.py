@@ -56,6 +56,7 @@ def amount_in(name, revision):
 @frozen
 class Claim:
     amount: int = 0
+    trail: tuple[str, ...] = ()
 
 
 @frozen
@@ -83,12 +84,18 @@ def definition(name, revision):
             rule |= {"group": "finance", "watch": [amount]}
             flags["renamed_fields"] = {amount_in(name, revision - 1): amount}
         steps = [
-            step("file", ["draft", filed], filed, set={amount: "cmd.amount"}),
+            step(
+                "file",
+                ["draft", filed],
+                filed,
+                set={amount: "cmd.amount"},
+                append={"trail": "'filed'"},
+            ),
             step("accept", filed, "accepted", conditions=[f"data.{amount} <= {limit(revision)}"]),
-            step("accept", filed, "accepted", approval=rule),
+            step("accept", filed, "accepted", approval=rule, append={"trail": "'approved'"}),
             step("reopen", "accepted", "draft"),
         ]
-        shape = {"data": {amount: 0}, "commands": {"file": {"amount": "int"}}}
+        shape = {"data": {amount: 0, "trail": []}, "commands": {"file": {"amount": "int"}}}
         return make(
             steps, ["draft", filed, "accepted"], name=name, renamed=renamed, **shape, **flags
         )
@@ -100,9 +107,15 @@ def definition(name, revision):
     renamed = {middle(revision - 1): filed}
     return (
         machine(name, draft, Claim(), renamed=renamed, revertible=True, version=revision)
-        .on(File, [draft, filed], filed, update=lambda claim, cmd: evolve(claim, amount=cmd.amount))
+        .on(
+            File,
+            [draft, filed],
+            filed,
+            update=lambda claim, cmd: evolve(claim, amount=cmd.amount),
+            append={"trail": lambda claim, cmd: "filed"},
+        )
         .on(Accept, filed, accepted, guards=[small])
-        .on(Accept, filed, accepted, approval=Approval(count=2))
+        .on(Accept, filed, accepted, approval=Approval(count=2), append={"trail": "'approved'"})
         .on(Reopen, accepted, draft)
     )
 
@@ -112,6 +125,7 @@ class Instance:
     state: str = "draft"
     amount: int = 0
     version: int = 0
+    trail: tuple[str, ...] = ()
 
 
 @define
@@ -141,6 +155,7 @@ class Model(RuleBasedStateMachine):
         group(self.journal, "finance", *sorted(self.members))
         for name in NAMES:
             self.journal.define(definition(name, 1))
+        self.kept = audit.checkpoint(self.journal)
 
     @initialize(streams=st.sets(STREAMS, min_size=2))
     def some_large_claims(self, streams):
@@ -191,8 +206,9 @@ class Model(RuleBasedStateMachine):
         assert [outcome.proposal] * outcome.repeat == [each.id for each in same]
         self.proposals += [] if same else [new]
 
-    def move(self, stream, state, **changes):
+    def move(self, stream, state, adds=(), drops=0, **changes):
         before = self.instances.get(stream, Instance())
+        changes["trail"] = (*before.trail[: len(before.trail) - drops], *adds)
         self.instances[stream] = evolve(before, state=state, version=before.version + 1, **changes)
         self.look_again()
 
@@ -206,7 +222,7 @@ class Model(RuleBasedStateMachine):
             self.expect(outcome, "refused", "file")
         else:
             self.expect(outcome, "applied", "file")
-            self.move(stream, "filed", amount=amount)
+            self.move(stream, "filed", ["filed"], amount=amount)
             self.keys |= {key: outcome.version} if key else {}
 
     @precondition(lambda self: self.instances)
@@ -264,8 +280,9 @@ class Model(RuleBasedStateMachine):
         proposal.status, proposal.made_on = "approved", self.standing(proposal.stream)
         if proposal.undoes:
             proposal.undoes.status = "reverted"
+            return self.move(proposal.stream, proposal.dest, drops=1)
         if proposal.dest:
-            return self.move(proposal.stream, proposal.dest)
+            return self.move(proposal.stream, proposal.dest, ["approved"])
         self.revisions[proposal.stream.removeprefix("definition:")] += 1
         return self.look_again()
 
@@ -320,6 +337,11 @@ class Model(RuleBasedStateMachine):
         self.keys = {key: v for key, v in self.keys.items() if not key.startswith(stream)}
 
     @rule()
+    def verify_what_is_new(self):
+        assert audit.verify(self.journal, checkpoint=self.kept, only_new=True).problems == []
+        self.kept = audit.checkpoint(self.journal)
+
+    @rule()
     def export_and_restore(self):
         file = Path(self.folder.name) / "export.jsonl"
         with self.journal as old:
@@ -336,8 +358,9 @@ class Model(RuleBasedStateMachine):
         for name in NAMES:
             for each in self.journal.instances(name):
                 state = each.state.replace(middle(self.revisions[name]), "filed")
-                amount = self.journal.state(each.stream).data[amount_in(name, self.revisions[name])]
-                found[each.stream] = Instance(state, amount, each.version)
+                data = self.journal.state(each.stream).data
+                amount = data[amount_in(name, self.revisions[name])]
+                found[each.stream] = Instance(state, amount, each.version, tuple(data["trail"]))
         assert found == self.instances
         assert [(each.id, each.stale) for each in self.journal.pending()] == [
             (each.id, self.is_stale(each)) for each in self.pending()

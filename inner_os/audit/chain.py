@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from inner_os.events.codec import NO_HASH, Row, Unreadable, damaged, event_hash
@@ -19,16 +19,22 @@ def scan(db: Transaction, progress: Progress | None) -> Iterator[Row]:
     return chain.from_iterable(pages(db, progress))
 
 
-def pages(db: Transaction, progress: Progress | None) -> Iterator[list[Row]]:
-    done, total = 0, db.last_position()
-    for page in db.event_pages():
+def pages(db: Transaction, progress: Progress | None, after: int = 0) -> Iterator[list[Row]]:
+    done, total = 0, db.last_position() - after
+    for page in _pages_after(db, after) if after else db.event_pages():
         yield page
         if progress:
             progress(done := done + len(page), total)
 
 
-def is_well_typed(row: Row) -> bool:
-    return tuple(map(type, row)) == _COLUMN_TYPES
+def _pages_after(db: Transaction, position: int) -> Iterator[list[Row]]:
+    while page := db.events_after(position):
+        yield page
+        position = page[-1][0]
+
+
+def are_well_typed(rows: Sequence[Row]) -> bool:
+    return tuple(map(type, chain.from_iterable(rows))) == _COLUMN_TYPES * len(rows)
 
 
 def gap_before(position: int, last: int) -> str | None:
@@ -41,13 +47,15 @@ def gap_before(position: int, last: int) -> str | None:
     return f"events {last + 1} to {position - 1} are missing"
 
 
-def broken_link(row: Row, before: Head | None) -> str | None:
-    position, stream, sequence, kind, body, digest = row
+def broken_link(rows: Iterable[Row], before: Head | None) -> str | None:
+    """The first among the next rows of one stream."""
     due, previous = (before.sequence + 1, before.hash) if before else (1, NO_HASH)
-    if sequence != due:
-        return f"it is number {sequence} of {stream}, where number {due} is due"
-    if digest != event_hash(previous, position, stream, sequence, kind, body):
-        return f"its hash does not match: it, or the event before it in {stream}, was changed"
+    for position, stream, sequence, kind, body, digest in rows:
+        if sequence != due:
+            return f"it is number {sequence} of {stream}, where number {due} is due"
+        if digest != event_hash(previous, position, stream, sequence, kind, body):
+            return f"its hash does not match: it, or the event before it in {stream}, was changed"
+        due, previous = due + 1, digest
     return None
 
 
@@ -57,9 +65,9 @@ def linked_rows(db: Transaction, progress: Progress | None) -> Iterator[Row]:
     last = 0
     for row in scan(db, progress):
         position, stream, sequence, _, _, digest = row
-        if not is_well_typed(row):
+        if not are_well_typed([row]):
             raise Unreadable(position, "a column holds a value of the wrong type")
-        if fault := gap_before(position, last) or broken_link(row, heads.get(stream)):
+        if fault := gap_before(position, last) or broken_link([row], heads.get(stream)):
             raise damaged(f"at event {position}, {fault}")
         heads[stream], last = Head(position, sequence, digest, None), position
         yield row

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from inner_os.audit.chain import Progress, sound_rows
 from inner_os.documents import read_document
@@ -28,11 +28,15 @@ class Signature:
 
 @frozen
 class Checkpoint:
-    """`root` is the Merkle root, in hex, of the hashes of the first `size` events."""
+    """`root` is the Merkle root, in hex, of the hashes of the first `size` events.
+
+    `path` leads from the last of them to the root. It spares `only_new` hashing all the others.
+    """
 
     size: int
     root: str
     signature: Signature | None = None
+    path: tuple[str, ...] | None = field(default=None, eq=False, repr=False)
 
     def signer(self) -> str | None:
         """The public key that signed it, if it has a signature and that is valid."""
@@ -57,6 +61,10 @@ class MerkleTree:
             carry >>= 1
         self._peaks.append(node)
         self.size += 1
+
+    def next_path(self) -> tuple[str, ...]:
+        """The audit path that the next leaf will have, while it is the last."""
+        return tuple(peak.hex() for peak in reversed(self._peaks))
 
     def root(self) -> str:
         *larger, node = self._peaks or [sha256().digest()]
@@ -107,11 +115,13 @@ def checkpoint(
     journal: Journal, *, key: SigningKey | None = None, progress: Progress | None = None
 ) -> Checkpoint:
     """StoreError if the chain is broken: a checkpoint would vouch for the damage."""
-    tree = MerkleTree()
+    tree, path = MerkleTree(), None
     with engine_of(journal).read() as session:
+        last = session.db.last_position()
         for row in sound_rows(session.db, progress):
+            path = tree.next_path() if row[0] == last else None
             tree.add(row[5])
-    made = Checkpoint(tree.size, tree.root())
+    made = Checkpoint(tree.size, tree.root(), path=path)
     if key is None:
         return made
     return evolve(made, signature=Signature(key.public_key, key.sign(_message(made))))
@@ -123,7 +133,8 @@ def load_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
     try:
         document = json.loads(text, object_pairs_hook=without_repeated_keys)
         found = msgspec.convert(document, Checkpoint)
-        if found.size < 0 or not re.fullmatch("[0-9a-fA-F]{64}", found.root):
+        digests = found.root, *(found.path or ())
+        if found.size < 0 or not all(re.fullmatch("[0-9a-fA-F]{64}", each) for each in digests):
             raise ValueError(document)
         return evolve(found, root=found.root.lower())
     except (ValueError, RecursionError):

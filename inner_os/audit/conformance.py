@@ -7,9 +7,10 @@ definitions and approvals before it, short of forging those in the open too.
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never, cast
 
 from inner_os import events
 from inner_os.aggregates import is_reserved
@@ -29,7 +30,7 @@ from inner_os.errors import BadInput, Conflict, StoreError
 from inner_os.events import streams
 from inner_os.events.codec import Record, encode
 from inner_os.events.signatures import fingerprint
-from inner_os.journal.catalog import Catalog, compile_stored, with_fingerprint
+from inner_os.journal.catalog import compile_stored, with_fingerprint
 from inner_os.journal.signing import is_signed_by
 from inner_os.machine import Machine
 from inner_os.machine.checks import index_faults
@@ -75,9 +76,8 @@ class _Signed(NamedTuple):
 class Conformance:
     """`check` sees each event just before `past` folds it."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.past = Stepwise(catalog)
-        self._catalog = catalog
+    def __init__(self, past: Stepwise) -> None:
+        self.past = past
         # The rest of the last decision's events, and the proposal whose change must come next.
         self._due: deque[New] = deque()
         self._approved: str | None = None
@@ -129,6 +129,45 @@ class Conformance:
             is_first == isinstance(event, events.Created), "a journal is created once, by event 1"
         )
 
+    def holds_together(self, run: Sequence[Record]) -> bool:
+        """Whether one request gives just these commands on one instance, as when it wrote them.
+
+        If not, nothing has changed, and `check` must take them one at a time to say why.
+        """
+        stream, first = run[0].stream, run[0].event
+        machine = self.past.machines.get(streams.machine_of(stream))
+        # Without its code, a typed machine is decided by one event's word at a time.
+        if not machine or machine.spec.typed or self._due or self._approved or self._deliveries:
+            return False
+        self.past.event, self.past.now = first, first.recorded
+        try:
+            steps = cast(list[events.Step], [record.event for record in run])
+            due = decide(self.past, self._submission(stream, steps, None)).events
+        except (Forged, BadInput, Conflict, Overdue):
+            return False
+        given = [(stream, events.Applied, record.body) for record in run]
+        if [(name, type(event), encode(event)) for name, event in due[: len(run)]] != given:
+            return False
+        self._due.extend(due[len(run) :])
+        self._upgrading = self._settling = None
+        return True
+
+    def trust(self, record: Record) -> None:
+        """Take in an event without deciding it again, and fold it."""
+        event, name = record.event, record.stream.partition(":")[2]
+        self._has_these_rules = self._has_these_rules or events.has_these_rules(event)
+        if isinstance(event, events.Defined):
+            self._redefined(record)
+            self._upgrading = self._settling = None
+        elif isinstance(event, events.Fingerprinted) and name in self.past.definitions:
+            stored = self.past.definitions[name]
+            self._put_in_force(name, with_fingerprint(stored, event.fingerprint))
+        elif isinstance(event, events.Indexed) and name in self.past.definitions:
+            code = self.past.definitions[name].code
+            with suppress(BadInput):
+                self._put_in_force(name, compile_machine(event.definition, code))
+        self.past.fold(record)
+
     def unfinished(self) -> list[str]:
         if self._approved:
             return ["the approval was not followed by its change"]
@@ -169,7 +208,7 @@ class Conformance:
                 return None
             case events.Applied():
                 _demand(not event.reverts, "it lacks the approval that a revert demands")
-                return self._submission(stream, event, None)
+                return self._submission(stream, [event], None)
             case events.Proposed():
                 return self._proposal(stream, event)
             case events.Defined():
@@ -377,13 +416,18 @@ class Conformance:
         _demand(stream.startswith(streams.PROPOSAL), "its stream is not a proposal's")
         return streams.proposal_id(stream)
 
-    def _submission(self, stream: str, step: events.Step, why: Justification | None) -> Submit:
+    def _submission(
+        self, stream: str, steps: Sequence[events.Step], why: Justification | None
+    ) -> Submit:
         machine = self._machine(stream)
         _demand(stream.startswith(f"{machine.name}/"), "its stream is not an instance's")
         # A typed command's class checks its arguments, and may have filled in its defaults.
-        command = step.trigger, step.args, step.actor, step.at, bool(machine.spec.typed)
-        day = self._day(stream, step) if machine.per_day else None
-        return Submit(stream, (Call(*command, step.row, step.key, None, why, day),))
+        is_checked, calls = bool(machine.spec.typed), []
+        for step in steps:
+            day = self._day(stream, step) if machine.per_day else None
+            command = step.trigger, step.args, step.actor, step.at, is_checked
+            calls.append(Call(*command, step.row, step.key, None, why, day))
+        return Submit(stream, calls)
 
     def _proposal(self, stream: str, event: events.Proposed) -> Request[Any]:
         _demand(stream.startswith(streams.PROPOSAL), "its stream is not a proposal's")
@@ -394,7 +438,7 @@ class Conformance:
         if event.due and event.row is None:
             return self._firing(event.target, event)
         if event.reverts is None:
-            return self._submission(event.target, event, Justification(event.why, event.evidence))
+            return self._submission(event.target, [event], Justification(event.why, event.evidence))
         undone = streams.PROPOSAL + event.reverts
         _demand(undone in self.past.cases, "the last change was not the approved one that it names")
         why = event.why if isinstance(event.why, str) else None

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import Protocol
 
 from inner_os import events
 from inner_os.aggregates import GROUP
 from inner_os.decider.invariants import NO_APPROVALS, Approvals, approvals_after
 from inner_os.decider.schedules import Stays, stays_after
-from inner_os.decider.view import Moment, View, extend
+from inner_os.decider.view import Moment, People, View, extend
 from inner_os.errors import Conflict, NotFound
 from inner_os.events import streams
 from inner_os.events.codec import Record
@@ -21,6 +22,10 @@ from inner_os.machine.redefinition import Revision, revision_of
 from inner_os.projections import Projections
 
 _GROUPS = f"{GROUP}/"
+
+
+class Acquainted(People, Protocol):
+    def add(self, person: Person) -> None: ...
 
 
 class _People:
@@ -44,7 +49,7 @@ class Past(View):
     """Set `machines`, `now` and `next_proposal` before each decision, and `fold` its events."""
 
     is_live = False
-    people: _People
+    people: Acquainted
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(Projections())
@@ -64,6 +69,17 @@ class Past(View):
         # The events of each group, and of each proposal that is pending or could be reverted.
         self.cases: dict[str, list[Record]] = {}
         self._approved: dict[str, tuple[Snapshot | None, events.Applied]] = {}
+
+    def fold_commands(self, run: Sequence[Record]) -> None:
+        """Commands on one instance, none of which had an approval."""
+        stream, last = run[0].stream, 0
+        machine = self.machines.get(streams.machine_of(stream))
+        if machine and not (machine.chart or machine.spec.typed or stream in self._watching):
+            # A move to another state ends all that is remembered of the commands before it.
+            last = next((n for n in range(len(run) - 1, 0, -1) if _moves(run[n].event)), 0)
+            self.projections.fold(run[:last])
+        for record in run[last:]:
+            self.fold(record)
 
     def fold(self, record: Record) -> None:
         event, stream = record.event, record.stream
@@ -106,7 +122,7 @@ class Past(View):
         if stream in self._approvals or getattr(event, "proposal", None):
             known, before = self.approvals(stream), self.snapshot(stream) or machine.new_instance()
             self._approvals[stream] = approvals_after(machine, fields, known, before, event)
-        if isinstance(event, events.Applied) and not machine.chart and event.source != event.dest:
+        if not machine.chart and _moves(event):
             self._stays.pop(stream, None)
         elif isinstance(event, events.Applied | events.Renamed | events.Settled):
             before = self.snapshot(stream) or machine.new_instance()
@@ -186,3 +202,7 @@ class Past(View):
 
     def new_proposal(self) -> str:
         return self.next_proposal
+
+
+def _moves(event: events.Event) -> bool:
+    return type(event) is events.Applied and event.source != event.dest

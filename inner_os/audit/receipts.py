@@ -116,7 +116,8 @@ def receipt(
         raise BadInput(problem.problem)
 
     entries = [_entry(row, each, shown[row[0]]) for row, each in zip(rows, paths, strict=True)]
-    under = msgspec.convert(asdict(checkpoint or Checkpoint(size, root)), _Checkpoint)
+    kept = asdict(checkpoint or Checkpoint(size, root), filter=lambda key, _: key.name != "path")
+    under = msgspec.convert(kept, _Checkpoint)
     document = _Document(1, stored, under, entries, _digest(size, entries))
     lines = json.dumps(msgspec.to_builtins(document), indent=2, ensure_ascii=False).split("\n")
     with saving(path, journal, mode=0o600) as file:

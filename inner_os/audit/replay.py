@@ -91,8 +91,10 @@ def _scope(session: Session, state: State, scope: str | None) -> Callable[[str],
     raise NotFound(f"there is no {'instance' if '/' in scope else 'machine'} {show(scope)}")
 
 
-def differences(session: Session, replayed: Projections) -> Iterator[Difference]:
-    """Where the stored projections disagree with what the events give."""
+def differences(
+    session: Session, replayed: Projections, *, is_whole: bool = True
+) -> Iterator[Difference]:
+    """Where the stored projections disagree with what the events, or some streams', give."""
     db, rows = session.db, replayed.rows()
     rows |= (indexed := indexes.replayed_rows(session, replayed))
     for table in (*TABLES, *indexed):
@@ -107,7 +109,7 @@ def differences(session: Session, replayed: Projections) -> Iterator[Difference]
             for row in page:
                 if (stored := found.get(row[0])) != row:
                     yield _difference(session, table, stored, row)
-        if db.size(table) > len(matched):
+        if is_whole and db.size(table) > len(matched):
             extra = (stored for stored in db.scan(table) if stored[0] not in matched)
             yield from (_difference(session, table, stored, None) for stored in extra)
 

@@ -12,6 +12,7 @@ from attrs import frozen
 from inner_os.audit.chain import Progress
 from inner_os.audit.checkpoints import Checkpoint
 from inner_os.audit.export_file import DamagedExport, ExportFile, open_export
+from inner_os.audit.stepwise import Stepwise
 from inner_os.audit.verify import KEY_MISSING, Problem, Verifier
 from inner_os.errors import BadInput
 from inner_os.events import Written
@@ -21,7 +22,7 @@ from inner_os.journal import indexes
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session
 from inner_os.store.tables import PERSON_KEYS, SUBSCRIPTIONS
-from inner_os.store.transaction import Transaction, pages_of
+from inner_os.store.transaction import PAGE, Transaction, pages_of
 from inner_os.text import counted
 
 
@@ -69,7 +70,7 @@ class _Reading:
         self._format = 1
         self._positions: dict[str, int] = {}
         self.verifier = Verifier(
-            keyring.people, keyring.catalog, rooted=math.inf, observe=self._observe
+            keyring.people, Stepwise(keyring.catalog), rooted=math.inf, observe=self._observe
         )
 
     def _observe(self, record: Record) -> None:
@@ -79,12 +80,16 @@ class _Reading:
     def problems_in(self, file: ExportFile, progress: Progress | None) -> list[Problem]:
         verifier = self.verifier
         problems: list[Problem] = []
+        page: list[Row] = []
         try:
             for record in file.records(progress):
+                if len(page) == PAGE or isinstance(record, Person | Checkpoint):
+                    problems += verifier.check(page)
+                    page = []
                 if isinstance(record, Person):
                     self._add(record)
                 elif not isinstance(record, Checkpoint):
-                    problems += verifier.check(record)
+                    page.append(record)
                     self._verified.update(_whole(record))
                 elif record == Checkpoint(verifier.count, verifier.tree.root()):
                     self._positions = file.positions(record.size)
@@ -92,8 +97,8 @@ class _Reading:
                     unlike = "the events are not those that the closing line covers"
                     problems.append(Problem(verifier.last + 1, unlike))
         except DamagedExport as fault:
-            return [*problems, Problem(verifier.last + 1, str(fault))]
-        return [*problems, *verifier.unfinished(), *verifier.stray_keys()]
+            return [*problems, *verifier.check(page), Problem(verifier.last + 1, str(fault))]
+        return [*problems, *verifier.check(page), *verifier.unfinished(), *verifier.stray_keys()]
 
     def _add(self, person: Person) -> None:
         db = self._keyring.db

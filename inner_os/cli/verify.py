@@ -10,6 +10,7 @@ import click
 from inner_os import audit
 from inner_os.cli.output import (
     MOST_SHOWN,
+    hint,
     mention_the_rest,
     print_json,
     progress_bar,
@@ -28,17 +29,25 @@ _FILE = click.Path(readable=False)
     "verify",
     "verify",
     "verify --checkpoint checkpoint.json --signer ana.pub",
+    "verify --checkpoint checkpoint.json --only-new",
     "verify --receipt receipt.json --checkpoint checkpoint.json",
 )
 @click.option("--checkpoint", type=_FILE, help="What `checkpoint --json` printed earlier.")
 @click.option("--signer", type=_FILE, metavar="KEY.pub", help="Who must have signed that.")
 @click.option("--receipt", type=_FILE, help="Check what `receipt` wrote, with no journal.")
+@click.option("--only-new", is_flag=True, help="Trust the checkpoint's events, and check the rest.")
 def verify(
-    settings: Settings, checkpoint: str | None, signer: str | None, receipt: str | None
+    settings: Settings,
+    checkpoint: str | None,
+    signer: str | None,
+    receipt: str | None,
+    only_new: bool,
 ) -> int:
     """Check the hashes, approvals and state of the whole journal, or a receipt."""
     if signer is not None and checkpoint is None and receipt is None:
         raise click.UsageError("--signer needs --checkpoint or --receipt")
+    if only_new and (checkpoint is None or receipt is not None):
+        raise click.UsageError("--only-new needs --checkpoint, and is not for a receipt")
     earlier = None if checkpoint is None else audit.load_checkpoint(checkpoint)
     key = None if signer is None else read_document(Path(signer))
     if receipt is not None:
@@ -54,6 +63,7 @@ def verify(
             checkpoint=earlier,
             signer=key,
             progress=partial(progress, "verifying"),
+            only_new=only_new,
         )
     if settings.as_json:
         print_json(result)
@@ -61,7 +71,12 @@ def verify(
     show_verification(result)
     if result.ok and earlier:
         signed = f", signed with {fingerprint(by)}" if (by := earlier.signer()) else ""
-        say(f"  the first {earlier.size:,} are those of the checkpoint{signed}")
+        if only_new:
+            say(f"  the {earlier.size:,} before them were trusted, as the checkpoint's{signed}")
+        else:
+            say(f"  the first {earlier.size:,} are those of the checkpoint{signed}")
+        if only_new and earlier.size and earlier.path is None:
+            hint('it has no "path", so their hashes were read; a new checkpoint is quicker')
     return 0 if result.ok else 1
 
 

@@ -80,7 +80,7 @@ def test_a_broken_chain_gets_no_checkpoint(varied_file, db):
 def test_a_signature_covers_size_and_root_and_can_be_demanded(expenses, cli):
     keygen("ana"), keygen("mallory")
     plain = cli("checkpoint", "--json").json
-    assert plain.keys() == {"size", "root"}
+    assert plain.keys() == {"size", "root", "path"}
     signed = cli("checkpoint", "--key-file", "ana", "--json").json
     expenses.submit("expense/1", "submit", {"amount": 1})
 

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from inner_os.audit.chain import Progress
 from inner_os.audit.output import saving
 from inner_os.audit.report.figures import MOST_ROWS, Figures, Tally, moved_by
+from inner_os.audit.stepwise import Stepwise
 from inner_os.audit.verify import Verification, Verifier
 from inner_os.decider.staleness import why_stale
 from inner_os.journal.journal import Journal, engine_of
@@ -35,7 +36,9 @@ def report(
     tally = Tally()
     with saving(path, journal, mode=0o666) as file, engine_of(journal).read() as session:
         asked = None if machine is None else session.machine(machine)
-        verifier = Verifier(session.people, session.catalog, rooted=math.inf, observe=tally.observe)
+        verifier = Verifier(
+            session.people, Stepwise(session.catalog), rooted=math.inf, observe=tally.observe
+        )
         result = verifier.verify(session, None, progress)
         shown = sorted(tally.machines.values(), key=lambda each: -each.changes)
         if asked:
