@@ -35,7 +35,7 @@ class Proposals(Projection[ProposalRow]):
         Index("proposals_by_target", ("target", "status")),
         Index("proposals_pending", ("position",), only=_IS_PENDING),
         # A journal of the first release lacks it until a rebuild, and is only slower for that.
-        Index("proposals_pending_by_target", ("target",), only=_IS_PENDING),
+        Index("proposals_pending_by_target", ("target", "position"), only=_IS_PENDING),
     )
 
     def _load(self, stored: Stored, key: str) -> ProposalRow | None:
@@ -69,6 +69,20 @@ class Proposals(Projection[ProposalRow]):
         """The stored rows with that `target` or `status`, oldest first."""
         found = db.select(self.table, (), prefix="", order_by="position", **equal)
         return [ProposalRow(*values) for values in found]
+
+    @classmethod
+    def pending_after(cls, db: Transaction, target: str, position: int) -> Iterator[list[int]]:
+        """In pages, the positions of a target's later proposals that are pending."""
+        while True:
+            tests: list[Test] = [_IS_PENDING, Range("position", position + 1, None)]
+            page = db.walk(
+                cls.table, tests, "position", None, PAGE, leading=["target"], branches=[(target,)]
+            )
+            if page:
+                yield [row[1] for row in page]
+            if len(page) < PAGE:
+                return
+            position = page[-1][1]
 
     def after(
         self, db: Transaction, position: int, size: int, *, pending: bool, of: Machine | None = None

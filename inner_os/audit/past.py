@@ -191,9 +191,8 @@ class Past(View):
     def last_change(self, stream: str) -> tuple[Snapshot | None, events.Applied] | None:
         return self._approved.get(stream)
 
-    def pending_on(self, target: str) -> list[str]:
+    def last_asked(self, target: str, request: bytes) -> None:
         """A proposal that was stored was no repeat."""
-        return []
 
     def answered(self, key: str) -> None:
         """A command that was stored was no repeat, so a key that is found is a Conflict."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any, cast
 
 from attrs import evolve as changed
@@ -10,7 +11,7 @@ from attrs import evolve as changed
 from inner_os import events
 from inner_os.aggregates import built_in
 from inner_os.decider.outcomes import Proposed
-from inner_os.decider.staleness import chain_of, rules_of, why_stale
+from inner_os.decider.staleness import rules_of, why_stale
 from inner_os.decider.view import Decision, View
 from inner_os.errors import NotFound
 from inner_os.events import streams
@@ -109,12 +110,12 @@ def propose(
     """Ask for a change, unless the same person has the same one pending."""
     said: dict[str, Any] = {"actor": change.actor, "at": change.at, "recorded": view.now}
     name = streams.machine_of(target)
-    chain = canonical(more.get("emits", {}).get("chain", []))
-    for stream in view.pending_on(target) if change.due is None else ():
+    request = request_of(change, more.get("emits", {}).get("chain", []))
+    # An earlier one of the same was stale when the last was made, and stays so.
+    if change.due is None and (stream := view.last_asked(target, request)):
         case = Case(view, stream)
-        is_same = identity_of(case.asked) == identity_of(change)
-        is_same = is_same and canonical(chain_of(case.asked)) == chain
-        if is_same and revision == view.revision(name) and not why_stale(view, case.opening):
+        is_open = case.status == PENDING and revision == view.revision(name)
+        if is_open and not why_stale(view, case.opening):
             # A retry must be known by this key or row too.
             again = events.Reproposed(key=change.key, row=change.row, **said)
             is_marked = change.key is not None or change.row is not None
@@ -204,6 +205,11 @@ def identity(actor: str, trigger: object, args: Fields, reverts: str | None = No
             reverts,
         ]
     )
+
+
+def request_of(step: events.Step, chain: list[Fields]) -> bytes:
+    """Equal for a proposal and its repeat."""
+    return sha256(identity_of(step) + canonical(chain)).digest()
 
 
 def identity_of(step: events.Step) -> bytes:

@@ -134,8 +134,8 @@ class View(ABC):
         """An instance's last applied event, after what it was before. None if changed since."""
 
     @abstractmethod
-    def pending_on(self, target: str) -> list[str]:
-        """The streams of the pending proposals that a new one could repeat."""
+    def last_asked(self, target: str, request: bytes) -> str | None:
+        """The stream of the newest proposal with that `request_of`, at least if it is pending."""
 
     @abstractmethod
     def pending_of(self, machine: str) -> list[str]:

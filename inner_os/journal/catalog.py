@@ -8,6 +8,7 @@ from inner_os import events
 from inner_os.aggregates import BUILT_IN, GROUP, built_in, is_reserved, shape
 from inner_os.errors import BadInput, StoreError
 from inner_os.events.codec import Record, needs_rebuild
+from inner_os.journal.repeats import Repeats
 from inner_os.machine import Machine
 from inner_os.machine.model import Code
 from inner_os.machine.rules import compile_machine
@@ -46,6 +47,7 @@ class Catalog:
         self._versions: dict[str, tuple[Machine, ...]] = {}
         self._opened: dict[str, Machine] = {}
         self._compiled: dict[str, Compiled] = {}
+        self.repeats = Repeats()
 
     def register(self, machine: Machine, *, keep: bool = True) -> Machine:
         """Add a version, in place of any that the journal cannot tell from it.

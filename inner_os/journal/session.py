@@ -20,7 +20,9 @@ from inner_os import events
 from inner_os.decider import decide, decisions
 from inner_os.decider.invariants import NO_APPROVALS, Approvals, approvals_after
 from inner_os.decider.outcomes import Refused
+from inner_os.decider.proposals import request_of
 from inner_os.decider.schedules import Stays, entered_by, stays_after
+from inner_os.decider.staleness import chain_of
 from inner_os.decider.timers import Fired
 from inner_os.decider.view import Decision, Moment, New, Overdue, Request, Result, View, extend
 from inner_os.errors import BadInput, Conflict
@@ -249,6 +251,11 @@ class Session(View):
     def pending_on(self, target: str) -> list[str]:
         return [row.stream for row in self.proposals_on(target, status=PENDING)]
 
+    def last_asked(self, target: str, request: bytes) -> str | None:
+        db = self.db if self.projections.proposals.changed else self._db
+        stored = self.projections.state.stored_name(target)
+        return stored and self.catalog.repeats.last(db, self.decode, stored, request)
+
     def pending_of(self, machine: str) -> list[str]:
         rows = self.projections.proposals.select(self.db, status=PENDING)
         return [row.stream for row in rows if streams.belongs_to(row.target, machine)]
@@ -258,6 +265,9 @@ class Session(View):
         assert isinstance(asked, events.Proposed)
         name = streams.machine_of(asked.target)
         machines = {self.revision(name): self.machine(name)}
+        head = self.head(asked.target)
+        if head and head.position < opening.position and asked.revision in machines:
+            return [Moment(head.snapshot, machines[asked.revision], asked.revision, asked.recorded)]
         own = list(self.records(asked.target))
         later = [record for record in own if record.position > opening.position]
         for record in (
@@ -402,6 +412,13 @@ class Trial(Session):
         own = map(self.projections.proposals.changed.__getitem__, self._proposed.get(target, ()))
         found = [row for row in own if equal.get("status") in (None, row.status)]
         return [*super().proposals_on(target, **equal), *found]
+
+    def last_asked(self, target: str, request: bytes) -> str | None:
+        for stream in reversed(self._proposed.get(target, ())):
+            asked = self._supposed[stream][0].event
+            if isinstance(asked, events.Proposed) and request_of(asked, chain_of(asked)) == request:
+                return stream
+        return super().last_asked(target, request)
 
     def instances(self, machine: str, state: str | None = None) -> list[tuple[str, str, int]]:
         names = {name for name, _, _ in super().instances(machine)}

@@ -3,8 +3,9 @@ from datetime import UTC, datetime
 import pytest
 from support import count_events, make, step
 
-from inner_os import Applied, NotFound, Rejected
+from inner_os import Applied, Journal, NotFound, Rejected
 from inner_os.audit import verify
+from inner_os.journal import session
 
 
 @pytest.fixture
@@ -131,3 +132,33 @@ def test_any_other_difference_from_what_was_shown_is_refused(journal):
 
 def test_an_approval_cannot_be_dated_before_its_proposal(expenses, proposal):
     assert "before" in expenses.approve(proposal, actor="bo", at="2025-01-01T12:00").reasons[0]
+
+
+def ask_for(journal, amount, stream="expense/1"):
+    return journal.propose(stream, "submit", {"amount": amount}, actor="ana")
+
+
+def test_a_proposal_does_not_read_all_that_are_pending_on_its_stream(expenses, monkeypatch):
+    first = [ask_for(expenses, amount).proposal for amount in range(1, 31)]
+    decoded, real = [], session.decode
+
+    def counting(rows, keys):
+        decoded.extend(records := real(rows, keys))
+        return records
+
+    monkeypatch.setattr(session, "decode", counting)
+    assert not ask_for(expenses, 31).repeat
+    assert [ask_for(expenses, amount).proposal for amount in (1, 30)] == [first[0], first[-1]]
+    assert len(decoded) <= 4
+
+
+def test_among_many_a_repeat_is_found_whatever_others_did_or_rolled_back(expenses, location):
+    first = [ask_for(expenses, amount).proposal for amount in range(1, 11)]
+    with pytest.raises(ZeroDivisionError), expenses.transaction():
+        ask_for(expenses, 11), ask_for(expenses, 12)
+        raise ZeroDivisionError
+    with Journal(location) as other:
+        theirs = [ask_for(other, amount).proposal for amount in (12, 13)]
+        other.reject(first[0], actor="bo")
+    assert [ask_for(expenses, amount).proposal for amount in (12, 13, 2)] == [*theirs, first[1]]
+    assert [ask_for(expenses, amount).repeat for amount in (11, 1, 1)] == [False, False, True]

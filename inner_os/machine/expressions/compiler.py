@@ -105,6 +105,10 @@ def copied_argument(source: str) -> str | None:
     return found[1] if found else None
 
 
+def _first_return(node: Any) -> ast.Return:
+    return node if isinstance(node, ast.Return) else _first_return(node.body[0])
+
+
 def _name(name: str) -> ast.expr:
     return ast.Name(name, ast.Load())
 
@@ -157,10 +161,8 @@ class Builder(ast.NodeVisitor):
             with warnings.catch_warnings(action="ignore"):
                 body = self.visit(ast.parse(self.text, mode="eval").body)
                 module = ast.parse(self.form(body))
-                for node in list(ast.walk(module)):
-                    if isinstance(node, ast.Return) and isinstance(node.value, ast.Constant):
-                        node.value = body
-                code = compile(ast.fix_missing_locations(module), "<expression>", "exec")
+                _first_return(module).value = ast.fix_missing_locations(body)
+                code = compile(module, "<expression>", "exec")
         except BadInput as error:
             raise BadInput(f"in {source}: {error}") from None
         except (SyntaxError, ValueError) as error:
