@@ -15,6 +15,7 @@ from statistics import median
 import caller_races
 import chart_race
 import click
+import growth
 import proof_times
 import query_races
 import races
@@ -36,7 +37,7 @@ def side_by_side(entries: Iterable[races.Race], rounds: int) -> Iterator[list[st
         yield [race.name, f"{ours:,.1f}", "; ".join(others)]
 
 
-def growth(folder: Path, streams: int) -> Iterator[list[str]]:
+def at_scale(folder: Path, streams: int) -> Iterator[list[str]]:
     sizes = streams, 10 * streams
     yield ["command", *(f"{size * len(races.LIFE):,} events" for size in sizes), "ratio"]
     for size in sizes:
@@ -64,7 +65,9 @@ def _cost(folder: Path, *words: str) -> tuple[float, float]:
 @click.option("--rounds", default=3, type=click.IntRange(1), help="The median is reported.")
 @click.option("--folder", type=click.Path(file_okay=False), help="On the disk to measure.")
 @click.option("--postgres", metavar="URL", help="Instead: eight writers on this empty database.")
-@click.option("--scale", is_flag=True, help="Instead: time and memory at ten times the size.")
+@click.option(
+    "--scale", is_flag=True, help="Instead: costs at ten times the size, on either store."
+)
 @click.option("--deciding", is_flag=True, help="Instead: only the races in memory.")
 @click.option("--timers", is_flag=True, help="Instead: timers, on SQLite or with --postgres.")
 @click.option("--proofs", is_flag=True, help="Instead: `prove` beside `check`.")
@@ -90,8 +93,14 @@ def main(
         compileall.compile_dir(source, quiet=2)
     with tempfile.TemporaryDirectory(dir=folder) as name:
         scratch = Path(name).resolve()
+        rows: Iterable[list[str]]
         if scale:
-            rows = growth(scratch, streams)
+            whole = (
+                at_scale(scratch, streams)
+                if not postgres
+                else [["work", "once", "ten times", "ratio"]]
+            )
+            rows = chain(whole, growth.rows(postgres, scratch, streams))
         elif proofs:
             rows = proof_times.rows(scratch, rounds)
         elif timers:

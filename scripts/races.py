@@ -108,6 +108,13 @@ def on_sqlite(folder: Path, streams: int, rounds: int) -> Iterator[Race]:
     )
     db = {program: str(folder / f"{program}0.db") for program in PROGRAMS}
     yield Race("replay, whole process", events, {p: partial(run, p, db[p], "replay") for p in db})
+    for number in range(rounds):
+        new_journal(folder / f"ours{rounds + number}.db")
+    beside: dict[str, Work] = {
+        "ours": partial(run, "ours", db["ours"], "verify"),
+        "our import": partial(importing, "ours", count(rounds)),
+    }
+    yield Race("verify, whole process", events, beside, 1)
     with Journal(db["ours"]) as journal:
         hashing = partial(floor.read_and_hash, db["ours"])
         yield Race("verify", events, {"ours": lambda: must(verify(journal).ok), "floor": hashing})

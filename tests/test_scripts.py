@@ -14,7 +14,7 @@ def script(name, *args):
     return ran.stdout.splitlines()
 
 
-@pytest.mark.parametrize(("flags", "rows"), [([], 10), (["--deciding"], 2), (["--scale"], 5)])
+@pytest.mark.parametrize(("flags", "rows"), [([], 11), (["--deciding"], 2), (["--scale"], 12)])
 def test_the_benchmark_runs_every_race(flags, rows):
     assert len(script("benchmark.py", "--streams=10", "--rounds=1", *flags)) == 2 + rows
 
@@ -23,6 +23,11 @@ def test_the_benchmark_races_writers_on_postgres(cluster):
     cluster.sql(None, "CREATE DATABASE writers")
     flags = "--streams=10", "--rounds=1", "--postgres", cluster.url("writers")
     assert len(script("benchmark.py", *flags)) == 2 + 2
+
+
+def test_the_benchmark_times_a_long_transaction(cluster):
+    where = "--postgres", cluster.new_location().partition("&schema=")[0]
+    assert len(script("benchmark.py", "--streams=10", "--scale", *where)) == 2 + 1
 
 
 def test_the_benchmark_times_timers(store, location):
