@@ -36,7 +36,7 @@ def long_machine(limit: int) -> dict[str, Any]:
 
 def _run(command: str, file: Path) -> tuple[float, Any]:
     started = time.perf_counter()
-    words = races.command_line("ours", command, file, "--json")
+    words = races.command_line("ours", ":memory:", command, file, "--json")
     printed = subprocess.run(words, capture_output=True, check=False).stdout
     return time.perf_counter() - started, json.loads(printed)
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from postgres import Cluster
@@ -60,3 +61,10 @@ def test_the_benchmark_times_subscribers(store, location):
     where = ["--postgres", location] if store == "postgres" else []
     flags = "--streams=10", "--rounds=1", "--subscribers"
     assert len(script("benchmark.py", *flags, *where)) == 2 + 3
+
+
+def test_the_benchmark_times_a_proof(tmp_path, monkeypatch):
+    pytest.importorskip("z3")
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    rows = import_module("proof_times").rows(tmp_path, 1)
+    assert next(row for row in rows if row[0] == "claim")[-1] == "violated, round_approval"

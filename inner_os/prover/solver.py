@@ -8,6 +8,7 @@ from typing import Any
 
 import z3
 
+from inner_os.prover.bounds import Bounds
 from inner_os.prover.places import Breach, Edge, Place
 from inner_os.prover.system import System
 from inner_os.prover.terms import Term, all_of, any_of, implies, is_constant, lifted, no
@@ -17,6 +18,8 @@ from inner_os.stopwatch import seconds
 Goal = Mapping[Place, Term]
 
 _VISITS = 3
+# The Horn solver is quick enough by itself on so many.
+_FEW_PLACES = 20
 
 
 class OutOfTime(Exception):
@@ -36,7 +39,7 @@ class Solver:
         self._from = _array(self._variables.values())
         self._copies: dict[int, tuple[Any, list[Any]]] = {}
         self._layers = [{system.start}]
-        self._scratch = z3.SimpleSolver()
+        self._scratch, self._bounds = z3.SimpleSolver(), Bounds(self)
 
     def is_possible(self, solver: Any, *terms: Term) -> bool:
         """If so, the solver has a model."""
@@ -105,6 +108,9 @@ class Solver:
         """By Horn clauses. The invariant that their solver finds is checked, and not trusted."""
         system, goal = self.system, list(goal)
         places = self._leading_to({place for place, _ in goal})
+        known = self._bounds.found() if len(places) > _FEW_PLACES else {}
+        if known and not any(self.could(known.get(place, True), term) for place, term in goal):
+            return True
         relations: dict[Place, list[Any]] = {}
         for place in places:
             held = [self._variables[name] for name in system.shapes.held(place)]
@@ -112,10 +118,11 @@ class Solver:
             relations[place] = [relation(*(self.at(n, each) for each in held)) for n in (0, 1)]
         clauses = [(True, relations[system.start][0])] if system.start in places else []
         for edge in (edge for place in places for edge in self.into.get(place, ())):
-            body = all_of(relations[edge.source][0], self.at(0, self._eased(edge.formula)))
+            step = all_of(known.get(edge.source, True), self.eased(edge.formula))
+            body = all_of(relations[edge.source][0], self.at(0, step))
             clauses.append((body, relations[edge.dest][1]))
         clauses += [
-            (all_of(relations[place][0], self.at(0, self._eased(term))), False)
+            (all_of(relations[place][0], self.at(0, self.eased(term))), False)
             for place, term in goal
         ]
         self.at(0, z3.BoolVal(True))
@@ -139,7 +146,7 @@ class Solver:
         hard = self.system.symbols.hard
         return [(term, z3.Const(f"h{number}", term.sort())) for number, term in hard.items()]
 
-    def _eased(self, term: Term) -> Term:
+    def eased(self, term: Term) -> Term:
         """With a variable of its own for each term that the Horn solver cannot take."""
         pairs = [] if is_constant(term) else self._stand_ins()
         return z3.substitute(term, *pairs) if pairs else term

@@ -7,6 +7,7 @@ import time
 from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
+from itertools import pairwise
 
 import pytest
 from attrs import evolve, frozen
@@ -88,6 +89,16 @@ def test_an_order_and_its_stock_are_proved_and_an_amended_refund_is_not():
     proof = prove(edited(order, *stays, "transitions:\n", f"transitions:\n{amend}"), timeout=120)
     assert way(proof.results[0]) == ["place", "pay", "refund", "amend"]
     assert proof.results[0].steps[1].commands[0].startswith('# it sends "reserve" to "stock/')
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(72, "proved"), (71, "violated")])
+def test_a_long_machine_with_ways_back_is_settled_by_its_bounds(limit, verdict):
+    states, steps = [f"s{n}" for n in range(25)], []
+    on = {"conditions": ["1 <= cmd.n <= 3"], "set": {"x": "data.x + cmd.n"}}
+    for one, other in pairwise(states):
+        steps += step("put", one, other, **on), step("back", other, one, set={"x": "data.x - 3"})
+    rest = number("int") | {"states": states}
+    assert result(steps, f"state != 's24' or data.x <= {limit}", **rest).verdict == verdict
 
 
 def test_a_long_way_is_found_and_one_that_never_comes_is_ruled_out():

@@ -14,6 +14,7 @@ from random import Random
 import pytest
 
 from inner_os import Applied, InvalidDefinition, Journal, Proposed, Refused
+from inner_os.decider.reverts import why_no_way_back
 from inner_os.machine import Context
 from inner_os.machine.decide import Change, decide
 from inner_os.machine.files import parse_machine
@@ -91,6 +92,16 @@ def random_machine(seed):
             continue
 
 
+def after_a_revert(machine, commands):
+    """An instance whose first command has been undone, if a journal allows that."""
+    new, stream = machine.new_instance(), "m/1"
+    can_begin = any(isinstance(decide(machine, stream, new, each), Change) for each in commands)
+    why_not = why_no_way_back(machine, stream, new.state, {}, is_first=True, is_revised=False)
+    if machine.spec.revertible and can_begin and not why_not:
+        return new._replace(version=1, data=machine.data)
+    return None
+
+
 def search(machine, depth=5):
     """The length of a shortest history that breaks the invariant, and the transitions taken."""
     commands = [
@@ -99,6 +110,7 @@ def search(machine, depth=5):
         for n in (ARGUMENTS[signature["n"]] if signature else [None])
     ]
     layer, seen, taken, shortest = [machine.new_instance()], set(), set(), None
+    reverted = after_a_revert(machine, commands)
     for length in range(1, depth + 1):
         found = []
         for before in layer:
@@ -110,6 +122,8 @@ def search(machine, depth=5):
                     approved = approved | {command.trigger: data} if change.rules else approved
                     history = before.history if change.history is None else change.history
                     found.append(Snapshot(change.dest, 1, data, NOW, None, history, None, approved))
+        if length == 2 and reverted:
+            found.append(reverted)
         layer = [each for each in found if not (repr(each) in seen or seen.add(repr(each)))]
         if any(broken(machine, e, Context(e.state, "", NOW, NOW.date())) for e in layer):
             shortest = shortest or length
@@ -139,9 +153,13 @@ def is_refused_only_at_the_end(machine, steps):
 
 
 @pytest.mark.parametrize("first", range(START, STOP, BATCH))
-def test_what_is_proved_holds_and_what_is_violated_replays(first):
+def test_what_is_proved_holds_and_what_is_violated_replays(first, monkeypatch):
     from inner_os.prover.analysis import answers
 
+    if first // BATCH % 2:
+        # As for a long machine: bounds are worked out first, and no short history is tried.
+        monkeypatch.setattr("inner_os.prover.solver._FEW_PLACES", 0)
+        monkeypatch.setattr("inner_os.prover.analysis._SHORT", 1)
     tally = Counter()
     for seed in range(first, first + BATCH):
         machine, draft = random_machine(seed)
