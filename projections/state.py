@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from typing import Annotated, assert_never
@@ -164,7 +165,8 @@ class State(Projection[Head]):
         names = streams.DEFINITION + machine, *instances
         found: dict[str, Head | None] = dict.fromkeys(names)
         for values in self._stored.db.find_all(self.table, names):
-            found[values[0]] = head_of(values, self._stored)
+            is_shared = values[0] == names[0] and values[-1] is None
+            found[values[0]] = _shared_head(values) if is_shared else head_of(values, self._stored)
         definition = self._read[names[0]] = found[names[0]]
         # A person's instance is stored under another name.
         if not _is_personal(self.changed.get(names[0]) or definition):
@@ -257,9 +259,17 @@ def _row(stream: str, head: Head) -> Values:
     return person.stored_name(stream), *place, None, None, detail, person.pseudonym
 
 
-def head_of(values: Values, stored: Stored) -> Head:
+@lru_cache
+def _shared_head(values: Values) -> Head:
+    """A definition's row is read for every command, and seldom changes."""
+    return head_of(values, None)
+
+
+def head_of(values: Values, stored: Stored | None) -> Head:
     stream, position, sequence, digest, state, version, text, pseudonym = values
-    person = None if pseudonym is None else stored.people.with_pseudonym(pseudonym)
+    person = (
+        None if pseudonym is None or stored is None else stored.people.with_pseudonym(pseudonym)
+    )
     if pseudonym is not None and person is None:
         raise damaged(f"the key for {show(stream)} is missing")
     try:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from hashlib import sha256
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -13,13 +14,24 @@ from msgspec import Raw, Struct
 from msgspec.structs import force_setattr, replace
 
 from inner_os.errors import StoreError
-from inner_os.events import KINDS, Event, Known, Sealed, Unknown, Written
+from inner_os.events import KINDS, Event, Known, Sealed, Step, Unknown, Written
 from inner_os.events.sealing import Person
 from inner_os.machine.times import plain_time
-from inner_os.machine.values import DOLLAR, Fields, dumps, is_plain, loads, stamp, untagged_fields
+from inner_os.machine.values import DOLLAR, Fields, are_plain, dumps, loads, stamp, untagged_fields
 
 NO_HASH = bytes(32)
 _encode = msgspec.json.Encoder(enc_hook=plain_time).encode
+
+
+def _unusual(kind: type) -> Callable[[Known], Sequence[Any]]:
+    """It gives the fields that may be tagged, and last when the event's day ends."""
+    names = getattr(kind, "tagged", ())
+    if issubclass(kind, Step):
+        return attrgetter(*names, "day_ends")
+    return lambda event: [*(getattr(event, name) for name in names), None]
+
+
+_UNUSUAL = {kind: _unusual(kind) for kind in KINDS.values()}
 
 # Position, stream, number in the stream, kind, body, hash.
 Row = tuple[int, str, int, str, bytes, bytes]
@@ -85,14 +97,14 @@ def hashed_after_position(stream: str, sequence: int, kind: str) -> bytes:
 
 
 def encode(event: Known) -> bytes:
-    stored: Any = event
-    for name in event.tagged:
-        if (fields := getattr(event, name)) and not is_plain(fields):
-            stored = replace(stored, **{name: Raw(dumps(fields))})
-    if ends := getattr(event, "day_ends", None):
-        stored = replace(stored, day_ends=ends.isoformat())
+    *tagged, ends = _UNUSUAL[type(event)](event)
+    if ends or not are_plain(tagged) or DOLLAR in (body := _encode(event)):
+        stored: dict[str, Any] = {"day_ends": ends.isoformat()} if ends else {}
+        for name, fields in zip(event.tagged, tagged, strict=True):
+            stored |= {name: Raw(dumps(fields))} if fields else {}
+        body = _encode(replace(event, **stored))
     # The first release signs and compares times as text, and spells UTC "+00:00".
-    return _encode(stored).replace(b'Z"', b'+00:00"', 2)
+    return body.replace(b'Z"', b'+00:00"', 2)
 
 
 def seal(event: Known, body: bytes, position: int, stream: str, person: Person) -> bytes:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 from hashlib import sha256
+from operator import attrgetter
 
-from orjson import OPT_SORT_KEYS, Fragment, dumps
+from orjson import OPT_SORT_KEYS as _SORTED
+from orjson import Fragment, dumps
 
 from inner_os.events import Reproposed, Step
 from inner_os.intake.values.cells import Row
@@ -13,24 +15,26 @@ from inner_os.journal import queries
 from inner_os.journal.catalog import compile_stored
 from inner_os.journal.session import Session
 from inner_os.machine import Machine
-from inner_os.machine.values import canonical, is_plain
+from inner_os.machine.values import DOLLAR, are_plain, canonical
 
 Signatures = dict[str, dict[str, str]]
 # A local time that is read as UTC can be this far ahead.
 _WIDEST_ZONE = timedelta(hours=14)
+_ARGS = attrgetter("args")
 
 
 def fingerprints(rows: list[Row], only: Signatures | None = None) -> list[str]:
     """What the file says in each row, and how often it has said so."""
     seen: dict[bytes, int] = {}
     marks = []
+    is_plain = are_plain(map(_ARGS, rows))
     for _, trigger, args, at, actor in rows:
         if args and (only is not None or None in args.values()):
             names = args if only is None else only.get(trigger, ())
             args = {name: args[name] for name in names if args.get(name) is not None}
         # The time is text, and only the arguments can need tags.
-        given = args if not args or is_plain(args) else Fragment(canonical(args))
-        content = dumps([trigger, given, at, actor], None, OPT_SORT_KEYS)
+        if not is_plain or DOLLAR in (content := dumps([trigger, args, at, actor], None, _SORTED)):
+            content = dumps([trigger, Fragment(canonical(args)), at, actor], None, _SORTED)
         times = seen[content] = seen.get(content, 0) + 1
         marks.append(sha256(b"%b%d" % (content, times)).hexdigest()[:16])
     return marks

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -133,16 +133,21 @@ def with_appended(data: Fields, appended: Fields | None) -> Fields:
     }
 
 
-def is_plain(fields: Fields) -> bool:
-    """True if no key or value needs a tag. Most mappings are flat, and no other is looked into."""
-    for key in fields:
-        if (kind := type(value := fields[key])) is int:
-            if not _LEAST_EXACT < value < _EXACT_IN_JSON:
-                return False
-        elif kind is not str and kind is not bool and value is not None:
-            return False
-        if "$" in key:
-            return False
+def are_plain(mappings: Iterable[Fields | None]) -> bool:
+    """True if no value needs a tag. Most mappings are flat, and no other is looked into.
+
+    A key needs one if it begins with "$", which is quicker to look for in the JSON.
+    """
+    for fields in mappings:
+        if fields:
+            for value in fields.values():
+                if type(value) is str:
+                    continue
+                if type(value) is int:
+                    if not _LEAST_EXACT < value < _EXACT_IN_JSON:
+                        return False
+                elif type(value) is not bool and value is not None:
+                    return False
     return True
 
 

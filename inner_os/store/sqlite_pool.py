@@ -29,6 +29,8 @@ _NEAR_ENOUGH = 20
 _SETTINGS: tuple[str, ...] = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON")
 # 16 MB at most. With less, an import writes the same pages of the index again and again.
 _SETTINGS += ("cache_size = -16000",)
+# A long read or import makes the log grow. It is cut back to twice its usual size.
+_SETTINGS += ("journal_size_limit = 8388608",)
 
 
 class Connection:

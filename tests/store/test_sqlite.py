@@ -149,3 +149,17 @@ def test_a_full_disk_stores_nothing_of_a_transaction_even_if_the_error_is_caught
                 journal.note("notes:n", "big", {"text": "x" * 500_000})
             journal.note("notes:n", "after")
         assert verify(journal).events == 4
+
+
+def test_the_log_shrinks_after_a_long_read(db):
+    with Journal(db) as journal, Journal(db) as auditor:
+        journal.note("notes:n", "first")
+        with engine_of(auditor).read() as session:
+            session.db.last_position()
+            for _ in range(40):
+                journal.note("notes:n", "big", {"text": "x" * 500_000})
+        log = db.with_name(f"{db.name}-wal")
+        assert log.stat().st_size > 20_000_000
+        for _ in range(2):
+            journal.note("notes:n", "small")
+        assert log.stat().st_size <= 8 * 2**20
