@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import ORDER, make, passed, sql, step
+from support import EXPENSE, ORDER, edited, make, passed, sql, step
 
 from inner_os import load_machine
 from inner_os.audit import checkpoint, report
@@ -20,10 +20,14 @@ def body():
     return ElementTree.fromstring(re.search("<body>.*</body>", PAGE.read_text(), re.DOTALL)[0])
 
 
+def words(element):
+    return " ".join(" ".join(element.itertext()).split())
+
+
 def rows(heading):
     """Those of the tables that have this heading, with each cell's texts joined by spaces."""
     tables = [t for t in body().iter("table") if heading in [th.text for th in t.iter("th")]]
-    return [[" ".join(td.itertext()) for td in tr] for t in tables for tr in t.find("tbody")]
+    return [[words(td) for td in tr] for t in tables for tr in t.find("tbody")]
 
 
 def test_the_figures_are_those_of_the_history(expenses):
@@ -44,6 +48,56 @@ def test_the_figures_are_those_of_the_history(expenses):
     assert [(row[0], row[3]) for row in rows("waiting")] == [(asked, "stale")]
     assert "submitted to declined: decline (taken: 1)" in PAGE.read_text()
     assert checkpoint(expenses).root in PAGE.read_text()
+
+
+def test_those_still_waiting_show_their_age(timed, time_now):
+    timed.define(ORDER)
+    timed.define(make([step("go", "a", "b"), step("ask", "b", "="), step("end", "b", "c")]))
+    for triggers in ["go ask", "go end", "go", "go"]:
+        stream = f"m/{time_now.now.year}"
+        for trigger in triggers.split():
+            timed.submit(stream, trigger)
+        time_now.wait(days=365)
+    timed.submit("m/2026", "ask")
+    for stream in ("order/1", "order/2"):
+        timed.submit(stream, "place", {"total": 9})
+    timed.submit("order/2", "cancel")
+    time_now.wait(days=1)
+    timed.submit("order/1", "pay")
+    time_now.wait(days=1)
+    report(timed, PAGE)
+    assert rows("longest so far") == [
+        ["b", "3", "2.0 y", "4.0 y"],
+        ["open/payment/paid", "1", "1.0 d", "1.0 d"],
+        ["open/shipping/waiting", "1", "2.0 d", "2.0 d"],
+    ]
+    assert rows("there for")[0] == ["m/2026", "b", "4.0 y", "4.0 y"]
+    assert rows("there for")[-1][2:] == ["1.0 d", "2.0 d"]
+    assert "<b>4</b>still waiting" in PAGE.read_text()
+
+
+def test_each_approval_shows_what_was_approved_as_it_then_was(expenses):
+    expenses.submit("expense/1", "submit", {"amount": "120.50", "purpose": "taxi"})
+    expenses.reject(expenses.submit("expense/1", "accept", actor="ana").proposal, actor="bo")
+    expenses.submit("expense/1", "withdraw")
+    passed(expenses, expenses.propose("expense/1", "submit", {"amount": "1E-7"}), "bo")
+    passed(expenses, expenses.define(edited(EXPENSE, "<= 100", "<= 500"), actor="ana"), "bo")
+    report(expenses, PAGE)
+    rules, again, first = (row[1] for row in rows("waited"))
+    assert first == "expense/1: accept submitted → accepted amount 120.50 purpose taxi"
+    assert again.endswith("amount 120.50 → 0.0000001 purpose taxi → none")
+    assert re.search("removes transition .*<= 100.* adds transition .*<= 500", rules)
+
+
+def test_a_person_is_named_only_by_a_proposal_and_their_other_data_stays_out(journal):
+    steps = [step("tell", "a", "b", set={"secret": "'kept' + 'back'"}), step("end", "b", "c")]
+    journal.define(make(steps, data={"secret": ""}, personal=True))
+    for name in ("user_a", "user_b"):
+        journal.submit(f"m/{name}", "tell")
+    journal.propose("m/user_a", "end")
+    report(journal, PAGE)
+    assert rows("longest so far")[0][:2] == ["b", "2"]
+    assert re.findall("user_.|keptback", PAGE.read_text()) == ["user_a"]
 
 
 def test_a_renamed_state_keeps_its_figures_and_one_machine_can_be_asked_for(varied, cli):
@@ -112,7 +166,8 @@ def test_each_region_and_parent_has_its_own_counts_and_times(journal):
         ["waiting", "pack", "packed", "1"],
         ["packed", "ship", "sent", "1"],
     ]
-    assert rows("waiting")[0][1] == "order/2: refund open/payment/paid → open/payment/refunded"
+    asks = "order/2: refund open/payment/paid → open/payment/refunded total 9"
+    assert rows("waiting")[0][1] == asks
     assert "open to closed: [done] (automatic) (taken: 1)" in PAGE.read_text()
     assert "<b>7</b>changes" in PAGE.read_text()
 
@@ -231,6 +286,10 @@ def test_in_a_browser_it_loads_nothing_keeps_text_as_text_and_follows_the_theme(
             page.emulate_media(color_scheme=scheme)
             colours.add(page.evaluate("getComputedStyle(document.querySelector('svg text')).fill"))
         assert page.locator("img, script").count() == 0 and HOSTILE in page.inner_text("table")
+        page.set_viewport_size({"width": 360, "height": 700})
+        cases = page.locator(".scroll:has(.cases)")
+        assert cases.evaluate("box => box.scrollWidth <= box.clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (len(requests), len(colours)) == (1, 2)
 
 
@@ -242,7 +301,7 @@ def test_an_approved_chain_is_one_approval_and_a_timer_is_a_change(box_office, t
     assert box_office.tick() == 2
     assert report(box_office, PAGE).problems == []
     text = " ".join("".join(body().itertext()).split())
-    assert text.count(asked.proposal) == 1 and "starts = null, sending 1 command" in text
+    assert text.count(asked.proposal) == 1 and "sends take (seats: 30) to show/opera" in text
 
     tally = Tally()
     with engine_of(box_office).read() as session:

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from typing import NamedTuple
 
 from inner_os import events
+from inner_os.audit.past import Past
 from inner_os.audit.report.stays import Stays
 from inner_os.events.codec import Record
 from inner_os.events.streams import machine_of, proposal_id
@@ -13,7 +14,8 @@ from inner_os.journal.catalog import compile_stored
 from inner_os.machine import Machine
 from inner_os.machine.charts.tree import AND, ROOT, leaves_of
 from inner_os.machine.model import AUTOMATIC, arrows
-from inner_os.machine.redefinition import renames
+from inner_os.machine.redefinition import edits_asked, renames
+from inner_os.machine.values import Fields
 
 # A page with every row of a large journal would not open. `log` has them all.
 MOST_ROWS = 200
@@ -22,12 +24,17 @@ REVERT = "(revert)"
 
 
 class Case(NamedTuple):
-    """A proposal, with the approvals and the rejection that it has had."""
+    """A proposal, with the approvals and the rejection that it has had.
+
+    `edits` are a redefinition's. `data` is the instance's when it was decided.
+    """
 
     id: str
     opening: Record
     asked: events.Proposed
     votes: list[events.Approved | events.Rejected]
+    edits: list[str]
+    data: Fields | None = None
 
 
 def moved_by(event: events.Step | events.Settled) -> list[tuple[str, str]]:
@@ -115,6 +122,15 @@ class Tally:
     def __init__(self) -> None:
         self.machines: dict[str, Figures] = {}
         self._owners: dict[str, Figures] = {}
+        # The view that has folded each event before it is observed.
+        self.past: Past | None = None
+
+    def data_of(self, figures: Figures, stream: str) -> Fields:
+        """None of a person's, since erasure does not reach the page."""
+        if figures.machine.spec.personal:
+            return {}
+        instance = self.past and self.past.snapshot(stream)
+        return figures.machine.data | (instance.data if instance else {})
 
     def observe(self, record: Record) -> None:
         """After a damaged event, those that build on it may have nothing to count toward."""
@@ -132,10 +148,12 @@ class Tally:
                 figures.stays.follow(figures.machine, stream, event)
             case events.Proposed() if figures := self.machines.get(machine_of(event.target)):
                 self._owners[stream] = figures
-                figures.pending[stream] = Case(proposal_id(stream), record, event, [])
+                edits = [] if "/" in event.target else edits_asked(figures.machine, event.args)
+                figures.pending[stream] = Case(proposal_id(stream), record, event, [], edits)
             case events.Approved() | events.Rejected() if figures and stream in figures.pending:
                 figures.pending[stream].votes.append(event)
                 if event.status in figures.waits:
                     case = self._owners.pop(stream).pending.pop(stream)
                     figures.waits[event.status].append((event.at - case.asked.at).total_seconds())
-                    figures.decided.append(case)
+                    data = self.data_of(figures, case.asked.target)
+                    figures.decided.append(case._replace(data=data))

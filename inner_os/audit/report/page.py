@@ -15,6 +15,7 @@ from markupsafe import Markup
 from inner_os.audit.chain import Progress
 from inner_os.audit.output import saving
 from inner_os.audit.report.figures import MOST_ROWS, Figures, Tally, moved_by
+from inner_os.audit.report.subjects import subject
 from inner_os.audit.stepwise import Stepwise
 from inner_os.audit.verify import Verification, Verifier
 from inner_os.decider.staleness import why_stale
@@ -22,7 +23,9 @@ from inner_os.journal.journal import Journal, engine_of
 from inner_os.machine.diagrams.svg import main_paths, to_svg
 from inner_os.text import counted, escaped, show
 
-_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+_UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("min", 60))
+# How many of the instances that have waited longest are named.
+_LONGEST = 10
 
 
 def report(
@@ -39,6 +42,7 @@ def report(
         verifier = Verifier(
             session.people, Stepwise(session.catalog), rooted=math.inf, observe=tally.observe
         )
+        tally.past = verifier.past
         result = verifier.verify(session, None, progress)
         shown = sorted(tally.machines.values(), key=lambda each: -each.changes)
         if asked:
@@ -52,6 +56,10 @@ def report(
                 root=verifier.tree.root(),
                 machines=shown,
                 now=session.now,
+                waiting={
+                    each: each.stays.waiting(each.machine, session.now, _LONGEST) for each in shown
+                },
+                data_of=tally.data_of,
                 why_stale=partial(why_stale, verifier.past.at_time(session.now)),
             )
         )
@@ -72,6 +80,7 @@ def _templates() -> Environment:
     templates.globals |= {"MOST_ROWS": MOST_ROWS, "UTC": UTC, "pictures": _pictures}
     templates.filters |= {"counted": counted, "duration": _duration, "show": show}
     templates.filters |= {"median": median, "number": "{:,}".format, "moves": moved_by}
+    templates.filters |= {"subject": subject}
     return templates
 
 

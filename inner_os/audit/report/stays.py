@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
 from inner_os import events
 from inner_os.machine.charts.steps import Course
-from inner_os.machine.charts.tree import Chart, History
+from inner_os.machine.charts.tree import AND, Chart, History
 from inner_os.machine.model import Machine
 
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -28,6 +30,23 @@ class StateRow(NamedTuple):
     median: float = 0
     ninetieth: float = 0
     longest: float = 0
+
+
+class Waiter(NamedTuple):
+    """The seconds since an instance last entered a state, and since its first command."""
+
+    waited: float
+    age: float
+    stream: str
+    state: str
+
+
+class Waiting(NamedTuple):
+    """The instances that have not ended. `ages` has, by state, the sorted seconds spent there."""
+
+    total: int
+    ages: dict[str, list[float]]
+    longest: list[Waiter]
 
 
 class Stays:
@@ -86,6 +105,37 @@ class Stays:
             else:
                 rows.append(StateRow(state, now[state]))
         return rows
+
+    def waiting(self, machine: Machine, now: datetime, most: int) -> Waiting:
+        end, tree = (now - _EPOCH) // _TICK, machine.tree
+
+        @cache
+        def open_states(number: int) -> list[str]:
+            """The innermost ones, less regions that are done. None once it has ended."""
+            active = self._sets[number]
+            leads_on = any(not active.isdisjoint(each) for each in machine.by_trigger.values())
+            if active <= machine.final or not (leads_on or machine.states_from):
+                return []
+            inner = [each for each in sorted(active) if not tree.children.get(each)]
+            return [each for each in inner if each not in machine.final] or inner
+
+        ages: dict[str, list[float]] = {state: [] for state in machine.states}
+        waiters = []
+        for stream, trail in self.trails.items():
+            if not (states := open_states(trail[-1])):
+                continue
+            spent = [max(end - self._entered(trail, state), 0) / 1e6 for state in states]
+            for state, seconds in zip(states, spent, strict=True):
+                ages.setdefault(state, []).append(seconds)
+            waiters.append(Waiter(min(spent), (end - trail[0]) / 1e6, stream, AND.join(states)))
+        found = {state: sorted(times) for state, times in ages.items() if times}
+        return Waiting(len(waiters), found, heapq.nlargest(most, waiters))
+
+    def _entered(self, trail: array[int], state: str) -> int:
+        place = len(trail) - 2
+        while place and state in self._sets[trail[place - 1]]:
+            place -= 2
+        return trail[place]
 
 
 def _passed(
