@@ -152,15 +152,26 @@ def _may_approve_again(case: Case, actor: str) -> bool:
 
 
 def could_approve(view: View, case: Case, actor: str) -> bool:
+    return not why_not_approve(view, case, actor)
+
+
+def why_not_approve(view: View, case: Case, actor: str) -> list[str]:
     """As far as this process can tell. The approver may have a key, or code, that it lacks."""
     fields = _cast(view, case, "approve", Vote(case.id, actor, None, None, None))
-    if isinstance(fields, Refusal) or why_stale(view, case.opening):
-        return False
+    if isinstance(fields, Refusal):
+        return fields.reasons
+    if stale := _staleness(view, case):
+        return stale
     with suppress(BadInput, Overdue):
         if streams.is_instance(case.asked.target):
             made = _transition(view, case, _instance(view, case), fields["at"], None)
-            return not isinstance(made, Refusal)
-    return True
+            return made.reasons if isinstance(made, Refusal) else []
+    return []
+
+
+def why_not_reject(view: View, case: Case, actor: str) -> list[str]:
+    fields = _cast(view, case, "reject", Reject(case.id, actor, None, None))
+    return fields.reasons if isinstance(fields, Refusal) else []
 
 
 def _approval(view: View, case: Case, request: Vote) -> events.Approved | Refused:

@@ -137,6 +137,15 @@ def list_proposals(
     return [proposal(session, case) for case in islice(wanted, limit)]
 
 
+def pending_cases(
+    session: Session, stream: str | None, machine: str | None, open_to: str | None
+) -> Iterator[proposals.Case]:
+    """Oldest first. `open_to` only leaves out those whose rules do not admit that person."""
+    rows = _rows(session, stream, machine, 0, PAGE, pending=True)
+    rows = rows if open_to is None else _open_to(session, rows, open_to)
+    return (proposals.Case(session, row.stream) for row in rows)
+
+
 def count_pending(session: Session, stream: str | None, machine: str | None) -> int:
     if stream is not None:
         return sum(1 for _ in _rows(session, stream, machine, 0, PAGE, pending=True))

@@ -23,6 +23,7 @@ from inner_os.journal.views import flat
 from inner_os.machine import redefinition, to_svg
 from inner_os.machine.people import AGENT_PREFIX, person
 from inner_os.web import tokens
+from inner_os.web.choices import choices
 from inner_os.web.values import plain
 
 Document = dict[str, Any]
@@ -48,6 +49,7 @@ def machine(journal: Journal, name: str) -> Document:
         "states": list(found.states),
         "counts": journal.counts(name),
         "commands": plain(found.commands),
+        "choices": choices(found),
         "allowed_first": found.allowed(found.new_instance()),
         "definition": plain(found.definition),
     }

@@ -1,103 +1,98 @@
-// The proposals that wait, each with its grounds and the change that it would make.
+// The proposals that wait. It opens on those that the caller could approve.
 
-import { post, session } from "./api.js";
-import {
-  action, facts, fields, h, link, move, paged, quiet, refresh, report, tag, time, value,
-} from "./page.js";
+import { get, session } from "./api.js";
+import { button, fill, go, h, heading, option, quiet, searchBox } from "./page.js";
+import { queue } from "./queue.js";
+import { decideAll, showKeys } from "./selection.js";
 
-function changes({ changes, before }) {
-  return Object.entries(changes).map(([name, after]) => {
-    const differs = name in before && JSON.stringify(before[name]) !== JSON.stringify(after);
-    const old = differs && [h("del", {}, value(before[name])), " → "];
-    return h("div", {}, `${name} `, old, value(after));
+const SHOWN = { mine: "For me", own: "Proposed by me", stale: "Stale", all: "All" };
+
+export function inbox() {
+  const mayApprove = session.may("approve");
+  const search = searchBox("Search proposals", "Search");
+  const machine = h("select", { ariaLabel: "Machine", onchange: () => go({ of: machine.value }) },
+    option("", "All machines"));
+  const tabs = Object.entries(SHOWN).filter(([name]) => mayApprove || name !== "mine")
+    .map(([name, label]) => button(label, () => go({ inbox: null, show: name }), { name }));
+  const [count, chosen, slot] = [quiet(), h("span", {}), h("div", {})];
+  const empty = h("p", { className: "empty" });
+  const cards = () => [...(current?.cards.values() ?? [])];
+  const selected = () => cards().filter(({ box }) => box.checked);
+  const all = h("input", {
+    type: "checkbox",
+    ariaLabel: "Select all that are shown",
+    onchange: () => cards().forEach(({ box }) => (box.checked = all.checked && !box.disabled)),
   });
-}
+  const bulk = (verb, label, className) => button(`${label}…`,
+    (event) => decideAll(verb, selected(), event.detail > 0),
+    { className, ariaLabel: `${label} selected` });
+  const actions = [
+    mayApprove && !session.caller.must_sign && bulk("approve", "Approve", "primary"),
+    bulk("reject", "Reject", ""),
+  ].filter(Boolean);
+  const clear = button("Clear decided", () => load(filter), { className: "plain" });
+  const element = h("div", { className: "single", onchange: summarise },
+    h("div", { className: "head" }, heading("Inbox"), count, clear,
+      button("Shortcuts", showKeys, { className: "plain wide" })),
+    h("div", { className: "filters" },
+      h("div", { className: "tabs", role: "group", ariaLabel: "Which proposals" }, tabs),
+      search, machine),
+    h("div", { className: "toolbar", hidden: !session.may("propose") },
+      h("label", { className: "check" }, all, chosen), actions),
+    slot, empty);
+  // `next` takes the place of `current` once it has loaded.
+  let filter, current, next;
 
-function appends(appended, verb = "") {
-  return Object.entries(appended).flatMap(([name, items]) =>
-    items.map((item) => h("div", {}, quiet(verb), value(item), ` to ${name}`)));
-}
-
-function sent({ to, trigger, args, changes = {}, appended = {} }) {
-  const sets = Object.entries(changes).map(([name, item]) =>
-    h("div", {}, quiet("sets "), `${name} `, value(item)));
-  const target = to ? link({ stream: to }, to) : "someone erased";
-  return h("div", {}, `${trigger} to `, target, fields(args), sets, appends(appended, "appends "));
-}
-
-function effect(proposal) {
-  if (!proposal.stream.includes("/")) {
-    const lines = proposal.edits.map((line) => h(line[0] === "+" ? "ins" : "del", {}, line));
-    return [
-      ["Changes", lines.length > 0 && h("pre", { className: "edits" }, lines)],
-      ["Makes stale", proposal.makes_stale > 0 && `${proposal.makes_stale} pending`],
-      ["Makes due", proposal.makes_due > 0 && `${proposal.makes_due} of its timers, at once`],
-    ];
+  function summarise() {
+    if (!current?.ids) return;
+    const [picked, open] = [selected().length, cards().filter(({ box }) => !box.disabled).length];
+    all.checked = picked > 0 && picked === open;
+    all.indeterminate = picked > 0 && picked < open;
+    fill(chosen, picked ? `${picked} selected` : "Select all");
+    actions.forEach((each) => (each.disabled = picked === 0));
+    clear.disabled = cards().every(({ proposal }) => current.ids.includes(proposal.id));
+    fill(count, `${current.ids.length.toLocaleString()}${current.isCut ? "+" : ""} waiting`);
+    const nothing = filter.search || filter.machine ? "No proposal matches."
+      : filter.show === "mine" ? "Nothing waits for your approval. Others' proposals are under All."
+        : "Nothing waits here.";
+    fill(empty, current.ids.length === 0 && nothing);
   }
-  return [
-    ["Arguments", fields(proposal.args)],
-    ["Moves", move(proposal.source, proposal.dest)],
-    ["Sets", changes(proposal)],
-    ["Appends", appends(proposal.appended)],
-    ["Sends", proposal.sends.map(sent)],
-    ["Undoes", proposal.reverts],
-  ];
-}
 
-function decision(proposal) {
-  const own = proposal.proposer === session.caller.actor;
-  if (!session.may(own ? "propose" : "approve")) return null;
-  const note = h("input", { placeholder: "Note (optional)", ariaLabel: "Note" });
-  const decide = action(async ({ target }) => {
-    const body = { note: note.value || null };
-    const result = await post(`proposals/${proposal.id}/${target.name}`, body);
-    report(result);
-    if (!result.command) refresh();
-  });
-  const approve = { name: "approve", className: "primary", onclick: decide };
-  const label = session.caller.must_sign ? "Approve in a terminal" : "Approve";
-  return h("div", { className: "row" },
-    note,
-    session.may("approve") && !proposal.stale && h("button", approve, label),
-    h("button", { name: "reject", onclick: decide }, "Reject"),
-  );
-}
+  async function refresh() {
+    const loading = next;
+    await (loading ?? current).refresh();
+    if (!loading || loading !== next) return;
+    if (current) loading.cards.forEach((each) => each.pause());
+    [current, next] = [loading, null];
+    slot.replaceChildren(current.element);
+    slot.inert = false;
+    summarise();
+  }
 
-function witness({ actor, at, note, signed }) {
-  return h("div", {}, actor, signed && " (signed)", quiet(", ", time(at)), note && `: ${note}`);
-}
+  function load(wanted) {
+    filter = wanted;
+    next = queue(filter, { selectable: session.may("propose"), onchange: summarise });
+    // These are about to give way to others.
+    slot.inert = true;
+    cards().forEach(({ box }) => (box.checked = false));
+    summarise();
+    return refresh();
+  }
 
-function card(proposal) {
-  const { stream, stale } = proposal;
-  const target = stream.includes("/") ? { stream } : { machine: stream.split(":")[1] };
-  return h("article", { className: "card" },
-    h("h3", {},
-      link(target, stream), ` ${proposal.trigger} `,
-      stale && tag("stale: it can only be rejected", "bad"), quiet(proposal.id),
-    ),
-    facts([
-      ["By", [
-        proposal.proposer, " ", proposal.by_agent && [tag("agent", "wait"), " "],
-        quiet(time(proposal.at)),
-      ]],
-      ["Why", proposal.why],
-      ["Evidence", fields(proposal.evidence)],
-      ...effect(proposal),
-      ["Approved", proposal.witnesses.map(witness)],
-      ["Needs", proposal.awaits],
-      ["Stale", proposal.stale_because],
-    ]),
-    decision(proposal),
-  );
-}
+  async function show(asked) {
+    const wanted = {
+      show: Object.hasOwn(SHOWN, asked.get("show")) ? asked.get("show") : tabs.at(mayApprove ? 0 : -1).name,
+      search: asked.get("q") ?? "",
+      machine: asked.get("of"),
+    };
+    tabs.forEach((tab) => (tab.ariaPressed = tab.name === wanted.show));
+    if (document.activeElement !== search) search.value = wanted.search;
+    const names = machine.length === 1 && get("machines");
+    const isSame = JSON.stringify(wanted) === JSON.stringify(filter);
+    const [found] = await Promise.all([names, isSame ? refresh() : load(wanted)]);
+    if (found && machine.length === 1) machine.append(...found.machines.map(({ name }) => option(name)));
+    machine.value = filter.machine ?? "";
+  }
 
-// Null if nothing is pending.
-export async function proposals(stream) {
-  const list = h("div", {});
-  const more = await paged(list, "pending", { stream }, (page) => page.proposals.map(card));
-  return list.hasChildNodes() ? [list, more] : null;
-}
-
-export async function inbox() {
-  return [h("h1", {}, "Inbox"), (await proposals()) ?? quiet("Nothing waits for a decision.")];
+  return { element, title: "Inbox", show };
 }

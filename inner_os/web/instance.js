@@ -1,98 +1,124 @@
-// One instance: its timeline beside its diagram. Choosing a step shows the instance as it was.
+// One instance: what it waits for, what can be done, and how it got here.
+// Choosing a step of its timeline shows it as it was.
 
-import { get } from "./api.js";
+import { get, session, unlessMissing } from "./api.js";
 import { commandForm } from "./form.js";
-import { proposals } from "./inbox.js";
 import {
-  diagram, facts, fields, h, link, move, paged, quiet, states, time, value,
+  diagram, facts, fill, h, heading, keepHeight, link, panel, quiet, steady, tag,
 } from "./page.js";
+import { queue } from "./queue.js";
+import { timeline } from "./timeline.js";
+import { span, states, text, time, value } from "./values.js";
 
-// A chart's event lists its transitions. One without a destination lost a conflict.
-function moves(event) {
-  const taken = event.moves?.filter(({ to }) => to !== null) ?? [event];
-  return taken.map(({ from, to, step }, at) =>
-    [at > 0 && (step > taken[at - 1].step ? ", then " : ", "), move(from, to)]);
-}
+const VERDICTS = {
+  possible: ["possible", "good"],
+  needs_approval: ["needs approval", "wait"],
+  depends: ["depends on its arguments", ""],
+  blocked: ["blocked", "bad"],
+};
 
-function what(event) {
-  const proposal = event.stream.replace("proposal/", "");
-  switch (event.kind) {
-    case "applied": {
-      const names = event.witnesses?.map((witness) => witness.actor).join(", ");
-      return [
-        link({ stream: event.stream, version: event.version }, event.trigger), " ",
-        moves(event), names && ` approved by ${names}`,
-        event.caused_by && quiet(` sent by event ${event.caused_by}`), fields(event.args),
-      ];
-    }
-    case "proposed":
-      return [`proposed ${event.trigger} (${proposal})`, event.why && `: ${event.why}`];
-    case "approved":
-    case "rejected":
-      return [`${event.kind} ${proposal}`, event.note && `: ${event.note}`];
-    case "renamed":
-      return ["renamed ", move(event.from, event.to)];
-    case "settled":
-      return ["settled by a new revision ", moves(event), fields(event.changes)];
-    case "upgraded":
-      return [
-        "upgraded by a new revision", fields(event.changes),
-        event.removed.map((name) => h("div", {}, h("del", {}, name))),
-      ];
-    case "scheduled":
-      return "its timers changed";
-    case "note":
-      return [`note: ${event.type}`, fields(event.data)];
-    default:
-      return event.kind;
-  }
-}
-
-// An instance that has only been proposed has a timeline, but no state yet.
-function unstarted(error) {
-  if (error.code !== "not_found") throw error;
-  return null;
-}
-
-export async function instance(stream, version) {
-  const name = stream.split("/")[0];
-  const steps = h("ol", { className: "timeline" });
-  const step = (event) => {
-    const chosen = event.kind === "applied" && String(event.version) === version;
-    return h("li", { className: `${event.kind} ${chosen ? "chosen" : ""}` },
-      h("div", {}, quiet(event.actor, ", ", time(event.at))), what(event),
-    );
+// A row for each region, or one for the state.
+function regions({ active, state }, { definition }) {
+  const structure = definition.structure ?? {};
+  const regionOf = (each) => {
+    const parent = structure[each]?.parent;
+    return parent && (structure[parent]?.parallel ? each : regionOf(parent));
   };
-  const asked = get("state", { stream, version });
-  const shown = await (version ? asked : asked.catch(unstarted));
-  const [machine, ahead, figure, waiting, more] = await Promise.all([
-    get("machine", { name }),
-    // A fault in what one trigger would touch must not hide the instance.
-    shown && !version ? get("why", { stream }).catch(() => null) : null,
-    diagram(shown ? stream : name, version),
-    version ? null : proposals(stream),
-    paged(steps, "log", { stream }, (page) => page.events.map(step)),
-  ]);
-  const data = Object.entries(shown?.data ?? {}).map(([field, item]) => [field, value(item)]);
-  const timers = (ahead?.timers ?? []).map(({ trigger, due }) => [trigger, time(due)]);
-  const past = version && [", as it was. ", link({ stream }, "Show now")];
-  const standing = shown
-    ? [states(shown.state, "accent"), " ", quiet(`version ${shown.version}`, past)]
-    : quiet("does not exist yet");
-  return [
-    h("h1", {}, link({ machine: name }, name), stream.slice(name.length), " ", standing),
+  if (active.length < 2) return [["State", states(state, "accent")]];
+  return active.map((leaf) => {
+    const region = regionOf(leaf) || leaf;
+    return [region.split("/").at(-1), tag(leaf.slice(region.length + 1) || leaf, "accent")];
+  });
+}
+
+const dataOf = ({ data }) =>
+  facts(Object.entries(data).map(([field, item]) => [field, [value(item)]]));
+
+// The blocked ones come last. The page has the state, so a reason need not repeat it.
+function verdictsOn({ stream, triggers }) {
+  const isBlocked = ({ verdict }) => verdict === "blocked";
+  return facts(triggers.toSorted((a, b) => isBlocked(a) - isBlocked(b)).map((each) => {
+    const why = each.reasons.filter((reason) => reason !== "it depends on the arguments")
+      .map((reason) => {
+        const [, needs] = reason.split(`, and "${each.trigger}" needs `);
+        return needs && reason.startsWith(`${stream} is `) ? `it needs ${needs}` : reason;
+      });
+    return [each.trigger, [tag(...VERDICTS[each.verdict]), " ", quiet(why.join(", and "))]];
+  }));
+}
+
+function timer({ trigger, due }) {
+  const isLate = new Date(String(due)) < Date.now();
+  return [trigger, [time(due), quiet(isLate ? ", overdue by " : ", in ", span(due))]];
+}
+
+export function instance(stream) {
+  const name = stream.split("/")[0];
+  const [title, standing, verdicts] = [heading(), h("div", {}), h("div", { className: "body" })];
+  const waiting = queue({ show: "all", stream });
+  const [steps, figure] = [timeline(stream), diagram()];
+  const form = session.may("propose") && commandForm(stream);
+  const element = h("div", { hidden: true }, title,
     h("div", { className: "columns" },
-      h("div", {},
-        waiting,
-        timers.length > 0
-          && h("section", { className: "card" }, h("h3", {}, "Timers"), facts(timers)),
-        h("section", { className: "card" }, h("h3", {}, "Timeline"), steps, more),
-      ),
-      h("div", {},
-        figure,
-        data.length > 0 && h("section", { className: "card" }, h("h3", {}, "Data"), facts(data)),
-        shown && !version && commandForm(machine, shown, ahead?.triggers),
-      ),
-    ),
-  ];
+      h("div", { className: "side" }, standing, figure.element),
+      h("div", {}, waiting.element, panel("Commands", verdicts, form && form.element), steps.element)));
+  // On a phone the panel with the data is out of sight, so the chosen step has them too.
+  const inline = h("div", { className: "card then" });
+  let [turn, chosen] = [0, null];
+
+  function describe(shown, machine, ahead, version) {
+    if (!shown) return panel("Now", quiet("It does not exist until a proposal is approved."));
+    const since = !version && ahead?.since;
+    const data = dataOf(shown);
+    const timers = !version && facts(ahead?.timers.map(timer) ?? []);
+    return [
+      panel(version ? ["As it was ", quiet(link({ stream }, "Show now"))] : "Now",
+        facts([
+          ...regions(shown, machine),
+          ["Since", since && [time(since), quiet(", for ", span(since))]],
+        ]),
+        data && [h("h3", {}, "Data"), data]),
+      timers && panel("Timers", timers),
+    ];
+  }
+
+  async function show(asked) {
+    const [own, version] = [++turn, asked.get("version")];
+    const [now, then, machine, ahead, step] = await Promise.all([
+      get("state", { stream }).catch(unlessMissing),
+      version && get("state", { stream, version }),
+      get("machine", { name }),
+      // A fault in what one trigger would touch must not hide the instance.
+      get("why", { stream }).catch((error) => (error.code ? null : Promise.reject(error))),
+      steps.show(version),
+      waiting.refresh(),
+    ]);
+    if (own !== turn) return;
+    if (!now && !steps.element.querySelector("li")) {
+      throw Object.assign(new Error(`there is no instance ${stream}`), { code: "not_found" });
+    }
+    const shown = then || now;
+    const blocked = ahead?.triggers.filter((each) => each.verdict === "blocked") ?? [];
+    const offered = now?.allowed.filter((one) => !blocked.some((each) => each.trigger === one));
+    const isFirst = element.hidden;
+    steady(() => {
+      element.hidden = false;
+      fill(title, link({ machine: name }, name), "/", text(stream.slice(name.length + 1)), " ",
+        shown
+          ? [states(shown.state, "accent"), " ",
+            quiet(`version ${shown.version}`, version && ", as it was")]
+          : quiet("does not exist yet"));
+      fill(standing, describe(shown, machine, ahead, version));
+      fill(inline, then && [h("strong", {}, "Data after this step "), link({ stream }, "Show now"), dataOf(then)]);
+      if (inline.parentNode !== step) step ? step.append(inline) : inline.remove();
+      keepHeight(verdicts);
+      fill(verdicts, ahead && verdictsOn(ahead));
+      if (form) form.update(machine, offered ?? [], now?.version ?? 0, Boolean(version));
+    });
+    if (version !== chosen && step) step.scrollIntoView({ block: isFirst ? "center" : "nearest" });
+    chosen = version;
+    figure.draw(now ? stream : name, version, [shown?.version, shown?.state]);
+  }
+
+  return { element, title: stream, show };
 }

@@ -22,10 +22,11 @@ class Command(_Closed):
         default={}, description="Arguments as text, read as the command line reads NAME=VALUE."
     )
     at: str | None = Field(default=None, description="When it happened, in ISO 8601.")
+    expect_version: int | None = None
 
 
 class Submission(Command):
-    expect_version: int | None = None
+    why: str | None = Field(default=None, description="Kept if it becomes a proposal.")
     dry_run: bool = Field(default=False, description="Give the outcome, and store nothing.")
 
 
@@ -125,6 +126,21 @@ class Proposal(_Closed):
     sends: list[Sent]
 
 
+class InboxProposal(Proposal):
+    rejection: Witness | None
+    cannot_approve: str | None = Field(description="Why the caller cannot. Null if they can.")
+    can_reject: bool
+
+
+class InboxProposals(_Closed):
+    proposals: list[InboxProposal]
+
+
+class Inbox(_Closed):
+    ids: list[str]
+    more: bool = Field(description="Whether others match, past the limit.")
+
+
 class Timer(_Closed):
     stream: str
     trigger: str
@@ -202,6 +218,9 @@ class Machines(_Closed):
 class Machine(Counts):
     states: list[str]
     commands: dict[str, dict[str, str]]
+    choices: dict[str, dict[str, list[str | int]]] = Field(
+        description="By trigger, the arguments that can only have one of these values."
+    )
     allowed_first: list[str] = Field(description="The triggers that can start an instance.")
     definition: Fields
 
@@ -214,6 +233,7 @@ class Caller(_Closed):
     actor: str
     role: str
     must_sign: bool
+    position: int = Field(description="Of the journal's last event.")
 
 
 class Problem(_Closed):

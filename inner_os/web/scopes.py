@@ -16,7 +16,7 @@ from inner_os.web.tokens import Token
 _NAMED_BY = {"machine": "name", "diagram": "of", "list": "machine"}
 _NAMED_BY |= dict.fromkeys(["state", "why", "log", "timers"], "stream")
 # These leave out what the token may not see.
-_FILTERED = ("me", "groups", "machines", "pending")
+_FILTERED = ("me", "groups", "machines", "pending", "inbox", "inbox_proposals")
 
 
 async def check(journal: Journal, request: Request) -> None:

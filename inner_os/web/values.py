@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from datetime import date
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -42,6 +42,18 @@ def arguments(
     return {**args, **digits, **(read_arguments(trigger, signature, texts) if signature else texts)}
 
 
+class _DecimalText(str):
+    kind = "decimal"
+
+
+class _DateText(str):
+    kind = "date"
+
+
+class _TimeText(str):
+    kind = "datetime"
+
+
 def plain(value: Any) -> Any:
     """As the command line's JSON has it: decimals, dates and times are text."""
     if attrs.has(type(value)):
@@ -51,5 +63,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, date):
-        return value.isoformat()
-    return str(value) if isinstance(value, Decimal) else value
+        return (_TimeText if isinstance(value, datetime) else _DateText)(value.isoformat())
+    return _DecimalText(value) if isinstance(value, Decimal) else value
+
+
+def types_in(value: Any, *path: str | int) -> Iterator[list[str | int]]:
+    """For each text that `plain` made: the type that it stands for, then the keys to it."""
+    if isinstance(value, _DecimalText | _DateText | _TimeText):
+        yield [value.kind, *path]
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from types_in(item, *path, key)

@@ -2,14 +2,15 @@
 
 import shlex
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 
-from inner_os import Applied, Journal, Proposed, Refused, Rejected
+from inner_os import Applied, Conflict, Journal, Proposed, Refused, Rejected
 from inner_os.machine import same_person
 from inner_os.web import documents, schemas
 from inner_os.web.failures import Forbidden, NotJSON, reply
@@ -77,30 +78,28 @@ def routes(journal: Journal, shell_options: Sequence[str]) -> APIRouter:
     def submit(request: Request, body: schemas.Submission, key: Key = None) -> Response:
         """Apply a command, or propose it if it needs approval. Role: submit."""
         actor = _actor(request, "submit")
-        outcome = journal.submit(
-            *command(body),
-            actor=actor,
-            at=body.at,
-            key=key,
-            expect_version=body.expect_version,
-            dry_run=body.dry_run,
+        asked, at = command(body), body.at
+        send = partial(
+            journal.submit, *asked, actor=actor, at=at, key=key, expect_version=body.expect_version
         )
-        return _reply(outcome, dry_run=True) if body.dry_run else _reply(outcome)
+        if body.dry_run:
+            return _reply(send(dry_run=True), dry_run=True)
+        with journal.transaction() if body.why else nullcontext():
+            if body.why and isinstance(send(dry_run=True), Proposed):
+                return _reply(journal.propose(*asked, actor=actor, why=body.why, at=at, key=key))
+            return _reply(send())
 
     @router.post("/propose")
     def propose(request: Request, body: schemas.Suggestion, key: Key = None) -> Response:
         """Ask for a command. Nothing changes until it is approved. Role: propose."""
-        actor = _actor(request, "propose")
-        return _reply(
-            journal.propose(
-                *command(body),
-                actor=actor,
-                why=body.why,
-                evidence=body.evidence,
-                at=body.at,
-                key=key,
+        actor, asked, expected = _actor(request, "propose"), command(body), body.expect_version
+        with nullcontext() if expected is None else journal.transaction():
+            outcome = journal.propose(
+                *asked, actor=actor, why=body.why, evidence=body.evidence, at=body.at, key=key
             )
-        )
+            if expected not in (None, outcome.version) and not getattr(outcome, "repeat", False):
+                raise Conflict(f"{body.stream} is at version {outcome.version}, not {expected}")
+        return _reply(outcome)
 
     @router.post("/proposals/{id}/approve")
     def approve(request: Request, id: str, body: schemas.Decision | None = None) -> Response:

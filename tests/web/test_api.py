@@ -200,6 +200,7 @@ def test_replies_are_as_openapi_describes_them(api, claim):
     caller = api("bo")
     paths = caller.get("/openapi.json").json()["paths"]
     query = {"stream": "expense/1", "machine": "expense", "name": "expense", "of": "expense/1"}
+    query["id"] = claim
     checked = 0
     for path, methods in paths.items():
         ((method, operation),) = methods.items()
@@ -213,7 +214,7 @@ def test_replies_are_as_openapi_describes_them(api, claim):
         name = described["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         getattr(schemas, name).model_validate_json(response.content)
         checked += 1
-    assert checked == 17
+    assert checked == 19
 
 
 def test_a_store_that_fails_is_a_503_that_does_not_say_where_it_is(api, journal, caplog):

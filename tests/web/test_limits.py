@@ -31,7 +31,7 @@ def test_a_token_reaches_only_its_machines_by_every_route(box_office):
     secret = tokens.issue(box_office, "bo", "approve", machines=["booking"])[1]
     with in_thread(box_office) as url, client(url, secret) as bo:
         paths = bo.get("/openapi.json").json()["paths"]
-        foreign = dict.fromkeys(["stream", "of"], "expense/1") | {"name": "expense"}
+        foreign = dict.fromkeys(["stream", "of"], "expense/1") | {"name": "expense", "id": other}
         # With its own machine beside them, in case a route goes by that.
         query, body = foreign | {"machine": "booking"}, {"stream": "expense/2"} | CLAIM
         passed = {

@@ -54,7 +54,7 @@ def test_two_servers_an_agent_a_browser_and_clerk_share_one_journal(
         as_agent(location, [("propose", asked)])
         page = console(two)
         expect(page.get_by_role("article")).to_contain_text("agent:mcp agent")
-        page.get_by_role("button", name="Approve").click()
+        page.get_by_role("button", name="Approve: ").click()
         expect(page.get_by_role("status")).to_contain_text("expense/1 is accepted")
 
     total = writers // 2 * each
