@@ -16,7 +16,13 @@ from inner_os.machine.approval import why_impossible
 from inner_os.machine.charts import checks as charts
 from inner_os.machine.charts.tree import ROOT
 from inner_os.machine.definition import Action, Definition, TransitionSpec
-from inner_os.machine.expressions.reads import asked_of, fields_in, item_added, names_in
+from inner_os.machine.expressions.reads import (
+    asked_of,
+    fields_in,
+    item_added,
+    names_in,
+    states_named,
+)
 from inner_os.machine.expressions.types import type_faults
 from inner_os.machine.model import EVERY_STATE, NEXT_STATE, SAME_STATE, Machine, Transition
 from inner_os.machine.sends import send_faults
@@ -161,8 +167,11 @@ def warnings_about(machine: Machine) -> list[str]:
     if machine.spec.scxml:
         hidden = _of_transitions(machine, _hidden(machine, ()))
         found += (why for _, why in (*hidden, *_unreachable(machine)))
-    for source in machine.spec.sources() if machine.chart and machine.chart.is_nested else ():
-        if "state" in names_in(source):
+    for source in machine.spec.sources():
+        if not (machine.chart and machine.chart.is_nested):
+            for name in sorted(states_named(source).difference(machine.states)):
+                found.append(f"in {show(source)}: {unknown('state', name, machine.states)}")
+        elif "state" in names_in(source):
             found.append(f"in {show(source)}: `state` is every active path, joined; use in_state")
     if machine.chart:
         found += (

@@ -7,6 +7,8 @@ import re
 import tomllib
 import warnings
 from contextlib import suppress
+from decimal import Decimal
+from math import isfinite
 from typing import Any, Self
 
 from inner_os.errors import BadInput
@@ -79,7 +81,14 @@ def _unseen_cause(text: str) -> str:
 
 
 def _fraction(text: str) -> Scalar:
-    return Scalar(text, float(text))
+    return Scalar(text, _number(text))
+
+
+def _number(text: str) -> float | Decimal:
+    """A decimal if it has more digits than a float keeps."""
+    near = float(text)
+    is_kept = not (near and isfinite(near)) or Decimal(repr(near)) == Decimal(text)
+    return near if is_kept else Decimal(text)
 
 
 def _spelt(node: Any, levels: int = _MOST_LEVELS) -> Any:
@@ -166,7 +175,7 @@ def _yaml_value(text: str) -> Any:
     if re.fullmatch(r"0x[0-9a-fA-F]+|0o[0-7]+", text):
         return int(text, 0)
     if re.fullmatch(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", text):
-        return float(text)
+        return _number(text)
     if re.fullmatch(r"[-+]?\.(inf|nan)", text.lower()):
         return float(text.replace(".", ""))
     if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):

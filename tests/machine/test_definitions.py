@@ -1,5 +1,6 @@
 import json
 from datetime import date
+from decimal import Decimal
 
 import pytest
 from support import EXPENSE, make, step
@@ -127,6 +128,20 @@ def test_a_dead_end_is_a_warning():
     machine = make([AB, step("end", "a", "c")], final=["c"])
     assert warnings_about(machine) == ['no final state can be reached from "b"']
     assert warnings_about(make([AB, BC], final=["c"])) == []
+
+
+@pytest.mark.parametrize("test", ["state != 'payd'", "'payd' == state", "state in ['a', 'payd']"])
+def test_a_misspelt_state_in_a_condition_is_a_warning(test):
+    machine = make([step("go", "a", "paid", conditions=[test])], ["a", "paid"])
+    assert warnings_about(machine) == [f'in "{test}": unknown state "payd"; did you mean "paid"?']
+
+
+@pytest.mark.parametrize("syntax", ["yaml", "json"])
+def test_a_first_value_keeps_more_digits_than_a_float_has(syntax):
+    text = json.dumps({"name": "m", "states": ["a", "b"], "initial": "a", "transitions": [AB]})
+    text = text[:-1] + ', "data": {"limit": 12345678901234567.89, "rate": 0.070}}'
+    data = parse_machine(text, syntax).data
+    assert repr(data) == repr({"limit": Decimal("12345678901234567.89"), "rate": 0.07})
 
 
 def test_limits_are_named(tmp_path):

@@ -59,6 +59,20 @@ def asked_of(function: str, source: str) -> set[str]:
     return found
 
 
+def states_named(source: str) -> set[str]:
+    """The texts that `state` is compared with, whole."""
+    found: list[ast.expr] = []
+    for node in nodes_of(source) if "state" in source else ():
+        match node:
+            case ast.Compare(ast.Name("state"), [ast.Eq() | ast.NotEq()], [other]):
+                found.append(other)
+            case ast.Compare(other, [ast.Eq() | ast.NotEq()], [ast.Name("state")]):
+                found.append(other)
+            case ast.Compare(ast.Name("state"), _, [ast.List(items) | ast.Tuple(items)]):
+                found += items
+    return {n.value for n in found if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+
+
 def item_added(source: str, field: str) -> str | None:
     """The `item` of `data.field + [item]`."""
     match nodes_of(source)[1:2] if "+" in source else ():
