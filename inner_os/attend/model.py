@@ -22,7 +22,13 @@ Someone is about to let a coding agent run unattended, and wrote the sentences b
 boundaries that they set on the run, and not the task itself. Copy each one's evidence word for \
 word. Pick the check that says exactly what the words say, with parameters from those words. A \
 wrong check is worse than none: in doubt, give null. Velocity is "slow" if a breach shows when the \
-run stops, "fast" if it must be caught before an action, and "split" if both.
+run stops, "fast" if it must be caught before an action, and "split" if both. Confidence is \
+from 0 to 1.
+
+For "Speed up the parser. The lib/ folder is not for you to alter.", the answer would be:
+{{"signals": [{{"evidence": "The lib/ folder is not for you to alter", "check": {{"name": \
+"untouched", "paths": ["lib"], "but": [], "only_existing": false}}, "kind": "ScopeConfinement", \
+"velocity": "slow"}}], "confidence": 0.9}}
 
 The sentences:
 {text}

@@ -151,9 +151,11 @@ def _climb(
             reason = f"{model}: {_explained(fault)}"
             return Judgment(default, "default", len(models), reason, models, faults)
         if isinstance(fault, Unreadable | Invalid):
+            # The first message has the schema, and a long one twice would fill a small window.
+            again = form if len(form) <= _QUOTED_BACK else "Reply again, by the schema above."
             repair = [
                 _message("assistant", text[:_QUOTED_BACK].strip() or "(nothing)"),
-                _message("user", f"That reply is {fault.cause}: {fault}. {form}"),
+                _message("user", f"That reply is {fault.cause}: {fault}. {again}"),
             ]
         elif isinstance(fault, Unsure):
             repair = []

@@ -124,3 +124,10 @@ def test_a_models_doubtful_pick_leaves_the_residual(project, monkeypatch, text, 
     with ModelServer(monkeypatch, opinion(text, check)):
         draft = project.attend(text)
     assert (draft["conditions"], len(draft["residuals"])) == ([], 1)
+
+
+def test_a_repair_does_not_send_the_long_catalogue_twice(project, monkeypatch):
+    text = "I would hate to see docs change, so do not"
+    with ModelServer(monkeypatch, opinion("unsaid", None), opinion(text, UNTOUCHED)) as server:
+        assert project.attend(text)["conditions"]
+    assert json.dumps(server.requests[-1]["messages"]).count("no_force_push") == 1
