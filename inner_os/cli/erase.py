@@ -21,7 +21,7 @@ _HOW = {"instance": "has their id", "actor": "has them as the actor", "text": "h
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--at", metavar="TIME", help="The time to record. Default: now.")
 def erase(settings: Settings, user: str, yes: bool, at: str | None) -> None:
-    """Erase a person from every personal machine, for good, and name what remains."""
+    """Erase a person for good, and name what remains of them."""
     # A misspelt --db must not pass for "nobody there". A default journal may just not exist yet.
     unused = settings.named_location() is None and settings.journal_is_missing()
     journal = settings.scratch_journal() if unused else settings.journal()

@@ -34,7 +34,7 @@ _FILE = click.Path(readable=False, allow_dash=True)
 def export(
     settings: Settings, file: str, no_keys: bool, machine: str | None, form: str | None
 ) -> None:
-    """Write the whole journal as JSON Lines, or one machine's log as XES or CSV.
+    """Write the journal as JSON Lines, or a log as XES or CSV.
 
     FILE may be - for standard output.
     """

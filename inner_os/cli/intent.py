@@ -22,7 +22,7 @@ _COLOURS = {"in_progress": "yellow", "done": "green", "cancelled": "magenta"}
 @click.argument("file", required=False, type=click.Path(readable=False, path_type=Path))
 @AT
 def declare(settings: Settings, file: Path | None, at: str | None) -> int:
-    """Record an intent file's dimensions, backlog and milestones."""
+    """Record what an intent file declares."""
     from inner_os import loop
     from inner_os.loop.intent import default_file
 

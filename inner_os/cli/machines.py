@@ -126,7 +126,7 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
 @click.argument("source", metavar="FILE|MACHINE", type=_FILE)
 @click.option("--format", "form", type=click.Choice(list(_DRAWERS)), default="mermaid")
 def diagram(settings: Settings, source: str, form: str) -> None:
-    """Draw a machine, as Mermaid or Graphviz text or as an SVG picture."""
+    """Draw a machine, as Mermaid, Graphviz or SVG."""
     machine = named(settings, source)
     text = _DRAWERS[form](machine)
     if settings.as_json:

@@ -16,7 +16,8 @@ from inner_os.cli.settings import Group, Settings, shared_options
 from inner_os.errors import BadInput, Conflict, InnerOSError, RolledBack, StoreError
 
 # Under each heading of the help: the modules, with their commands. A module loads when used.
-SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
+Sections = dict[str, dict[str, tuple[str, ...]]]
+SECTIONS: Sections = {
     "Start": {"demo": ("demo",), "setup": ("init", "completion")},
     "Machines": {
         "machines": ("check", "define", "diagram"),
@@ -46,22 +47,21 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "export": ("export", "restore"),
         "report": ("report",),
     },
-    "A project's feedback loop": {"intent": ("declare", "backlog", "dimension"), "mode": ("mode",)},
-    "People": {
-        "focus.commands": ("focus",),
-        "practice.commands": ("practice",),
-        "erase": ("erase",),
-    },
-    "Models and agents": {
+    "Serving and agents": {
+        "serve": ("serve", "mcp"),
+        "tokens": ("token",),
         "judgments": ("suggest", "judgments"),
-        "attend.commands": ("attend",),
-        "attend.goals": ("goals",),
     },
-    "Serving": {"serve": ("serve", "mcp", "sweep"), "tokens": ("token",)},
+    "Personal data": {"erase": ("erase",), "serve": ("sweep",)},
+}
+TOOLS: Sections = {
+    "A project's feedback loop": {"intent": ("declare", "backlog", "dimension"), "mode": ("mode",)},
+    "Guardrails for a coding agent": {"attend.commands": ("attend",), "attend.goals": ("goals",)},
+    "Work and practice": {"focus.commands": ("focus",), "practice.commands": ("practice",)},
 }
 _MODULES = {
     name: module
-    for section in SECTIONS.values()
+    for section in (SECTIONS | TOOLS).values()
     for module, names in section.items()
     for name in names
 }
@@ -91,11 +91,16 @@ class _Root(Group):
         return result
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, modules in SECTIONS.items():
+        self._list(SECTIONS, ctx, formatter)
+        with formatter.section("Bundled tools (built on the framework, which needs none of them)"):
+            self._list(TOOLS, ctx, formatter)
+
+    def _list(self, sections: Sections, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, modules in sections.items():
             found = [self.get_command(ctx, name) for names in modules.values() for name in names]
             with formatter.section(heading):
                 formatter.write_dl(
-                    [(f"{c.name:<10}", c.get_short_help_str(66)) for c in found if c]
+                    [(f"{c.name:<13}", c.get_short_help_str(100)) for c in found if c]
                 )
 
 

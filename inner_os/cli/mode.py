@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 mode = command_group(
-    "mode", "Track a stretch of work, and run the feedback loop at its end.", "mode start coding"
+    "mode", "Track a stretch of work, and run the loop at its end.", "mode start coding"
 )
 
 

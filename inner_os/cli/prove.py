@@ -22,7 +22,7 @@ _COLOURS = {"proved": "green", "unknown": "yellow", "unsettled": "yellow"}
     help=f"What is still open by then is unknown. Default: {api.TIMEOUT:g}.",
 )
 def prove(settings: Settings, source: str, timeout: float) -> int:
-    """Prove a machine's invariants, or show the shortest way to break one.
+    """Prove a machine's invariants, or show how to break one.
 
     It also looks for transitions that no history enables, and for ways round an approval.
     """

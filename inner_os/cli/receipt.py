@@ -24,7 +24,7 @@ from inner_os.text import counted
     "--checkpoint", type=click.Path(readable=False), help="The one that its reader trusts."
 )
 def receipt(settings: Settings, stream: str, file: str, checkpoint: str | None) -> None:
-    """Write one instance's history, with proof that it is in the journal.
+    """Write one instance's history, with proof of each event.
 
     It holds no event of any other instance. FILE may be - for standard output.
     """

@@ -53,7 +53,7 @@ _FROM_APP = "--app"
 )
 @click.option("--rebuild", is_flag=True, help="Write all projections again from the events.")
 def replay(settings: Settings, scope: str | None, against: str | None, rebuild: bool) -> int:
-    """Fold history from the start, or ask what other rules would do.
+    """Replay history, or ask what other rules would have done.
 
     Without --against, the result is compared with stored state, and a STREAM is shown step by
     step. The exit code is 1 if there is any difference.

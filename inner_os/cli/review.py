@@ -26,7 +26,7 @@ _ANSWERS = ("approve", "reject", "leave", "quit")
 @click.option("--at", metavar="TIME", help="When they were decided. Default: now.")
 @key_file_option
 def review(settings: Settings, stream: str | None, at: str | None, key_file: str | None) -> int:
-    """Go through the pending proposals: approve, reject or leave each."""
+    """Approve, reject or leave each pending proposal in turn."""
     # The time is read first, so that nobody answers in vain.
     when, journal = instant(at), settings.journal()
     ids = [proposal.id for proposal in journal.pending(stream)]

@@ -65,7 +65,7 @@ def _shell_options(settings: Settings) -> list[str]:
 
 @command("mcp", "mcp --db /srv/app/journal.db --actor reviewer")
 def mcp(settings: Settings) -> None:
-    """Let an agent read and propose, by the Model Context Protocol.
+    """Let an agent read and propose, over MCP.
 
     It speaks on standard input and output, and proposes as "agent:" and the actor's name.
     """

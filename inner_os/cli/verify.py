@@ -43,7 +43,7 @@ def verify(
     receipt: str | None,
     only_new: bool,
 ) -> int:
-    """Check the hashes, approvals and state of the whole journal, or a receipt."""
+    """Check a journal's hashes, approvals and state, or a receipt."""
     if signer is not None and checkpoint is None and receipt is None:
         raise click.UsageError("--signer needs --checkpoint or --receipt")
     if only_new and (checkpoint is None or receipt is not None):

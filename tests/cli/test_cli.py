@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -276,6 +277,15 @@ def test_the_demo_runs_real_commands_and_leaves_nothing_behind(cli, tmp_path):
 def test_every_command_has_an_example_and_is_in_the_docs(cli, name):
     assert f"inner-os {name}" in cli(*name.split(), "--help").out.partition("Example")[2]
     assert any(f"`{name}" in page.read_text() for page in (ROOT / "docs").rglob("*.md"))
+
+
+def test_the_help_keeps_the_bundled_tools_apart_and_cuts_no_summary_short(cli):
+    framework, tools = cli("--help").out.split("Bundled tools")
+    bundled = {"declare", "backlog", "dimension", "mode", "attend", "goals", "focus", "practice"}
+    assert set(re.findall(r"^ {4}([a-z]+)  ", tools, re.MULTILINE)) == bundled
+    listed = set(re.findall(r"^ {2}([a-z]+)  ", framework, re.MULTILINE))
+    assert listed == set(root.list_commands(None)) - bundled
+    assert "..." not in framework.partition("Options:")[2] + tools
 
 
 GROUPS = sorted({name.split()[0] for name in all_commands() if " " in name})

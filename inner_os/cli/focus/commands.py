@@ -52,7 +52,7 @@ def _spread(args: list[str]) -> list[str]:
 @shared_options
 @click.pass_context
 def focus(ctx: click.Context) -> Any:
-    """Pace a working day: one decision, one reason, one next step."""
+    """Pace a working day, one decision at a time."""
     return None if ctx.invoked_subcommand else ctx.invoke(status)
 
 

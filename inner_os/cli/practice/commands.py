@@ -29,7 +29,7 @@ _AT = click.option("--at", metavar="TIME", help="When. Default: now.")
 
 practice = command_group(
     "practice",
-    "Log practice sessions, climb the stages, and get the day's task.",
+    "Log practice sessions, and get the day's task.",
     "practice log ana",
 )
 
