@@ -12,7 +12,7 @@ from typing import Any, Self
 from inner_os.errors import BadInput
 from inner_os.machine.times import real
 from inner_os.machine.values import Fields, storable
-from inner_os.text import show, unknown
+from inner_os.text import listed, show, unknown
 
 # Argument name to type name. A type name that ends in "?" is optional.
 Signature = Mapping[str, str]
@@ -65,9 +65,14 @@ def check_arguments(trigger: str, signature: Signature, args: Mapping[str, Any])
         if value is not None or kind == declared:
             checked.update(storable({name: _widened(name, kind, value)}, "the arguments"))
     if len(checked) < len(signature):
-        for name, declared in signature.items():
-            if name not in checked and not declared.endswith("?"):
-                raise BadInput(f"{show(trigger)} needs the argument {show(name)} ({declared})")
+        missing = [
+            f"{show(name)} ({declared})"
+            for name, declared in signature.items()
+            if name not in checked and not declared.endswith("?")
+        ]
+        if missing:
+            noun = "argument" if len(missing) == 1 else "arguments"
+            raise BadInput(f"{show(trigger)} needs the {noun} {listed(missing)}")
     return checked
 
 

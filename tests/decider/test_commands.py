@@ -259,3 +259,8 @@ def test_an_inner_transaction_is_undone_alone(expenses):
         expenses.submit("expense/3", "submit", TEN)
     assert [each.stream for each in expenses.instances("expense")] == ["expense/1", "expense/3"]
     assert verify(expenses).ok
+
+
+def test_every_missing_argument_is_named_at_once(box_office):
+    with pytest.raises(BadInput, match=r'arguments "show" \(str\) and "seats" \(int\)$'):
+        box_office.submit("booking/2", "hold")
