@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, NamedTuple, assert_never, cast
+from typing import Any, NamedTuple, assert_never
 
 from inner_os import events
 from inner_os.aggregates import is_reserved
@@ -130,23 +130,28 @@ class Conformance:
         )
 
     def holds_together(self, run: Sequence[Record]) -> bool:
-        """Whether one request gives just these commands on one instance, as when it wrote them.
+        """Whether one request gives just these commands and notes, as when it wrote them.
 
         If not, nothing has changed, and `check` must take them one at a time to say why.
         """
         stream, first = run[0].stream, run[0].event
         machine = self.past.machines.get(streams.machine_of(stream))
-        # Without its code, a typed machine is decided by one event's word at a time.
-        if not machine or machine.spec.typed or self._due or self._approved or self._deliveries:
+        if not machine or self._due or self._approved or self._deliveries:
             return False
-        self.past.event, self.past.now = first, first.recorded
+        # Missing code is stood in for by one event at a time, and a group's rules read groups.
+        has_code = machine.classes and self._has_these_rules and not is_reserved(machine.name)
+        if machine.spec.typed and not has_code:
+            return False
+        self.past.event, self.past.now, self.past.begun = first, first.recorded, None
         try:
-            steps = cast(list[events.Step], [record.event for record in run])
+            steps = [record.event for record in run if type(record.event) is events.Applied]
             due = decide(self.past, self._submission(stream, steps, None)).events
         except (Forged, BadInput, Conflict, Overdue):
             return False
-        given = [(stream, events.Applied, record.body) for record in run]
+        given = [(stream, type(record.event), record.body) for record in run]
         if [(name, type(event), encode(event)) for name, event in due[: len(run)]] != given:
+            return False
+        if self.past.begun:
             return False
         self._due.extend(due[len(run) :])
         self._upgrading = self._settling = None

@@ -71,17 +71,26 @@ class Past(View):
         self._approved: dict[str, tuple[Snapshot | None, events.Applied]] = {}
 
     def fold_commands(self, run: Sequence[Record]) -> None:
-        """Commands on one instance, none of which had an approval."""
-        stream, last = run[0].stream, 0
-        machine = self.machines.get(streams.machine_of(stream))
-        if machine and not (machine.chart or machine.spec.typed or stream in self._watching):
-            # A move to another state ends all that is remembered of the commands before it.
-            last = next((n for n in range(len(run) - 1, 0, -1) if _moves(run[n].event)), 0)
-            self.projections.fold(run[:last])
-        for record in run[last:]:
+        """Commands on one instance, none of which had an approval, and their notes."""
+        stream, end = run[0].stream, len(run)
+        machine = self.machines[streams.machine_of(stream)]
+        if machine.chart or stream in self._watching or stream.startswith(_GROUPS):
+            end = 0
+        # A move to another state ends all that is remembered of the commands before it.
+        while end and not _moves(run[end - 1].event):
+            end -= 1
+        if end:
+            self._take_note(run[end - 1])
+            self.projections.fold(run[:end])
+        for record in run[end:]:
             self.fold(record)
 
     def fold(self, record: Record) -> None:
+        self._take_note(record)
+        self.projections.fold((record,))
+
+    def _take_note(self, record: Record) -> None:
+        """Of what the projections do not keep."""
         event, stream = record.event, record.stream
         if self._watching:
             self._watch(record)
@@ -108,7 +117,6 @@ class Past(View):
                 self.cases[stream].append(record)
             case events.Rejected() if case := self.cases.pop(stream, None):
                 self._unwatch(getattr(case[0].event, "target", ""), stream)
-        self.projections.fold((record,))
 
     def _remember(self, stream: str, event: events.Event) -> None:
         """What a later revision may ask of an instance's history."""

@@ -255,13 +255,12 @@ def _runs(records: Sequence[Record]) -> Iterator[tuple[int, int]]:
     """Where each run starts and ends: one event, or an instance's commands that came together."""
     start, last = 0, None
     for number, record in enumerate(records):
-        event, mark = record.event, None
-        if type(event) is events.Applied:
-            mark = record.stream, event.recorded, record.position - number, record.person
-        if number and (mark is None or mark != last):
-            yield start, number
-            start = number
-        last = mark
+        event = record.event
+        mark = record.stream, event.recorded, record.position - number, record.person
+        if mark != last or type(event) not in (events.Applied, events.Note):
+            if number:
+                yield start, number
+            start, last = number, mark if type(event) is events.Applied else None
     if records:
         yield start, len(records)
 

@@ -12,6 +12,7 @@ from support import forge, make, rewrite, sql, step
 from inner_os import Journal, StoreError
 from inner_os.audit import export, replay, report, restore, verify
 from inner_os.focus import Focus
+from inner_os.intake import import_log
 from inner_os.machine import machine
 
 SUBMIT = {"trigger": "submit", "transition": 1, "from": "draft", "to": "submitted", "version": 1}
@@ -166,3 +167,28 @@ def test_no_well_hashed_nonsense_makes_the_audit_raise(varied_file, db):
         rewrite(db, position, sound)
     assert found > 450
     assert verify(varied_file).ok
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [
+        ("applied", b'"changes":{"n":3}', b'"changes":{"n":3.0}'),
+        ("applied", b'"args":{"n":2}', b'"args":{"n":-2}'),
+        ("applied", b'"version":2', b'"version":2,"proposal":"p1"'),
+        ("note", b'"data":{"n":3}', b'"data":{"n":4}'),
+    ],
+)
+def test_a_forged_event_among_those_of_one_request_is_the_first_problem(
+    db, tmp_path, kind, old, new
+):
+    does = {"set": {"n": "data.n + cmd.n"}, "notes": [{"type": "sum", "data": {"n": "data.n"}}]}
+    steps = [step("add", "*", "b", conditions=["cmd.n > 0"], **does)]
+    (tmp_path / "log.csv").write_text("case,activity,n\n1,add,1\n1,add,2\n1,add,4\n")
+    with Journal(db) as journal:
+        journal.define(make(steps, ["a", "b"], data={"n": 0}, commands={"add": {"n": "int"}}))
+        import_log(journal, "m", "log.csv")
+        assert verify(journal).ok
+        query = "SELECT position, state FROM stored_events WHERE topic = ? AND INSTR(state, ?)"
+        ((position, body),) = sql(db, query, kind, old)
+        rewrite(db, position, body.replace(old, new))
+        assert verify(journal).problems[0].position == position
