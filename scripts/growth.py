@@ -142,4 +142,5 @@ def rows(postgres: str | None, folder: Path, streams: int) -> Iterator[list[str]
 
 def _text(cost: Cost) -> str:
     took, size = cost
-    return ", ".join(filter(None, [took and f"{took:.3f} s", size and f"{size / 1e6:.2f} MB"]))
+    parts = f"{took:.3f} s" if took else "", f"{size / 1e6:.2f} MB" if size else ""
+    return ", ".join(filter(None, parts))

@@ -70,7 +70,7 @@ def replay(
             db.save(each.table, each.rows())
         if rebuild:
             indexes.rebuild(session, replayed)
-    heads = {stream: head for stream, head in every_head.items() if in_scope(stream)}
+    heads = every_head if scope is None else {s: h for s, h in every_head.items() if in_scope(s)}
     return Replay(
         events=sum(head.sequence for head in heads.values()),
         instances=sum(h.snapshot is not None and is_instance(s) for s, h in heads.items()),
@@ -105,7 +105,7 @@ def differences(
         matched: set[str] = set()
         for page in pages_of(rows.get(table, ())):
             found = {stored[0]: stored for stored in db.find_all(table, [row[0] for row in page])}
-            matched.update(row[0] for row in page if row[0] in found)
+            matched.update(found)
             for row in page:
                 if (stored := found.get(row[0])) != row:
                     yield _difference(session, table, stored, row)

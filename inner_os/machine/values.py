@@ -158,7 +158,9 @@ def dumps(value: Any, option: int = 0) -> bytes:
         plain = orjson.dumps(value, option=option | _NOTHING_THAT_NEEDS_A_TAG)
     except TypeError:
         return orjson.dumps(_tagged(value), option=option)
-    if DOLLAR in plain or plain.find(_BRACKET, type(value) is list) >= 0:
+    # A tuple reads back as a list, and finding that out is quicker than walking a long one.
+    has_tuple = plain.find(_BRACKET, type(value) is list) >= 0 and orjson.loads(plain) != value
+    if has_tuple or (DOLLAR in plain and b'"$' in plain):
         return orjson.dumps(_tagged(value), option=option)
     return plain
 

@@ -324,3 +324,10 @@ def test_every_screen_fits_and_passes_the_accessibility_checker(
         check(ready)
     press(page, "Sign out")
     check("[type=password]")
+
+
+def test_an_approver_is_shown_what_a_proposal_appends(console, url, journal):
+    add = step("add", "a", None, append={"lines": "'<b>milk</b>'"}, approval=True)
+    journal.define(make([add], ["a"], data={"lines": []}))
+    journal.submit("m/1", "add", actor="ana")
+    shows(console(url).get_by_role("article"), "Appends<b>milk</b> to lines")
