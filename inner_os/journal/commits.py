@@ -14,16 +14,17 @@ from inner_os.decider.notes import AddNote
 from inner_os.decider.reverts import Revert
 from inner_os.decider.timers import Fired
 from inner_os.decider.view import Request
-from inner_os.errors import Busy
+from inner_os.errors import Busy, InnerOSError
 from inner_os.events.codec import Record
 from inner_os.store.lock import Wait
-from inner_os.store.protocol import Unreachable
+from inner_os.store.protocol import Overtaken, Unreachable
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 # More would save little, and make the first of them wait for the last.
 MOST = 64
+_POLL_SECONDS = 0.05
 
 _Result = TypeVar("_Result")
 
@@ -31,18 +32,22 @@ _Result = TypeVar("_Result")
 class Job(Generic[_Result]):
     """A request, and what became of it. That counts only once its transaction has committed."""
 
-    __slots__ = ("error", "fired", "is_taken", "request", "result", "wait")
+    __slots__ = ("error", "fired", "is_bound", "request", "result", "wait")
     result: tuple[_Result, list[Record]]
 
     def __init__(self, request: Request[_Result], wait: Wait) -> None:
         self.request, self.wait = request, wait
         self.error: BaseException | None = None
         self.fired: Sequence[Fired] = ()
-        self.is_taken = False
+        # While this is set, it may be stored whatever its caller does.
+        self.is_bound = False
 
     def run(self, step: Callable[[], None]) -> None:
         """Run its part of a transaction."""
         step()
+
+    def bind(self) -> None:
+        """The commit comes next. Busy if its caller has left."""
 
     def finish(self) -> None:
         """Tell its caller, if that is not who committed it."""
@@ -74,6 +79,11 @@ class _ThreadsJob(Job[_Result]):
         self.steps.put(step)
         if error := self.ends.get():
             raise error
+
+    def bind(self) -> None:
+        # The caller does these in the other order, so at least one of the two sees the other.
+        self.is_bound = True
+        self.wait.check()
 
     def finish(self) -> None:
         self.steps.put(None)
@@ -120,12 +130,11 @@ class Commits:
                 return False
             while True:
                 try:
-                    step = job.steps.get(timeout=None if job.is_taken else job.wait.left())
+                    step = job.steps.get(timeout=max(job.wait.left(), _POLL_SECONDS))
                 except Empty:
-                    with self._guard:
-                        if not job.is_taken:
-                            job.wait.is_cancelled = True
-                            raise job.wait.busy() from None
+                    job.wait.is_cancelled = True
+                    if not job.is_bound:
+                        raise job.wait.busy() from None
                     continue
                 if step is None:
                     return True
@@ -167,8 +176,6 @@ class Commits:
         with self._guard:
             if self._open is jobs:
                 self._open = None
-            for job in jobs:
-                job.is_taken = True
         _settle(jobs, commit)
 
 
@@ -180,11 +187,10 @@ def _is_quick(request: Request[Any]) -> bool:
 
 
 def _raised_by(step: Callable[[], None]) -> BaseException | None:
+    """Any other exception is the caller's own, such as a signal handler's, and must reach it."""
     try:
         step()
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
+    except (InnerOSError, Overtaken) as error:
         return error
     return None
 
@@ -193,6 +199,8 @@ def _settle(jobs: list[Job[Any]], commit: Commit) -> None:
     """A fault that may be one job's alone is tried again for each, so it undoes no other's."""
     size = len(jobs)
     while jobs:
+        for job in jobs:
+            job.is_bound = False
         failed = {job: job.wait.busy() for job in jobs if job.wait.is_cancelled}
         done = list(failed) or jobs[:size]
         try:

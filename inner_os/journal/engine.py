@@ -132,7 +132,8 @@ class Engine:
             self._attempt(jobs, block, wait, is_locked=False)
             return
         except Overtaken:
-            pass
+            for job in jobs:
+                job.is_bound = False
         self._attempt(jobs, block, wait, is_locked=True)
 
     def _attempt(
@@ -147,6 +148,8 @@ class Engine:
                 session.prefetch(job.request for job in jobs)
             for job in jobs:
                 job.run(partial(self._step, job, session, block))
+            for job in jobs:
+                job.bind()
             session.writer.finish()
         self._committed(store, session)
 

@@ -13,11 +13,12 @@ import pytest
 from attrs import frozen
 from support import EXPENSE, assert_sound
 
-from inner_os import Applied, AsyncJournal, BadInput, Conflict, Refused, StoreError
-from inner_os.journal.engine import Engine
+from inner_os import Applied, AsyncJournal, BadInput, Busy, Conflict, Refused, StoreError
+from inner_os.journal.engine import WAIT, Engine
 from inner_os.journal.journal import engine_of
 from inner_os.journal.writer import Writer
 from inner_os.machine import machine
+from inner_os.store.lock import Wait
 
 
 @pytest.fixture
@@ -248,3 +249,46 @@ def test_a_transaction_that_goes_on_after_half_a_write_stores_nothing(expenses, 
             patch.setattr(Writer, "_append_run", append_run)
             claim(2)(expenses)
     assert expenses.instances("expense") == []
+
+
+def test_an_alarm_in_one_threads_step_reaches_that_thread(journal, monkeypatch):
+    """As a task queue's time limit does, from a signal handler. It does not come a second time."""
+    real, alarms = Writer._append_run, [TimeoutError()]
+
+    def append_run(self, stream, run):
+        if stream == "door/ana" and alarms:
+            raise alarms.pop()
+        return real(self, stream, run)
+
+    journal.define(door(lambda data, command, context: None))
+    monkeypatch.setattr(Writer, "_append_run", append_run)
+    names = "bo", "ana", "cy"
+    found = in_threads(journal, [lambda j, n=n: j.submit(f"door/{n}", "push") for n in names])
+    assert [type(each) for each in found] == [Applied, TimeoutError, Applied]
+    assert [each.stream for each in journal.instances("door")] == ["door/bo", "door/cy"]
+
+
+@pytest.mark.parametrize("names", [("ana", "bo"), ("bo", "ana")])
+def test_a_thread_waits_for_anothers_guard_only_until_its_timeout(journal, names):
+    has_left = threading.Event()
+
+    def is_slow(data, command, context):
+        if context.actor == "ana" and not has_left.wait(20):
+            return "bo is still waiting"
+        return None
+
+    def push(name):
+        def call(journal):
+            token = WAIT.set(Wait(1 if name == "bo" else 60))
+            try:
+                return journal.submit(f"door/{name}", "push", actor=name)
+            finally:
+                WAIT.reset(token)
+                has_left.set()
+
+        return call
+
+    journal.define(door(is_slow))
+    found = dict(zip(names, in_threads(journal, [*map(push, names)]), strict=True))
+    assert (type(found["ana"]), type(found["bo"])) == (Applied, Busy)
+    assert [each.stream for each in journal.instances("door")] == ["door/ana"]
