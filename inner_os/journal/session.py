@@ -48,7 +48,7 @@ _FRESH_SECONDS = 1
 
 
 class Session(View):
-    """Nothing is kept from one session to the next."""
+    """Only the catalog is kept from one session to the next."""
 
     people: People
 
