@@ -22,7 +22,10 @@ from inner_os.text import counted
 )
 @click.option("--key-file", type=click.Path(readable=False), help="Sign with this OpenSSH key.")
 def checkpoint(settings: Settings, key_file: str | None) -> None:
-    """Print a commitment to the whole history, to keep elsewhere."""
+    """Print a commitment to the whole history, to keep elsewhere.
+
+    With --json: {size, root, path, signature}.
+    """
     journal, key = settings.journal(), load_key(key_file)
     with progress_bar() as progress:
         made = audit.checkpoint(journal, key=key, progress=partial(progress, "hashing"))

@@ -55,7 +55,10 @@ class _Tour:
 
 @command("demo", "demo")
 def demo(settings: Settings) -> None:
-    """Take a guided tour, in a scratch journal."""
+    """Take a guided tour, in a scratch journal.
+
+    With --json: {steps}.
+    """
     tour = _Tour(as_json=settings.as_json)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in ("expense.yaml", "claim.yaml"):

@@ -23,6 +23,8 @@ def discover(
     """Draft a definition under which a whole event log imports.
 
     FILE is read as `import` reads it. Nothing is stored.
+
+    With --json: {machine, definition, rows, cases, columns, warnings}.
     """
     order = either_flag(day_first, month_first, "--day-first or --month-first")
     options = LogOptions(day_first=order, **columns)

@@ -21,7 +21,12 @@ _HOW = {"instance": "has their id", "actor": "has them as the actor", "text": "h
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--at", metavar="TIME", help="The time to record. Default: now.")
 def erase(settings: Settings, user: str, yes: bool, at: str | None) -> None:
-    """Erase a person for good, and name what remains of them."""
+    """Erase a person for good, and name what remains of them.
+
+    With --json: {erased}, false if there was nobody. It may also have remains: [{where, how,
+    events, first}], where how is instance, actor or text, and first is a position; and
+    other_journal, the path of your own journal if `focus` has a day of theirs there.
+    """
     # A misspelt --db must not pass for "nobody there". A default journal may just not exist yet.
     unused = settings.named_location() is None and settings.journal_is_missing()
     journal = settings.scratch_journal() if unused else settings.journal()

@@ -37,6 +37,8 @@ def export(
     """Write the journal as JSON Lines, or a log as XES or CSV.
 
     FILE may be - for standard output.
+
+    With --json: {size, root, keys}, or for a machine {machine, cases, events, personal}.
     """
     if form and machine is None:
         raise click.UsageError("--format needs --machine")
@@ -85,6 +87,8 @@ def restore(settings: Settings, file: str) -> int:
     """Verify an export, and fill an empty journal from it.
 
     FILE may be gzipped, or - for standard input. If it is damaged, nothing is stored.
+
+    With --json: {ok, size, root, unreadable, problems}.
     """
     with progress_bar() as progress:
         result = audit.restore(

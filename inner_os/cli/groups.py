@@ -71,7 +71,10 @@ def remove(settings: Settings, name: str, member: str) -> int:
 
 @command("list", "group list", group=group)
 def list_(settings: Settings) -> None:
-    """Show each group's members."""
+    """Show each group's members.
+
+    With --json: {groups: [{name, members, managed_by, count}]}.
+    """
     groups = settings.journal().groups()
     if settings.as_json:
         print_json({"groups": groups})

@@ -72,6 +72,9 @@ def import_(
     FILE is CSV, TSV, JSON Lines, a JSON array, XES, Parquet or .xlsx, gzipped or not, or - for
     standard input. If any row is refused, nothing is stored. Importing a file again adds only its
     new rows.
+
+    With --json: {rows, applied, proposed, refused, duplicates, left_out, instances, refusals,
+    stored, columns, warnings}.
     """
     options = LogOptions(
         day_first=either_flag(day_first, month_first, "--day-first or --month-first"),

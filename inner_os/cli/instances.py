@@ -30,7 +30,10 @@ from inner_os.cli.settings import Settings, command
 @click.option("--as-of", metavar="TIME", help="As it was then. A date alone means its start.")
 @click.option("--version", type=int, help="As it was after this many commands.")
 def state(settings: Settings, stream: str, as_of: str | None, version: int | None) -> None:
-    """Show an instance, now or in the past."""
+    """Show an instance, now or in the past.
+
+    With --json: {stream, state, active, version, data, allowed}.
+    """
     journal = settings.journal()
     instance = journal.state(stream, as_of=as_of, version=version)
     if settings.as_json:
@@ -65,7 +68,11 @@ def state(settings: Settings, stream: str, as_of: str | None, version: int | Non
 @click.option("--after", metavar="CURSOR", help="Go on from where the page before ended.")
 @click.option("--count", is_flag=True, help="Count them by state.")
 def list_(settings: Settings, machine: str | None, count: bool, **options: Any) -> None:
-    """List a machine's instances, or without one the machines."""
+    """List a machine's instances, or without one the machines.
+
+    With --json: {instances: [{stream, state, active, version, data, allowed, since, at}], next},
+    {counts} or {machines: [{name, instances}]}.
+    """
     query = {name: value for name, value in options.items() if value is not None}
     flags = [f"--{name.replace('_', '-')}" for name in query]
     if machine is None and (flags or count):

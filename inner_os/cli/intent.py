@@ -22,7 +22,11 @@ _COLOURS = {"in_progress": "yellow", "done": "green", "cancelled": "magenta"}
 @click.argument("file", required=False, type=click.Path(readable=False, path_type=Path))
 @AT
 def declare(settings: Settings, file: Path | None, at: str | None) -> int:
-    """Record what an intent file declares."""
+    """Record what an intent file declares.
+
+    It creates instances and updates their words, all or none, and deletes nothing. With --json:
+    {outcome, created, updated, unchanged, dropped, reasons}.
+    """
     from inner_os import loop
     from inner_os.loop.intent import default_file
 
@@ -68,7 +72,10 @@ def add(settings: Settings, item: str, title: str, at: str | None) -> int:
 
 @command("list", "backlog list", group=backlog)
 def list_items(settings: Settings) -> None:
-    """List the items, with the proposals that wait on them."""
+    """List the items, with the proposals that wait on them.
+
+    With --json: {items: [{id, stream, state, version, title, pending}]}.
+    """
     items = _listing(settings.journal(), "backlog")
     if settings.as_json:
         print_json({"items": items})
@@ -88,7 +95,11 @@ dimension = command_group("dimension", "List the dimensions.", "dimension list")
 
 @command("list", "dimension list", group=dimension)
 def list_dimensions(settings: Settings) -> None:
-    """Show where each dimension is, and what its next step waits for."""
+    """Show where each dimension is, and what its next step waits for.
+
+    With --json: {dimensions: [{id, stream, state, version, states, desired, next, blocker,
+    catalyst, pending}]}.
+    """
     from inner_os.loop.record import next_state
 
     journal = settings.journal()

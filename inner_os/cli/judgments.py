@@ -28,6 +28,9 @@ def suggest(settings: Settings, stream: str, context: str | None, at: str | None
 
     The model is sent the instance's state, data and recent history. Nothing changes until a
     person approves. INNER_OS_LLM_URL and INNER_OS_LLM_MODELS say which model to ask.
+
+    It exits with 0, with no proposal too, and with 1 if the instance moved meanwhile. With --json:
+    {rung, attempts, proposal, confidence, rationale, reason, refused}.
     """
     journal = settings.journal()
     with _spinner():
@@ -61,7 +64,11 @@ def _spinner() -> AbstractContextManager[object]:
 
 @command("judgments", "judgments")
 def judgments(settings: Settings) -> None:
-    """Show how often a model's answer was used, and how often not."""
+    """Show how often a model's answer was used, and how often not.
+
+    With --json: {counts, total, default_rate, causes, last_reason, flagged, flagged_by, by_use,
+    warnings}.
+    """
     overall, by_use = tally(settings.journal().events())
     warnings = {use: f"{use}: {text}" for use, each in by_use.items() if (text := each.warning())}
     if settings.as_json:

@@ -83,6 +83,13 @@ def log(
 
     A TIME may also be today, yesterday, or a duration such as 2h: that long ago.
     After `log`, --actor shows only that actor's events.
+
+    With --json: {events: [{position, kind, stream, actor, at, recorded, ...}]}, and next after
+    --limit or --after.
+
+    CSV has position, at, recorded, actor, kind, stream, trigger, from, to, version, witnesses, and
+    the rest as JSON in details. A vote has its proposal's trigger, from, to and target, a revision
+    its edits, and a sent command its sender.
     """
     if form == "csv" and settings.as_json:
         raise click.UsageError("give --json or --format csv, not both")

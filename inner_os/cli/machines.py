@@ -63,6 +63,8 @@ def check(settings: Settings, file: str | None) -> int:
     """Check a definition, and store nothing.
 
     If there is a journal, the commands that it sends are checked against the machines there.
+
+    With --json: {ok, problems: [{severity, message}]}.
     """
     machine = None
     try:
@@ -105,6 +107,9 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
 
     FILE is YAML, TOML, JSON or SCXML. If the definition in force has approval rules, the new one
     is a proposal that must satisfy each of them.
+
+    The same content again is a repeat. With --json: an outcome, with machine, makes_stale (pending
+    proposals), makes_due (timers) and warnings.
     """
     from inner_os.machine.checks import Mistyped
 
@@ -126,7 +131,10 @@ def define(settings: Settings, file: str | None, why: str | None) -> int:
 @click.argument("source", metavar="FILE|MACHINE", type=_FILE)
 @click.option("--format", "form", type=click.Choice(list(_DRAWERS)), default="mermaid")
 def diagram(settings: Settings, source: str, form: str) -> None:
-    """Draw a machine, as Mermaid, Graphviz or SVG."""
+    """Draw a machine, as Mermaid, Graphviz or SVG.
+
+    With --json: {machine, format, diagram}.
+    """
     machine = named(settings, source)
     text = _DRAWERS[form](machine)
     if settings.as_json:

@@ -73,7 +73,10 @@ def _record(
 @command("chronicle", "mode chronicle", group=mode)
 @click.option("--at", metavar="TIME", help="As it was then. Default: now.")
 def chronicle(settings: Settings, at: str | None) -> None:
-    """Show the latest mode's insights, commits and events, in order."""
+    """Show the latest mode's insights, commits and events, in order.
+
+    With --json: {mode, started, completed, insights, commits, events, problems}.
+    """
     from inner_os import loop
 
     found = loop.chronicle(settings.journal(), at=at)
@@ -115,7 +118,12 @@ def _what(event: Event) -> str:
 )
 @AT
 def complete(settings: Settings, file: Path | None, at: str | None) -> None:
-    """Run the loop and end the mode. It proposes, and changes nothing."""
+    """Run the loop and end the mode. It proposes, and changes nothing.
+
+    It exits with 0 whatever it finds, a faulty intent file included. With --json: {proposals: [{id,
+    kind, stream, source, dest, why, evidence}], insights, failed_commands, half_states: [{stream,
+    description, would_move}], problems: [{stream, problem}]}.
+    """
     from inner_os.loop import complete_mode
 
     def announce(shell_command: str) -> None:

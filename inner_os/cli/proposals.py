@@ -32,7 +32,11 @@ from inner_os.text import counted
 @click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.")
 @click.option("--after", metavar="CURSOR", help="Go on from where the page before ended.")
 def pending(settings: Settings, stream: str | None, limit: int | None, **filters: Any) -> None:
-    """Show the proposals that wait for a decision."""
+    """Show the proposals that wait for a decision.
+
+    With --json: {proposals: [{id, stream, trigger, args, proposer, why, data, awaits, stale,
+    stale_because, sends, makes_due, ...}], next}.
+    """
     journal = settings.journal()
     found = journal.pending(stream, limit=limit and limit + 1, **filters)
     proposals = found[:limit]

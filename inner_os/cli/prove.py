@@ -25,6 +25,12 @@ def prove(settings: Settings, source: str, timeout: float) -> int:
     """Prove a machine's invariants, or show how to break one.
 
     It also looks for transitions that no history enables, and for ways round an approval.
+
+    With --json: {ok, results: [{invariant, verdict, steps, why}], findings: [{kind, message,
+    steps}], unsettled}. A step is a command with its approvals: {trigger, args, actor, at, now,
+    approvers, state, data, commands}. now is the journal's clock, state and data are those
+    afterwards, and commands are the lines to run, where PROPOSAL stands for the latest proposal's
+    id.
     """
     machine = named(settings, source)
     proof = api.prove(machine, timeout=timeout)

@@ -27,6 +27,8 @@ def receipt(settings: Settings, stream: str, file: str, checkpoint: str | None) 
     """Write one instance's history, with proof of each event.
 
     It holds no event of any other instance. FILE may be - for standard output.
+
+    With --json: {stream, events, size, root, warnings}.
     """
     if file == "-" and settings.as_json:
         raise BadInput("--json and the receipt cannot share standard output; name a file")

@@ -57,6 +57,14 @@ def replay(settings: Settings, scope: str | None, against: str | None, rebuild: 
 
     Without --against, the result is compared with stored state, and a STREAM is shown step by
     step. The exit code is 1 if there is any difference.
+
+    With --json: {events, instances, differences, repaired}, and for a stream steps: [{position,
+    version, at, actor, trigger, args, source, dest, changes, approvers, due, caused_by, sender,
+    appended}].
+
+    With --against and --json: {machine, events, instances, unreadable, differences: [{kind, stream,
+    position, version, at, actor, trigger, args, state, ...}], causes: [{kind, state, trigger,
+    count, example, reasons}], upgrades: [{stream, before, after}], makes_due}.
     """
     if against is not None:
         if rebuild:

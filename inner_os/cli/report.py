@@ -19,7 +19,10 @@ from inner_os.text import show
 @click.argument("file", metavar="FILE.html", type=click.Path(readable=False))
 @click.argument("machine", required=False, shell_complete=completions.machines)
 def report(settings: Settings, file: str, machine: str | None) -> int:
-    """Write one page with diagrams, times, approvals and checks."""
+    """Write one page with diagrams, times, approvals and checks.
+
+    With --json: that of verify, and file.
+    """
     if not file.lower().endswith((".html", ".htm")):
         raise BadInput(f"the report's file comes first, and ends in .html; {show(file)} does not")
     with progress_bar() as progress:

@@ -13,7 +13,10 @@ from inner_os.errors import StoreError
 
 @command("init", "init")
 def init(settings: Settings) -> None:
-    """Make a journal for this folder and those below it."""
+    """Make a journal for this folder and those below it.
+
+    It is .inner-os/, which git ignores. With --json: {db, created}.
+    """
     if settings.named_location() is None:
         folder = Path.cwd() / FOLDER
         try:
@@ -35,7 +38,10 @@ def init(settings: Settings) -> None:
 @command("completion", "completion bash >> ~/.bashrc", "completion zsh >> ~/.zshrc")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(settings: Settings, shell: str) -> None:
-    """Print the script that sets up Tab completion for a shell."""
+    """Print the script that sets up Tab completion for a shell.
+
+    With --json: {shell, script}.
+    """
     from click.shell_completion import get_completion_class
 
     completer = get_completion_class(shell)

@@ -28,7 +28,10 @@ from inner_os.text import counted
 
 @command("status", "status", "status --actor bo")
 def status(settings: Settings) -> None:
-    """Show what waits for you, and what is stale or overdue."""
+    """Show what waits for you, and what is stale or overdue.
+
+    With --json: {actor, waiting, stale, overdue, subscribers: [{name, position, lag}], focus}.
+    """
     journal, actor = settings.journal(), actor_or_default(settings.actor)
     now, day = engine_of(journal).now(), _focus_day(settings)
     waiting = journal.pending(approver=actor)

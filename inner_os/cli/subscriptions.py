@@ -10,7 +10,10 @@ from inner_os.journal.subscriptions import lags
 
 @command("subscriptions", "subscriptions", "subscriptions --json")
 def subscriptions(settings: Settings) -> None:
-    """Show how many events each subscriber is behind."""
+    """Show how many events each subscriber is behind.
+
+    With --json: {subscriptions: [{name, position, lag}]}.
+    """
     found = lags(engine_of(settings.journal()))
     if settings.as_json:
         print_json({"subscriptions": found})

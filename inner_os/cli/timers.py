@@ -25,7 +25,11 @@ from inner_os.text import counted
 @command("tick", "tick", "tick --at 2026-01-05T09:30")
 @click.option("--at", metavar="TIME", help="Only those due by this time. Default: now.")
 def tick(settings: Settings, at: str | None) -> None:
-    """Fire every timer that is due."""
+    """Fire every timer that is due.
+
+    It exits with 0 even if some are refused, or left for lack of code. With --json: {fired,
+    warnings}.
+    """
     fired, problems = 0, list[str]()
     for batch in worker.batches(engine_of(settings.journal()), instant(at)):
         fired += len(batch.fired)
@@ -45,6 +49,9 @@ def worker_(settings: Settings) -> None:
     """Fire timers as they fall due, until SIGTERM or Ctrl-C.
 
     Any number may run, on any hosts: each timer fires once.
+
+    The first signal ends it after the batch in hand, with exit 0, and a second at once. It prints a
+    line for each timer, or with --json only {fired}, when it ends.
     """
     fired = 0
     with _stop_on_signals() as stop, _showing_warnings():
@@ -103,7 +110,10 @@ def _showing_warnings() -> Iterator[None]:
 @click.argument("stream", required=False, shell_complete=completions.streams)
 @click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.")
 def timers(settings: Settings, stream: str | None, limit: int | None) -> None:
-    """List the timers that wait, soonest first."""
+    """List the timers that wait, soonest first.
+
+    With --json: {timers: [{stream, trigger, due}]}.
+    """
     journal = settings.journal()
     found, now = journal.timers(stream, limit=limit), engine_of(journal).now()
     if settings.as_json:

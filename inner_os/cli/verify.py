@@ -43,7 +43,11 @@ def verify(
     receipt: str | None,
     only_new: bool,
 ) -> int:
-    """Check a journal's hashes, approvals and state, or a receipt."""
+    """Check a journal's hashes, approvals and state, or a receipt.
+
+    With --json: {ok, events, problems: [{position, problem}], warnings}. Position 0 is the whole
+    store.
+    """
     if signer is not None and checkpoint is None and receipt is None:
         raise click.UsageError("--signer needs --checkpoint or --receipt")
     if only_new and (checkpoint is None or receipt is not None):

@@ -30,6 +30,8 @@ def why(settings: Settings, stream: str) -> None:
     """Say why an instance is where it is, and what could move it.
 
     Each trigger is decided as if you submitted it now, and nothing is stored.
+
+    With --json: {stream, state, since, triggers: [{trigger, verdict, reasons}], pending, timers}.
     """
     journal = settings.journal()
     found = journal.why(stream, actor=settings.actor)

@@ -54,7 +54,10 @@ def add(settings: Settings, name: str, public: Path, at: str | None, key_file: s
 
 @command("list", "witness list", group=witness)
 def list_(settings: Settings) -> None:
-    """Show the valid keys."""
+    """Show the valid keys.
+
+    With --json: {witnesses: [{name, public_key, fingerprint}]}.
+    """
     keys = settings.journal().witnesses()
     if settings.as_json:
         print_json({"witnesses": keys})

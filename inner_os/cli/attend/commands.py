@@ -57,7 +57,12 @@ def _print_schema(ctx: click.Context, option: click.Parameter, wanted: bool) -> 
 @click.option("--yes", is_flag=True, help="Confirm without asking.")
 @click.option("--at", metavar="TIME", help="When the run starts. Default: now.")
 def attend(settings: Settings, text: str, out: Path, yes: bool, **given: Any) -> int:
-    """Turn what you say about an unattended run into checks."""
+    """Turn what you say about an unattended run into checks.
+
+    With --json: {outcome: draft|emitted|no_compile, file, task, background, warnings, recalled,
+    candidate_kinds, conditions: [{kind, evidence, source, number, subject, condition}], residuals:
+    [{kind, evidence, source, number, reason}], out_of_scope, dropped}.
+    """
     from inner_os.attend.handoffs import emit, trace
     from inner_os.attend.preparing import prepare
     from inner_os.attend.recall import candidate_kinds

@@ -45,7 +45,11 @@ goals = command_group("goals", "Enforce the checks that `attend` wrote.", "goals
 )
 @_TIMEOUT
 def check(settings: Settings, file: Path, iteration: int, seconds: float) -> int:
-    """Run every check once."""
+    """Run every check once.
+
+    It exits with 1 if one fails or the file was changed. With --json: {ok, changed, goals:
+    [{subject, kind, ok, output}]}.
+    """
     from inner_os.attend.checking import check_file
     from inner_os.attend.repository import require_posix
 
@@ -77,7 +81,10 @@ def check(settings: Settings, file: Path, iteration: int, seconds: float) -> int
 @_TIMEOUT
 @_CAP
 def hook(settings: Settings, file: Path, seconds: float, cap: int | None) -> None:
-    """Be a Claude Code Stop hook: block a stop until the checks hold."""
+    """Be a Claude Code Stop hook: block a stop until the checks hold.
+
+    It prints {}, {decision: "block", reason} or {systemMessage}.
+    """
     from inner_os.attend.hook import answer, parse_stop
 
     given = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()

@@ -155,7 +155,10 @@ def tick(
     no_model: bool,
     at: str | None,
 ) -> int:
-    """Get the next decision. On a terminal, the O-tests are asked."""
+    """Get the next decision. On a terminal, the O-tests are asked.
+
+    With --json: the decision, as from `focus decide`.
+    """
     steps = Steps(settings, use_model=not no_model)
     otests = {str(number): result for number, result in enumerate(results, 1)}
     if questions.on_terminal() and (now := steps.status(at)).started and now.data.block:
@@ -194,7 +197,10 @@ def close(settings: Settings, next_step: str | None, at: str | None) -> int:
 @command("status", "focus status", group=focus)
 @_AT
 def status(settings: Settings, at: str | None) -> None:
-    """Show the mode, the band, the block and what to do next."""
+    """Show the mode, the band, the block and what to do next.
+
+    With --json: {mode, band, block, started, ...}.
+    """
     note_earlier_days(settings, at)
     now = reader(settings).status(at)
     if settings.as_json:
@@ -207,7 +213,10 @@ def status(settings: Settings, at: str | None) -> None:
 @command("week", "focus week", group=focus)
 @_AT
 def week(settings: Settings, at: str | None) -> None:
-    """Draw the mode and the band over the last seven days."""
+    """Draw the mode and the band over the last seven days.
+
+    With --json: {days: [{date, mode, band, blocks, ticks, resets, timeline: [{at, mode, band}]}]}.
+    """
     from inner_os.cli.focus.week import draw
     from inner_os.focus.week import week as last_week
 
@@ -229,7 +238,11 @@ def week(settings: Settings, at: str | None) -> None:
 def decide(
     settings: Settings, file: str, day_starts: str | None, zone: str | None, at: str | None
 ) -> None:
-    """Apply the bare policy to JSON. - is standard input."""
+    """Apply the bare policy to JSON. - is standard input.
+
+    With --json: {decision, recommended_mode, recommended_fatigue_band, required_action, why,
+    next_micro_step, log_line, fallback, notes_only_reason, violations}.
+    """
     document = parse_json(_piped() if file == "-" else read_document(Path(file)))
     zone = None if zone == LOCAL_ZONE else zone
     decision = decide_on(document, at=at, day_starts=day_starts or DAYS.starts, zone=zone)

@@ -81,7 +81,12 @@ def log(
 @click.argument("user")
 @_AT
 def status(settings: Settings, user: str, at: str | None) -> None:
-    """Show the stage, the last 30 days, and what the next stage needs."""
+    """Show the stage, the last 30 days, and what the next stage needs.
+
+    With --json: {stage, sessions, consistency, attention_level, emotion_stability, stress_level,
+    streak, day, days, day_starts, zone, next: {stage, missing, met}, rewards: [{kind, value, times,
+    day, session}]}.
+    """
     from inner_os.cli.practice.output import show_status
     from inner_os.practice import Practice
 
@@ -96,7 +101,10 @@ def status(settings: Settings, user: str, at: str | None) -> None:
 @click.argument("user")
 @_AT
 def task(settings: Settings, user: str, at: str | None) -> None:
-    """Give a task that fits the person's stage and levels."""
+    """Give a task that fits the person's stage and levels.
+
+    With --json: {text, source, stage, effort, reason}.
+    """
     from inner_os.practice import Practice
 
     # Bad input must make no journal, and the trial run of `settings.write` would ask a model twice.
