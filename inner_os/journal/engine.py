@@ -140,26 +140,36 @@ class Engine:
         self, jobs: Sequence[Job[Any]], block: _Block | None, wait: Wait, *, is_locked: bool
     ) -> None:
         store = block.store if block else self.store
-        with store.write(wait) as db:
-            if is_locked:
-                db.lock()
-            session = Session(db, self.catalog, self.now, marked=self._marked)
-            if len(jobs) > 1:
-                session.prefetch(job.request for job in jobs)
-            for job in jobs:
-                job.run(partial(self._step, job, session, block))
-            for job in jobs:
-                job.bind()
-            session.writer.finish()
+        writing = store.write(wait)
+        try:
+            with writing as db:
+                if is_locked:
+                    db.lock()
+                session = Session(db, self.catalog, self.now, marked=self._marked)
+                if len(jobs) > 1:
+                    session.prefetch(job.request for job in jobs)
+                for job in jobs:
+                    job.run(partial(self._step, job, session, block))
+                for job in jobs:
+                    job.bind()
+                session.writer.finish()
+        except KeyboardInterrupt as error:
+            # It may have come just before the store's own clean-up, which would keep the lock.
+            if not store.is_hosted:
+                writing.__exit__(type(error), error, error.__traceback__)
+            raise
         self._committed(store, session)
 
     def _step(self, job: Job[Any], session: Session, block: _Block | None) -> None:
         # Joined, so that if a guard reads the journal, those reads are checked too.
-        before = self._enter(session, block)
+        before = _OPENED_HERE.get()
         try:
+            self._enter(session, block)
             _run(job, session)
         finally:
-            self._leave(before, block)
+            # Not in a function: Ctrl-C as that began would leave later calls in a dead session.
+            (block or self._local).session = None
+            _OPENED_HERE.set(before)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -180,12 +190,14 @@ class Engine:
         with store.write(self._wait()) as db:
             db.lock()
             session = _Reported(db, self.catalog, self.now, marked=self._marked)
-            before = self._enter(session, block)
+            before = _OPENED_HERE.get()
             try:
+                self._enter(session, block)
                 yield session
                 session.writer.flush()
             finally:
-                self._leave(before, block)
+                (block or self._local).session = None
+                _OPENED_HERE.set(before)
         self._committed(store, session)
 
     @contextmanager
@@ -193,11 +205,13 @@ class Engine:
         """A session that decides as a write would, and stores nothing."""
         joined = self._joined(block := self._block())
         with self.read() as outer:
-            before = self._enter(session := Trial(outer.db, self.catalog, self.now), block)
+            before, session = _OPENED_HERE.get(), Trial(outer.db, self.catalog, self.now)
             try:
+                self._enter(session, block)
                 yield session
             finally:
-                self._leave(before, block, joined)
+                (block or self._local).session = joined
+                _OPENED_HERE.set(before)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -248,16 +262,9 @@ class Engine:
     def _wait(self) -> Wait:
         return WAIT.get() or Wait(self.timeout)
 
-    def _enter(self, session: Session, block: _Block | None) -> tuple[Session, ...]:
-        (block or self._local).session, before = session, _OPENED_HERE.get()
-        _OPENED_HERE.set((*before, session))
-        return before
-
-    def _leave(
-        self, before: tuple[Session, ...], block: _Block | None, joined: Session | None = None
-    ) -> None:
-        (block or self._local).session = joined
-        _OPENED_HERE.set(before)
+    def _enter(self, session: Session, block: _Block | None) -> None:
+        (block or self._local).session = session
+        _OPENED_HERE.set((*_OPENED_HERE.get(), session))
 
     def in_transaction(self) -> bool:
         return self.in_block() or (self.store.is_hosted and self.store.in_transaction())

@@ -79,6 +79,11 @@ class SharedWait(Wait):
             wait.is_sent = is_sent
 
 
+def take(get: Callable[[bool, float], bool], wait: Wait, held: list[bool]) -> None:
+    """Add a lock's or a queue's answer to `held`, in one call of C, which Ctrl-C cannot part."""
+    held.extend(map(get, (True,), (wait.left(),)))
+
+
 class WriteLock:
     """Without a `database`, it keeps only this process's threads apart."""
 
@@ -91,18 +96,22 @@ class WriteLock:
         self._threads = threading.Lock()
 
     def acquire(self, wait: Wait) -> Callable[[], None]:
-        """Wait for the lock, and return the function that releases it."""
+        """Wait for the lock, and return the function that releases it. That may be repeated."""
         threads, file = self._threads, self._file
-        if not (threads.acquire(blocking=False) or threads.acquire(timeout=wait.left())):
-            raise wait.busy()
+        held: list[bool] = []
 
         def release() -> None:
-            # A child that was forked meanwhile has locks of its own, and holds none of them.
-            if file and threads is self._threads:
-                file.unlock()
-            threads.release()
+            if held == [True]:
+                # A child that was forked meanwhile has locks of its own, and holds none of them.
+                if file and threads is self._threads:
+                    file.unlock()
+                del held[0]
+                threads.release()
 
         try:
+            take(threads.acquire, wait, held)
+            if held != [True]:
+                raise wait.busy()
             if file:
                 file.lock(wait)
             wait.check()

@@ -54,6 +54,9 @@ class Connection(psycopg.Connection[Any]):
             expected = self._send(statements)
             results = self.wait(self._results())
             self.pgconn.exit_pipeline_mode()
+            for shape, result in zip(expected, results, strict=False):
+                if shape and result.status == ExecStatus.COMMAND_OK:
+                    prepared[shape] = b"s%d" % len(prepared)
         except BaseException:
             # Nobody knows how far it got.
             self.close()
@@ -63,8 +66,8 @@ class Connection(psycopg.Connection[Any]):
             if result.status == ExecStatus.FATAL_ERROR:
                 raise psycopg.errors.error_from_result(result)
             if shape:
-                prepared[shape] = b"s%d" % len(prepared)
-            elif result.status == ExecStatus.TUPLES_OK:
+                continue
+            if result.status == ExecStatus.TUPLES_OK:
                 values.set_pgresult(result)
                 found.append(values.load_rows(0, result.ntuples, tuple))
             else:
@@ -75,9 +78,9 @@ class Connection(psycopg.Connection[Any]):
         """Between transactions, keep the server's memory for prepared statements bounded."""
         _, uses, prepared = self._kept
         if len(uses) > _MOST_SHAPES:
-            uses.clear()
             prepared.clear()
             self.script("DEALLOCATE ALL")
+            uses.clear()
 
     def _send(self, statements: Sequence[Statement]) -> list[_Shape | None]:
         """For each result to come, the statement that it prepares, if it does."""

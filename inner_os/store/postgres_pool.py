@@ -10,6 +10,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 from weakref import WeakSet
 
@@ -22,7 +23,7 @@ from psycopg.types.numeric import Int8BinaryDumper
 from inner_os import forks
 from inner_os.errors import StoreError
 from inner_os.store.address import Address, malformed
-from inner_os.store.lock import Wait
+from inner_os.store.lock import Wait, take
 from inner_os.store.postgres_connection import Connection, Statement
 from inner_os.store.protocol import Unreachable
 
@@ -30,6 +31,14 @@ MOST_CONNECTIONS, _MOST_WRITERS = 8, 3
 # Without keepalives, a host that vanished would hold the write lock, or its caller, for hours.
 _KEEPALIVES = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _SET_UP = "".join(f"SET tcp_{name} = {value};" for name, value in _KEEPALIVES.items())
+
+
+def _places(count: int) -> SimpleQueue[bool]:
+    """Not a Semaphore, which Ctrl-C can leave locked for good."""
+    places: SimpleQueue[bool] = SimpleQueue()
+    for _ in range(count):
+        places.put(True)
+    return places
 
 
 class Datastore(PostgresDatastore):
@@ -65,8 +74,8 @@ class Datastore(PostgresDatastore):
         self._idle: list[Connection] = []
         self._guard = threading.RLock()
         # Apart, so that writers who wait for the lock hold up no read.
-        self._readers = threading.Semaphore(MOST_CONNECTIONS - _MOST_WRITERS)
-        self._writers = threading.Semaphore(_MOST_WRITERS)
+        self._readers = _places(MOST_CONNECTIONS - _MOST_WRITERS)
+        self._writers = _places(_MOST_WRITERS)
         self._pid = os.getpid()
 
     def register_type_adapters(self) -> None:
@@ -85,16 +94,20 @@ class Datastore(PostgresDatastore):
         if self._pid != os.getpid():
             self.after_fork()
         places = self._writers if write else self._readers
-        if not places.acquire(timeout=wait.left()):
-            raise wait.busy()
+        held: list[bool] = []
         try:
+            try:
+                take(places.get, wait, held)
+            except Empty:
+                raise wait.busy() from None
             lease = Lease(self)
             try:
                 yield lease
             finally:
                 self._keep(lease.connection)
         finally:
-            places.release()
+            if held:
+                places.put(True)
 
     def close(self) -> None:
         with self._guard:

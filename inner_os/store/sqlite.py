@@ -99,7 +99,12 @@ class SQLiteStore:
                 loan.pool.give_back(loan)
         finally:
             if release := release or (transaction.release if transaction else None):
-                release()
+                try:
+                    release()
+                except BaseException:
+                    # Ctrl-C, which must not leave the lock held.
+                    release()
+                    raise
 
     def hosted(self, host: Host) -> HostedStore:
         from inner_os.store.hosted import HostedStore
