@@ -62,6 +62,6 @@ def test_ctrl_c_while_statements_are_prepared_spoils_no_connection(expenses, loc
             journal.state("expense/1")
             if not interrupt(lambda: journal.state("expense/1"), point, {"postgres_connection"}):
                 break
-            assert journal.note("notes:n", "on").type == "on"
+            assert journal.note("notes:n", "on").kind == "note"
             assert journal.state("expense/1").version == 1
     assert point > 20
