@@ -7,7 +7,7 @@ import {
   announce, button, counted, facts, fill, h, joined, keepHeight, lock, pause, quiet, refresh,
   steady, tag,
 } from "./page.js";
-import { appends, fields, move, same, sets, span, streamLink, time } from "./values.js";
+import { appends, fields, move, reasons, same, sets, span, streamLink, time } from "./values.js";
 
 export const cardOf = new WeakMap();
 
@@ -58,8 +58,8 @@ function grounds(proposal) {
   ]);
 }
 
-const ownVotes = ({ witnesses, rejection }) =>
-  [...witnesses, rejection].filter((each) => each?.actor === session.caller.actor).length;
+const ownVotes = ({ witnesses, rejection }, verb) => (verb === "approve" ? witnesses : [rejection])
+  .filter((each) => each?.actor === session.caller.actor).length;
 
 // Its tone, then its words.
 function standing(proposal) {
@@ -75,11 +75,17 @@ function standing(proposal) {
     return ["bad", strong("Stale: "), proposal.stale_because, ". It can only be rejected."];
   }
   const needs = `It needs ${proposal.awaits}.`;
-  if (cannot_approve && ownVotes(proposal)) return ["good", strong("You approved. "), needs];
+  if (cannot_approve && ownVotes(proposal, "approve")) {
+    return ["good", strong("You approved. "), needs];
+  }
   // The refusal may end with who is needed.
-  const why = session.may("approve") && cannot_approve?.replace(`: it needs ${proposal.awaits}`, "");
+  const why = session.may("approve")
+    && cannot_approve?.replace(`: it needs ${proposal.awaits}`, "");
   return ["", needs, why && ` You cannot approve: ${why}.`];
 }
+
+// `fill` takes over the nodes that it is given, and a remark is drawn again and again.
+const copied = (words) => words.flat(Infinity).map((each) => each?.cloneNode?.(true) ?? each);
 
 // What the reply to one's own vote says of the proposal.
 function after(proposal, { outcome, needs }, note) {
@@ -133,7 +139,8 @@ export function card(proposal, { selectable }) {
     note.readOnly = busy || box.disabled;
     const [tone, ...words] = (isOpen && remark?.words) || standing(proposal);
     line.className = `message ${tone}`;
-    fill(line, words, !isOpen && h("div", {}, result ?? (remark?.isRefusal && remark.words.slice(1))));
+    const sequel = result ?? (remark?.isRefusal && remark.words.slice(1));
+    fill(line, copied(words), !isOpen && h("div", {}, copied([sequel])));
     element.className = `card ${isOpen ? "" : `decided ${tone}`}`;
     if (hadFocus && !document.activeElement.matches("article :not([hidden], :disabled)")) {
       element.focus({ preventScroll: true });
@@ -153,7 +160,8 @@ export function card(proposal, { selectable }) {
 
   // As `decide`.
   async function send(verb, text) {
-    const before = ownVotes(proposal);
+    const before = ownVotes(proposal, verb);
+    const isStored = () => ownVotes(proposal, verb) > before;
     let reply;
     try {
       reply = await post(`proposals/${id}/${verb}`, { note: text });
@@ -161,8 +169,8 @@ export function card(proposal, { selectable }) {
       if (!error.uncertain) throw error;
       tell(["wait", `The outcome is unknown: ${error.message}. Finding out…`]);
       await insist(read);
-      if (ownVotes(proposal) > before) return true;
-      tell(["bad", "Your decision has not been stored. It is safe to try again."], { before });
+      if (isStored()) return true;
+      tell(["bad", "Your decision has not been stored. It is safe to try again."], { isStored });
       return null;
     }
     if (reply.outcome !== "refused") {
@@ -175,10 +183,10 @@ export function card(proposal, { selectable }) {
     }
     // A browser or a proxy may have sent it twice.
     await read().catch(() => {});
-    if (ownVotes(proposal) > before) return true;
+    if (isStored()) return true;
     const how = "Your private key never comes to the server. Sign from a terminal, with its path:";
     if (reply.command) tell(["wait", how, h("pre", {}, reply.command)]);
-    else tell(["bad", `Refused: ${reply.reasons.join(", and ")}.`], { isRefusal: true });
+    else tell(["bad", "Refused: ", reasons(reply.reasons), "."], { isRefusal: true });
     return false;
   }
 
@@ -211,7 +219,7 @@ export function card(proposal, { selectable }) {
     const [old, could] = [terms(), can("approve")];
     proposal = found ?? { ...proposal, status: "erased" };
     // A request that was given up for lost may arrive after all.
-    if (ownVotes(proposal) > remark?.before) {
+    if (remark?.isStored?.()) {
       remark = null;
       sessionStorage.removeItem(draft);
     }

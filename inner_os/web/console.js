@@ -18,7 +18,8 @@ const OLDEST_MILLISECONDS = 60000;
 const MOST_VIEWS = 30;
 const OWNER = "inner-os actor";
 
-const [main, nav, caller] = ["main", "nav", "#caller"].map((each) => document.querySelector(each));
+const [main, header, nav, caller] = ["main", "header", "nav", "#caller"]
+  .map((each) => document.querySelector(each));
 const views = new Map();
 const waiting = tag("", "wait");
 const sections = {
@@ -28,7 +29,7 @@ const sections = {
 };
 const problem = h("p", {});
 const trouble = h("div", { className: "card narrow" }, heading("This cannot be shown"), problem,
-  button("Try again", () => update()));
+  button("Try again", navigate));
 // `last` says how things stood when the view was last brought up to date.
 let [current, last, timer, running, isTroubled] = [null, null, null, 0, false];
 
@@ -69,7 +70,7 @@ function askForToken(reason) {
     labelled("Token", token),
     h("p", {}, quiet("To get one: "), h("code", {}, "inner-os token add NAME --role approve")),
     button("Sign in", signIn, { type: "submit", className: "primary" }), line));
-  if (reason) say(line, "bad", `Signed out: ${reason}. Sign in again, and your notes are still there.`);
+  if (reason) say(line, "bad", `Signed out: ${reason}. What you typed is kept.`);
   token.focus();
 }
 
@@ -112,8 +113,9 @@ function open() {
   views.set(key, view);
   const oldest = [...views.keys()].find((each) => each !== "inbox");
   if (views.size > MOST_VIEWS) views.delete(oldest);
-  for (const [name, each] of Object.entries(sections)) each.ariaCurrent = name === section ? "true" : null;
-  if (key === "inbox") sections.inbox.href = hash;
+  for (const [name, each] of Object.entries(sections)) {
+    each.ariaCurrent = name === section ? "true" : null;
+  }
   if (view !== current) {
     leave();
     main.replaceChildren(view.element);
@@ -121,7 +123,7 @@ function open() {
     scrollTo(0, isAsLeft ? view.scroll : 0);
     if (isAsLeft) view.focus.focus({ preventScroll: true });
   }
-  current = Object.assign(view, { hash });
+  current = Object.assign(view, { key, hash });
 }
 
 async function countWaiting() {
@@ -147,6 +149,7 @@ async function bringUpToDate(isNeeded) {
 async function show(view) {
   await view.show(asked());
   if (view !== current) return;
+  if (view === views.get("inbox")) sections.inbox.href = view.hash;
   if (!view.element.isConnected) main.replaceChildren(view.element);
   if (!view.isLoaded && document.activeElement === document.body) {
     view.element.querySelector("h1").focus({ preventScroll: true });
@@ -164,6 +167,7 @@ function complain(error) {
     const outlook = isPassing ? " What you typed is kept. Trying again…" : "";
     return announce(`This page is not up to date: ${error.message}.${outlook}`, true);
   }
+  if (error.code === "not_found") views.delete(current?.key);
   fill(problem, error.message);
   if (!trouble.isConnected) main.replaceChildren(trouble);
 }
@@ -181,12 +185,15 @@ async function update(isNeeded = true) {
     if (own === running) complain(error);
   }
   if (own !== running) return;
+  header.ariaBusy = null;
   const pace = Math.min(5 * (Date.now() - began), OLDEST_MILLISECONDS);
   timer = setTimeout(update, Math.max(POLL_MILLISECONDS, pace), false);
 }
 
 function navigate() {
-  if (session.token && session.caller) open();
+  if (!session.token) return null;
+  if (session.caller) open();
+  header.ariaBusy = "true";
   return update();
 }
 
@@ -203,7 +210,7 @@ addEventListener("refresh", () => {
 });
 addEventListener("click", ({ target }) => {
   if (target.closest("#notice")) announce("");
-  if (target.closest("a")?.hash === location.hash) update();
+  if (target.closest("a")?.hash === location.hash) navigate();
 });
 if (session.token) update();
 else askForToken();

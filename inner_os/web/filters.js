@@ -20,7 +20,8 @@ const invalid = (message) => Object.assign(new Error(message), { code: "bad_inpu
 
 // A definition gives a field no type, so this goes by a value that it has.
 async function kindOf(machine, field) {
-  const { instances } = await get("list", { machine: machine.name, where: `bool(data.${field})`, limit: 1 });
+  const where = `bool(data.${field})`;
+  const { instances } = await get("list", { machine: machine.name, where, limit: 1 });
   const sample = instances[0]?.data[field] ?? machine.definition.data[field];
   return sample instanceof Typed ? sample.kind : typeof sample;
 }
@@ -78,7 +79,8 @@ export async function condition(machine, asked) {
     if (test === "empty") tests.push(`(data.${field} == null or len(data.${field}) == 0)`);
     else if (test === "has") {
       params[name] = kind === "object" ? typed : typed.toLowerCase();
-      tests.push(`${name} in ${kind === "object" ? `data.${field}` : `str(data.${field}).lower()`}`);
+      const whole = kind === "object" ? `data.${field}` : `str(data.${field}).lower()`;
+      tests.push(`${name} in ${whole}`);
     } else {
       const [its, given, value] = operands(kind, field, name, typed);
       params[name] = value;

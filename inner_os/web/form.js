@@ -6,7 +6,7 @@ import {
   button, h, labelled, link, lock, option, pause, refresh, say, steady,
 } from "./page.js";
 import { newest, what } from "./timeline.js";
-import { same, streamLink, time } from "./values.js";
+import { reasons, same, streamLink, time } from "./values.js";
 
 const INPUTS = {
   int: { inputMode: "numeric" },
@@ -46,9 +46,9 @@ const tidy = (id) => id.normalize().replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, "");
 // Without a `stream`, the form asks for the id of a new instance.
 export function commandForm(stream) {
   const id = h("input", { required: true, autocomplete: "off" });
-  const trigger = h("select", { required: true, onchange: choose });
+  const trigger = h("select", { required: true, onchange: choose, onblur: list });
   const why = h("textarea", { rows: 2 });
-  const [slot, line] = [h("div", {}), h("div", {})];
+  const [slot, line] = [h("div", {}), h("div", { tabIndex: -1 })];
   const buttons = [
     session.may("submit")
       && button(stream ? "Submit" : "Create", () => send("submit"), { className: "primary" }),
@@ -66,7 +66,7 @@ export function commandForm(stream) {
     const chosen = trigger.value;
     const gone = chosen && !offered.includes(chosen);
     // An open list must not change under the pointer.
-    if (same(listed, [offered, gone && chosen]) || (listed && trigger.matches(":open"))) return;
+    if (same(listed, [offered, gone && chosen]) || document.activeElement === trigger) return;
     listed = [offered, gone && chosen];
     trigger.replaceChildren(option("", "Choose…"), ...offered.map((name) => option(name)),
       ...(gone ? [option(chosen, `${chosen} (not possible now)`)] : []));
@@ -133,12 +133,13 @@ export function commandForm(stream) {
   function report(target, result) {
     if (!result) return say(line, "bad", "It has not been stored. It is safe to send it again.");
     if (result.outcome === "refused") {
-      return say(line, "bad", `Refused: ${result.reasons.join(", and ")}.`);
+      return say(line, "bad", "Refused: ", reasons(result.reasons), ".");
     }
     const name = stream ? target : link({ stream: target }, target);
     if (result.outcome === "proposed") {
       say(line, "wait", "Proposed: ", name, " is unchanged until it has ",
-        result.needs?.join(", and ") ?? "approval", ".");
+        result.needs?.join(", and ") ?? "approval", ".",
+        result.repeat && " You had proposed it already, and it keeps the Why that it had.");
     } else {
       say(line, "good", "Applied: ", name, ` is ${result.state} (version ${result.version}).`,
         why.value && ` It needed no proposal, so this was not stored: ${why.value}`);
@@ -183,7 +184,9 @@ export function commandForm(stream) {
     const isRedefined = machine && !same(machine.commands, described.commands);
     [machine, offered, shown] = [described, triggers, version];
     controls.disabled = disabled;
-    controls.hidden = triggers.length === 0 && !trigger.value;
+    const isOver = triggers.length === 0 && !trigger.value;
+    if (isOver && controls.contains(document.activeElement)) line.focus({ preventScroll: true });
+    controls.hidden = isOver;
     list();
     if (isRedefined) choose();
   }

@@ -9,7 +9,7 @@ const SHOWN = { mine: "For me", own: "Proposed by me", stale: "Stale", all: "All
 
 export function inbox() {
   const mayApprove = session.may("approve");
-  const search = searchBox("Search proposals", "Search");
+  const [search, showSearch] = searchBox("Search proposals", "Search");
   const machine = h("select", { ariaLabel: "Machine", onchange: () => go({ of: machine.value }) },
     option("", "All machines"));
   const tabs = Object.entries(SHOWN).filter(([name]) => mayApprove || name !== "mine")
@@ -18,10 +18,14 @@ export function inbox() {
   const empty = h("p", { className: "empty" });
   const cards = () => [...(current?.cards.values() ?? [])];
   const selected = () => cards().filter(({ box }) => box.checked);
+  // A change of rules is selected only by itself, so that it cannot pass among routine ones.
+  const routine = () =>
+    cards().filter(({ box, proposal }) => !box.disabled && proposal.stream.includes("/"));
   const all = h("input", {
     type: "checkbox",
     ariaLabel: "Select all that are shown",
-    onchange: () => cards().forEach(({ box }) => (box.checked = all.checked && !box.disabled)),
+    onchange: ({ target: { checked } }) =>
+      (checked ? routine() : cards()).forEach(({ box }) => (box.checked = checked)),
   });
   const bulk = (verb, label, className) => button(`${label}…`,
     (event) => decideAll(verb, selected(), event.detail > 0),
@@ -45,9 +49,9 @@ export function inbox() {
 
   function summarise() {
     if (!current?.ids) return;
-    const [picked, open] = [selected().length, cards().filter(({ box }) => !box.disabled).length];
-    all.checked = picked > 0 && picked === open;
-    all.indeterminate = picked > 0 && picked < open;
+    const picked = selected().length;
+    all.checked = picked > 0 && routine().every(({ box }) => box.checked);
+    all.indeterminate = picked > 0 && !all.checked;
     fill(chosen, picked ? `${picked} selected` : "Select all");
     actions.forEach((each) => (each.disabled = picked === 0));
     clear.disabled = cards().every(({ proposal }) => current.ids.includes(proposal.id));
@@ -80,17 +84,18 @@ export function inbox() {
   }
 
   async function show(asked) {
+    const usual = mayApprove ? "mine" : "all";
     const wanted = {
-      show: Object.hasOwn(SHOWN, asked.get("show")) ? asked.get("show") : tabs.at(mayApprove ? 0 : -1).name,
+      show: tabs.find(({ name }) => name === asked.get("show"))?.name ?? usual,
       search: asked.get("q") ?? "",
       machine: asked.get("of"),
     };
     tabs.forEach((tab) => (tab.ariaPressed = tab.name === wanted.show));
-    if (document.activeElement !== search) search.value = wanted.search;
+    showSearch();
     const names = machine.length === 1 && get("machines");
     const isSame = JSON.stringify(wanted) === JSON.stringify(filter);
     const [found] = await Promise.all([names, isSame ? refresh() : load(wanted)]);
-    if (found && machine.length === 1) machine.append(...found.machines.map(({ name }) => option(name)));
+    if (found) fill(machine, option("", "All machines"), found.machines.map((m) => option(m.name)));
     machine.value = filter.machine ?? "";
   }
 

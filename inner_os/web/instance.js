@@ -8,7 +8,7 @@ import {
 } from "./page.js";
 import { queue } from "./queue.js";
 import { timeline } from "./timeline.js";
-import { span, states, text, time, value } from "./values.js";
+import { reasons, span, states, text, time, value } from "./values.js";
 
 const VERDICTS = {
   possible: ["possible", "good"],
@@ -43,7 +43,7 @@ function verdictsOn({ stream, triggers }) {
         const [, needs] = reason.split(`, and "${each.trigger}" needs `);
         return needs && reason.startsWith(`${stream} is `) ? `it needs ${needs}` : reason;
       });
-    return [each.trigger, [tag(...VERDICTS[each.verdict]), " ", quiet(why.join(", and "))]];
+    return [each.trigger, [tag(...VERDICTS[each.verdict]), " ", quiet(reasons(why))]];
   }));
 }
 
@@ -61,10 +61,11 @@ export function instance(stream) {
   const element = h("div", { hidden: true }, title,
     h("div", { className: "columns" },
       h("div", { className: "side" }, standing, figure.element),
-      h("div", {}, waiting.element, panel("Commands", verdicts, form && form.element), steps.element)));
+      h("div", {}, waiting.element,
+        panel("Commands", verdicts, form && form.element), steps.element)));
   // On a phone the panel with the data is out of sight, so the chosen step has them too.
   const inline = h("div", { className: "card then" });
-  let [turn, chosen] = [0, null];
+  let [turn, chosen, existed, isErased] = [0, null, false, false];
 
   function describe(shown, machine, ahead, version) {
     if (!shown) return panel("Now", quiet("It does not exist until a proposal is approved."));
@@ -94,7 +95,9 @@ export function instance(stream) {
       waiting.refresh(),
     ]);
     if (own !== turn) return;
-    if (!now && !steps.element.querySelector("li")) {
+    isErased ||= existed && !now;
+    existed = Boolean(now);
+    if (isErased || (!now && !steps.element.querySelector("li"))) {
       throw Object.assign(new Error(`there is no instance ${stream}`), { code: "not_found" });
     }
     const shown = then || now;
@@ -109,7 +112,8 @@ export function instance(stream) {
             quiet(`version ${shown.version}`, version && ", as it was")]
           : quiet("does not exist yet"));
       fill(standing, describe(shown, machine, ahead, version));
-      fill(inline, then && [h("strong", {}, "Data after this step "), link({ stream }, "Show now"), dataOf(then)]);
+      fill(inline, then
+        && [h("strong", {}, "After this step "), link({ stream }, "Show now"), dataOf(then)]);
       if (inline.parentNode !== step) step ? step.append(inline) : inline.remove();
       keepHeight(verdicts);
       fill(verdicts, ahead && verdictsOn(ahead));

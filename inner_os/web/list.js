@@ -5,14 +5,14 @@ import { condition, parts, TESTS } from "./filters.js";
 import { commandForm } from "./form.js";
 import { byState } from "./machines.js";
 import {
-  button, counted, diagram, fill, go, h, heading, labelled, link, option, panel, quiet, searchBox,
-  steady,
+  asked as addressed, button, counted, diagram, fill, go, h, heading, labelled, link, option, panel,
+  quiet, searchBox, steady,
 } from "./page.js";
 import { isNumber, same, span, states, text, value } from "./values.js";
 
 const PAGE = 100;
 const MOST_COLUMNS = 4;
-const WAITS = { "": "any", 1: "over an hour", 24: "over a day", 168: "over a week", 720: "over 30 days" };
+const WAITS = [[1, "an hour"], [24, "a day"], [168, "a week"], [720, "30 days"], [8760, "a year"]];
 
 function cells({ stream, state, data, since }, columns) {
   const cell = (label, content, className = "") => {
@@ -23,7 +23,8 @@ function cells({ stream, state, data, since }, columns) {
   return [
     h("th", { scope: "row" }, link({ stream }, text(stream))),
     cell("State", states(state)),
-    columns.map((name) => cell(name, value(data[name] ?? null), isNumber(data[name]) ? "number" : "")),
+    columns.map((name) =>
+      cell(name, value(data[name] ?? null), isNumber(data[name]) ? "number" : "")),
     cell("In state", since && span(since), "number"),
   ];
 }
@@ -31,11 +32,13 @@ function cells({ stream, state, data, since }, columns) {
 export function machineList(name) {
   const menu = (key, ...options) =>
     h("select", { onchange: ({ target }) => go({ [key]: target.value }) }, options);
-  const search = searchBox("Search instances", "Search by id or data");
+  const [search, showSearch] = searchBox("Search instances", "Search by id or data");
   const [state, order] = [menu("state"), menu("sort")];
-  const hours = menu("hours", Object.keys(WAITS).sort((a, b) => a - b).map((n) => option(n, WAITS[n])));
+  const hours = menu("hours", option("", "any"),
+    WAITS.map(([n, long]) => option(n, `over ${long}`)));
   const field = h("select", { ariaLabel: "Field" });
-  const test = h("select", { ariaLabel: "Test" }, Object.entries(TESTS).map((each) => option(...each)));
+  const test = h("select", { ariaLabel: "Test" },
+    Object.entries(TESTS).map((each) => option(...each)));
   const operand = h("input", { ariaLabel: "Value", placeholder: "value" });
   const adder = h("form", { className: "filters" }, field, test, operand,
     button("Add filter", addFilter, { type: "submit" }));
@@ -61,7 +64,8 @@ export function machineList(name) {
 
   function addFilter() {
     if (!operand.value.trim() && test.value !== "empty") return operand.focus();
-    go({ filter: [...filters, `${field.value}:${test.value}:${operand.value.trim()}`] });
+    const added = `${field.value}:${test.value}:${operand.value.trim()}`;
+    go({ filter: [...addressed().getAll("filter"), added] });
     operand.value = "";
   }
 
@@ -73,11 +77,13 @@ export function machineList(name) {
     fill(order, option("", "id"), option("-stream", "id, descending"),
       option("since", "longest in state"), option("-since", "shortest in state"),
       option("-at", "last changed"),
-      names.map((each) => [option(`data.${each}`, each), option(`-data.${each}`, `${each}, descending`)]));
+      names.map((each) =>
+        [option(`data.${each}`, each), option(`-data.${each}`, `${each}, descending`)]));
     adder.hidden = names.length === 0;
-    for (const [control, key] of [[state, "state"], [hours, "hours"], [order, "sort"], [search, "q"]]) {
-      if (control !== search || document.activeElement !== search) control.value = asked.get(key) ?? "";
+    for (const [control, key] of [[state, "state"], [hours, "hours"], [order, "sort"]]) {
+      control.value = asked.get(key) ?? "";
     }
+    showSearch();
     if (same(filters, asked.getAll("filter"))) return;
     filters = asked.getAll("filter");
     if (chips.contains(document.activeElement)) operand.focus();
@@ -91,14 +97,17 @@ export function machineList(name) {
 
   function showHeadings({ columns, query }, first) {
     const column = (label, key, className = "") => {
-      const way = { [key]: "ascending", [`-${key}`]: "descending" }[query.order_by];
-      const sort = () => go({ sort: way === "ascending" ? `-${key}` : key });
+      // The earliest `since` is the longest time.
+      const [up, down] = key === "since" ? [`-${key}`, key] : [key, `-${key}`];
+      const way = { [up]: "ascending", [down]: "descending" }[query.order_by];
+      const sort = () => go({ sort: query.order_by === key ? `-${key}` : key });
       return h("th", { scope: "col", className, ariaSort: way ?? null },
         button(label, sort, { className: "plain", name: key }));
     };
     const focused = head.contains(document.activeElement) && document.activeElement.name;
     head.replaceChildren(column("Instance", "stream"), h("th", { scope: "col" }, "State"),
-      ...columns.map((each) => column(each, `data.${each}`, isNumber(first?.data[each]) ? "number" : "")),
+      ...columns.map((each) =>
+        column(each, `data.${each}`, isNumber(first?.data[each]) ? "number" : "")),
       column("In state", "since", "number"));
     [...head.querySelectorAll("button")].find((each) => each.name === focused)?.focus();
   }
@@ -130,7 +139,10 @@ export function machineList(name) {
     }).map(([stream]) => stream).slice(0, PAGE);
     const params = JSON.stringify({ seen });
     const found = await get("list", { machine: name, where: "stream in seen", params });
-    steady(() => found.instances.forEach((each) => fill(its.rows.get(each.stream), cells(each, its.columns))));
+    steady(() => seen.forEach((stream) => {
+      const now = found.instances.find((each) => each.stream === stream);
+      fill(its.rows.get(stream), now ? cells(now, its.columns) : h("td", {}, quiet("erased")));
+    }));
     if (its.next !== null || its.rows.size >= PAGE) return;
     its.next = "";
     await page(its).catch((error) => {
@@ -154,10 +166,11 @@ export function machineList(name) {
     figure.draw(name, null, machine.definition);
     if (!isNew) return follow(listing);
     try {
-      const query = { machine: name, state: asked.get("state"), order_by: asked.get("sort") ?? "stream" };
+      const order_by = asked.get("sort") || "stream";
+      const query = { machine: name, state: asked.get("state"), order_by };
       Object.assign(query, await condition(machine, asked));
       if (own !== turn) return;
-      const used = [query.order_by.replace(/^-?data\./, ""), ...filters.map((each) => parts(each)[0])];
+      const used = [order_by.replace(/^-?data\./, ""), ...filters.map((each) => parts(each)[0])];
       const columns = Object.keys(machine.definition.data ?? {})
         .filter((each, at) => at < MOST_COLUMNS || used.includes(each));
       await page(listing = { address: String(asked), query, columns, rows: new Map() });

@@ -1,7 +1,9 @@
 // The machines with their instances by state, and the groups with their members.
 
 import { get } from "./api.js";
-import { counted, facts, fill, h, heading, joined, link, panel, quiet, steady, tag } from "./page.js";
+import {
+  counted, facts, fill, h, heading, joined, link, panel, quiet, steady, tag,
+} from "./page.js";
 
 // Each state that has instances, after its parent. Only innermost ones come counted.
 function tree({ counts, states: all = [], definition }) {

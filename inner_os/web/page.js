@@ -28,6 +28,7 @@ function patch(old, wanted) {
   const [have, want] = [[...old.childNodes], [...wanted.childNodes]];
   have.slice(want.length).forEach((node) => node.remove());
   want.forEach((node, at) => {
+    if (node.tagName === "DETAILS") node.open = have[at]?.open;
     if (!have[at]) old.append(node);
     else if (have[at].isEqualNode(node)) return;
     else if (node.tagName && have[at].cloneNode().isEqualNode(node.cloneNode())) {
@@ -84,7 +85,8 @@ export const tag = (text, tone = "") => h("span", { className: `tag ${tone}` }, 
 export const quiet = (...text) => h("span", { className: "quiet" }, text);
 export const heading = (...text) => h("h1", { tabIndex: -1 }, text);
 export const option = (value, text = value) => h("option", { value }, text);
-export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const joined = (items, between) => items.map((item, at) => [at > 0 && between, item]);
 
 export const panel = (title, ...content) =>
@@ -153,25 +155,32 @@ export function button(label, work, properties = {}) {
 
 // A key that is held down presses one button, and not also the next that gets the focus.
 addEventListener("keydown", (event) => {
-  if (event.repeat && event.key === "Enter" && event.target.matches("button")) event.preventDefault();
+  const { repeat, key, target } = event;
+  if (repeat && key === "Enter" && target.matches("button")) event.preventDefault();
 });
 
-// A box whose text is the `q` of the address.
+// A box whose text is the `q` of the address, and a function that makes it so after Back.
 export function searchBox(label, placeholder) {
   const box = h("input", { type: "search", ariaLabel: label, placeholder });
-  let timer;
+  let timer = null;
   box.oninput = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => box.isConnected && go({ q: box.value }, { typed: true }), 250);
+    timer = setTimeout(() => {
+      timer = null;
+      if (box.isConnected) go({ q: box.value }, { typed: true });
+    }, 250);
   };
-  return box;
+  return [box, () => timer === null && box.isConnected && (box.value = asked().get("q") ?? "")];
 }
 
 // Gives a function that draws it. As an image, it can run nothing and cannot restyle the page.
 export function diagram() {
-  const figure = h("figure", {});
+  const figure = h("figure", { tabIndex: 0 }, quiet("Drawing…"));
+  const zoom = h("label", { className: "check quiet" },
+    h("input", { type: "checkbox" }), "Full size");
   const open = matchMedia("(min-width: 56rem)").matches;
-  const element = h("details", { className: "card", open }, h("summary", {}, "Diagram"), figure);
+  const element = h("details", { className: "card", open },
+    h("summary", {}, "Diagram"), figure, zoom);
   let drawn;
   async function draw(of, version, stamp) {
     const wanted = JSON.stringify([of, version, stamp]);

@@ -8,7 +8,7 @@ const PAGE = 50;
 // How many of those that are not shown yet are counted.
 const AHEAD = 1000;
 
-// `filter` is for the route `inbox`. `onchange` is called once the list has been brought up to date.
+// `filter` is for the route `inbox`. `onchange` is called after each reading.
 export function queue(filter, { selectable = false, onchange = () => {} } = {}) {
   const cards = new Map();
   const list = h("div", {});

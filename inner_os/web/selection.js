@@ -42,7 +42,9 @@ export async function decideAll(verb, selected, byPointer) {
   const chosen = selected.filter((each) => each.can(verb)).map((each) => [each, each.terms()]);
   const left = selected.length - chosen.length;
   if (chosen.length === 0) return announce(`You cannot ${verb} that.`, true);
-  if (verb === "approve" && session.caller.must_sign) return chosen.forEach(([c]) => c.decide(verb));
+  if (verb === "approve" && session.caller.must_sign) {
+    return chosen.forEach(([each]) => each.decide(verb));
+  }
   const name = `${verb === "approve" ? "Approve" : "Reject"} ${counted(chosen.length, "proposal")}`;
   const note = h("input", {});
   const yes = button(name, () => yes.closest("dialog").close("yes"),
@@ -51,7 +53,11 @@ export async function decideAll(verb, selected, byPointer) {
   const items = chosen.map(([{ proposal, note: own }]) => h("li", {},
     h("strong", {}, title(proposal).map((part) => part.textContent ?? part)),
     facts([...effect(proposal), ["By", proposal.proposer], ["Your note", own.value]])));
+  const kinds = Map.groupBy(chosen, ([{ proposal: { trigger, stream } }]) =>
+    (stream.includes("/") ? `${trigger} ${stream.split("/")[0]}` : "change of rules"));
   const content = [
+    chosen.length > 1
+      && h("p", {}, [...kinds].map(([kind, some]) => `${some.length} × ${kind}`).join(", ")),
     h("ol", { tabIndex: 0, ariaLabel: "What will be decided" }, items),
     left > 0 && h("p", {}, quiet(`${left} more that you cannot ${verb} will be left.`)),
     labelled("Note", note, "for those without their own"),
@@ -84,12 +90,14 @@ function step(cards, here, by) {
 addEventListener("keydown", (event) => {
   const { key, target } = event;
   const here = cardOf.get(target.closest("article"));
-  if (document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isChord = event.ctrlKey || event.metaKey || event.altKey;
+  if (isChord || document.querySelector("dialog[open]")) return;
   if (target.matches("input:not([type=checkbox]), textarea, select")) {
-    if (key === "Escape") (here?.element ?? document.querySelector("h1")).focus({ preventScroll: true });
+    const outside = here?.element ?? document.querySelector("h1");
+    if (key === "Escape") outside.focus({ preventScroll: true });
     return;
   }
-  if (!session.token || sessionStorage.getItem(OFF) || (event.repeat && !"jk".includes(key))) return;
+  if (sessionStorage.getItem(OFF) || (event.repeat && !"jk".includes(key))) return;
   const cards = [...document.querySelectorAll("article")].map((each) => cardOf.get(each));
   const selected = cards.filter((each) => each.box.checked);
   const decide = (verb) => (selected.length > 0 || here)

@@ -21,7 +21,8 @@ const senders = new IntersectionObserver((entries) => entries.forEach(async (ent
   const { trigger, stream, version } = page?.events[0] ?? {};
   if (!trigger) return;
   senders.unobserve(entry.target);
-  steady(() => fill(entry.target, "sent by ", link({ stream, version }, `${trigger} on ${stream}`)));
+  const cause = link({ stream, version }, `${trigger} on ${stream}`);
+  steady(() => fill(entry.target, "sent by ", cause));
 }));
 
 function sender(position) {
@@ -54,7 +55,10 @@ export function what(event) {
         appends(event.appended, "appends "),
       ];
     case "proposed":
-      return [`proposed ${event.trigger} (${proposal})`, event.why && `: ${event.why}`, causes(event)];
+      return [
+        `proposed ${event.trigger} (${proposal})`, event.why && `: ${event.why}`,
+        causes({ due: event.due, reverts: event.reverts }), fields(event.args),
+      ];
     case "reproposed":
       return `proposed ${proposal} again`;
     case "approved":

@@ -3,7 +3,8 @@
 import { Typed } from "./api.js";
 import { h, joined, link, quiet, tag } from "./page.js";
 
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const UNITS = [["y", 365 * 86400], ["d", 86400], ["h", 3600], ["min", 60]];
+const MOST_ITEMS = 20;
 
 // 1E-7 as 0.0000001. The digits are moved as text, so none is lost.
 function digits(number) {
@@ -26,10 +27,15 @@ export function time(at, exact = false) {
 // How long ago it was, or how long until it is.
 export function span(at) {
   const seconds = Math.abs(Date.now() - new Date(String(at))) / 1000;
-  const [unit, size] = UNITS.find(([, each]) => seconds >= each) ?? [];
+  // Under two years, days say more.
+  const [unit, size] = UNITS.find(([name, each]) => seconds >= each * (name === "y" ? 2 : 1)) ?? [];
   const shown = unit ? `${Math.floor(seconds / size).toLocaleString()} ${unit}` : "under 1 min";
   return h("time", { dateTime: at, title: time(at).textContent }, shown);
 }
+
+// The server's reasons have their times in UTC.
+export const reasons = (all) => all.join(", and ").split(/(\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d)/)
+  .map((part, at) => (at % 2 ? time(part, true) : part));
 
 export const isNumber = (given) => typeof given === "number" || given?.kind === "decimal";
 
@@ -44,7 +50,8 @@ export function value(given) {
   if (given instanceof Typed) {
     if (given.kind === "decimal") return digits(given);
     if (given.kind === "date") {
-      const day = new Date(given.text).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
+      const style = { dateStyle: "medium", timeZone: "UTC" };
+      const day = new Date(given.text).toLocaleDateString([], style);
       return h("time", { dateTime: given }, day);
     }
     if (/[+-]\d\d:[\d:.]+$/.test(given)) return time(given, true);
@@ -54,7 +61,10 @@ export function value(given) {
   }
   const items = Object.entries(given).map(([name, item]) =>
     h("span", { className: "item" }, !Array.isArray(given) && quiet(name, " "), value(item)));
-  return items.length > 0 ? joined(items, " ") : h("i", { className: "quiet" }, "empty");
+  if (items.length === 0) return h("i", { className: "quiet" }, "empty");
+  const rest = items.splice(MOST_ITEMS);
+  const fold = h("summary", {}, `${rest.length.toLocaleString()} more`);
+  return [joined(items, " "), rest.length > 0 && h("details", {}, fold, joined(rest, " "))];
 }
 
 export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
@@ -73,8 +83,9 @@ export const sets = (changes = {}, args = {}) => Object.entries(changes)
   .filter(([name, item]) => !same(item, args[name]))
   .map(([name, item]) => h("div", {}, quiet("sets ", name), " ", value(item)));
 
-export const appends = (appended, verb = "") => Object.entries(appended ?? {}).flatMap(([name, items]) =>
-  items.map((item) => h("div", {}, quiet(verb), value(item), quiet(` to ${name}`))));
+export const appends = (appended, verb = "") =>
+  Object.entries(appended ?? {}).flatMap(([name, items]) =>
+    items.map((item) => h("div", {}, quiet(verb), value(item), quiet(` to ${name}`))));
 
 export const streamLink = (stream) => stream.includes("/")
   ? link({ stream }, text(stream))
@@ -92,5 +103,6 @@ export function states(state, tone, except = []) {
 }
 
 // Regions that stay as they are go unsaid.
-export const move = (from, to) =>
-  [from && [states(from, "", leaves(to)), " → "], states(to, "accent", leaves(from ?? ""))];
+export const move = (from, to) => from === to
+  ? [quiet("stays "), states(to)]
+  : [from && [states(from, "", leaves(to)), " → "], states(to, "accent", leaves(from ?? ""))];

@@ -12,7 +12,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from browsing import approve, card, catch_up, claims, press, reject, shows
 from playwright.sync_api import expect
-from serving import secret_for
+from serving import DIARY, secret_for
 from support import BOOKING, EXPENSE, ORDER, SHOW, edited, group, make, step
 
 from inner_os import load_machine
@@ -81,7 +81,7 @@ def test_an_instance_of_a_chart_shows_what_is_active_and_what_moves(
     shows(
         page.get_by_role("main"),
         "paymentpaidshippingpacked",
-        'payblocked it needs open/payment/unpaid',
+        "payblocked it needs open/payment/unpaid",
     )
     expect(page.locator("article .tag")).to_have_text([leaves[0], "open/payment/refunded"])
     assert marked(page) == (
@@ -165,6 +165,8 @@ def test_an_instance_shows_its_timers_what_would_be_sent_and_no_blocked_command(
     timers = page.locator("section").filter(has=page.get_by_role("heading", name="Timers"))
     expect(timers.locator("dt")).to_have_text(["lapse"])
     (timer,) = journal.timers()
+    shows(page.get_by_role("main"), "waits for its timer")
+    expect(page.get_by_role("main")).not_to_contain_text("+00:00")
     expect(timers.locator("time").first).to_have_attribute("datetime", timer.due.isoformat())
     expect(page.get_by_label("Command").locator("option")).to_have_text(["Choose…", "pay"])
 
@@ -266,10 +268,42 @@ def test_an_event_says_what_caused_it(console, url, journal, wait, db):
     shows(page.locator("[aria-current=step]"), "lapse held → lapsed", "its timer was due")
 
 
+def test_what_is_appended_is_shown_and_a_long_list_is_folded(console, url, journal, db):
+    add = step("add", "a", "=", append={"lines": "'new'"})
+    journal.define(make([add], states=["a"], data={"lines": [f"old{n}" for n in range(25)]}))
+    journal.propose("m/1", "add")
+    page = console(url, view="stream=m/1")
+    one = page.get_by_role("article")
+    shows(one, "Appendsnew to lines")
+    expect(one.get_by_text("old24")).to_be_hidden()
+    one.get_by_text("5 more").click()
+    approve(one).click()
+    shows(page.get_by_role("listitem").first, "appends new to lines")
+    expect(one.get_by_text("old24")).to_be_visible()
+
+
+def test_an_erased_person_leaves_the_pages_that_were_open(console, url, journal, db):
+    journal.define(DIARY)
+    journal.submit("diary/user_a", "write", {"text": "private"})
+    page = console(url, view="machine=diary")
+    page.get_by_role("link", name="diary/user_a").click()
+    shows(page.get_by_role("listitem"), "private")
+    journal.erase("user_a")
+    catch_up(page)
+    shows(page.get_by_role("main"), "there is no instance")
+    page.go_back()
+    expect(page.get_by_role("cell", name="erased")).to_be_visible()
+    expect(page.get_by_role("main")).not_to_contain_text("private")
+
+
 def test_groups_show_their_members_and_a_wrong_address_says_so(console, url, journal, db):
     group(journal, "finance", "ana", "bo", "cy", count=2)
     page = console(url, view="stream=expense/none")
     shows(page.get_by_role("main"), "there is no instance expense/none")
+    page.goto(f"{url}/#of=expnese")
+    shows(page.get_by_role("main"), "expnese")
+    page.get_by_role("link", name="Inbox").click()
+    shows(page.get_by_role("main"), "Nothing waits")
     page.get_by_role("link", name="Groups").click()
     shows(page.get_by_role("main"), "Membersana bo cy", "2 members of finance")
     page.get_by_role("link", name="finance").click()

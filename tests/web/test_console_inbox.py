@@ -227,6 +227,9 @@ def test_a_rule_change_is_marked_and_says_what_it_makes_stale(console, url, jour
     expect(rules.locator("del")).to_have_text(["0", "100"])
     expect(rules.locator("ins")).to_have_text(["1", "500", "accepted", "submitted", "true"])
     expect(rules).not_to_contain_text('"')
+    page.get_by_label("Select all").check()
+    shows(page.get_by_role("main"), "2 selected")
+    expect(rules.get_by_role("checkbox")).not_to_be_checked()
 
 
 def test_a_long_queue_opens_on_mine_and_is_searched_and_filtered(console, url, journal):
@@ -296,7 +299,7 @@ def test_a_selection_is_decided_as_it_was_confirmed(console, url, journal):
     press(page, "Approve selected")
     dialog = page.get_by_role("dialog")
     expect(dialog.get_by_role("listitem")).to_contain_text(["200", "201", "202"])
-    shows(dialog, "1 more that you cannot approve")
+    shows(dialog, "3 × accept expense", "1 more that you cannot approve")
     journal.submit("expense/2", "withdraw")
     ids += claims(journal, 1, first=5)
     catch_up(page)
