@@ -232,7 +232,7 @@ def test_a_list_is_searched_filtered_and_sorted_by_its_address(console, url, jou
     listed(105)
 
 
-def test_a_long_timeline_starts_at_the_newest_and_keeps_the_chosen_step(console, url, journal):
+def test_a_long_timeline_starts_at_the_newest_and_keeps_the_chosen_step(console, url, journal, db):
     add = step("add", "a", "=", set={"n": "data.n + 1"})
     journal.define(make([add], states=["a"], data={"n": 0}))
     with journal.transaction():

@@ -29,7 +29,9 @@ def start(page, identity, trigger):
 
 
 @pytest.mark.parametrize("button", ["Submit", "Propose"])
-def test_a_conflict_says_who_changed_what_and_keeps_the_form(console, url, journal, claim, button):
+def test_a_conflict_says_who_changed_what_and_keeps_the_form(
+    console, url, journal, claim, db, button
+):
     page = console(url, view="stream=expense/1")
     expect(command(page)).to_have_value("")
     command(page).select_option("decline")
@@ -70,7 +72,7 @@ def test_enter_sends_nothing_and_a_why_goes_with_a_submit_that_is_proposed(conso
     assert [each.why for each in journal.pending()] == ["the receipt is in"]
 
 
-def test_searching_makes_nothing_and_a_new_id_makes_no_twin(console, url, journal):
+def test_searching_makes_nothing_and_a_new_id_makes_no_twin(console, url, journal, db):
     journal.submit("expense/zero", "decline")
     page = console(url, view="machine=expense")
     expect(page.get_by_label("Id of the new instance")).to_be_hidden()
@@ -169,8 +171,9 @@ def test_an_enum_is_chosen_from_a_list(console, url, journal, db):
     page = console(url, view="machine=box")
     page.get_by_text("New instance", exact=True).click()
     start(page, "1", "pick")
-    expect(page.get_by_label("size").locator("option")).to_have_text(["", "small", "large"])
-    page.get_by_label("size").select_option("large")
+    size = page.get_by_role("combobox", name="size")
+    expect(size.locator("option")).to_have_text(["", "small", "large"])
+    size.select_option("large")
     page.get_by_label("lids").select_option("2")
     press(page, "Create")
     shows(form(page), "Applied")

@@ -27,7 +27,7 @@ from inner_os.web import tokens
 # A test that takes `db` runs on SQLite alone, since the page could not tell the stores apart.
 
 
-def test_a_second_click_on_the_same_spot_decides_nothing(console, url, journal):
+def test_a_second_click_on_the_same_spot_decides_nothing(console, url, journal, db):
     ids = claims(journal, 3)
     page = console(url)
     first, second = card(page, "expense/0"), card(page, "expense/1")
@@ -48,7 +48,9 @@ def test_a_second_click_on_the_same_spot_decides_nothing(console, url, journal):
     assert statuses(journal, ids) == ["approved", "pending", "pending"]
 
 
-def test_after_one_of_two_approvals_reject_does_not_slide_under_the_pointer(console, url, orders):
+def test_after_one_of_two_approvals_reject_does_not_slide_under_the_pointer(
+    console, url, orders, db
+):
     asked = orders.submit("order/1", "refund", actor="sam").proposal
     page = console(url)
     one = card(page, "order/1")
@@ -126,7 +128,7 @@ def test_a_lost_request_is_found_not_stored_and_then_found_late(console, url, jo
     expect(one).not_to_contain_text("not been stored")
 
 
-def test_notes_outlive_decisions_refusals_outages_tokens_and_reloads(console, url, journal):
+def test_notes_outlive_decisions_refusals_outages_tokens_and_reloads(console, url, journal, db):
     ids = claims(journal, 4)
     page = console(url)
     kept = note(card(page, "expense/3"))
