@@ -108,7 +108,7 @@ def test_the_worker_ends_with_the_server_and_needs_a_journal_that_it_can_write(
         assert has_worker()
     assert not has_worker()
 
-    def refuse():
+    def refuse(_wait):
         raise ReadOnly("no permission to write")
 
     monkeypatch.setattr(engine_of(journal).store, "write", refuse)
