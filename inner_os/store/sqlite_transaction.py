@@ -49,14 +49,16 @@ class SQLiteTransaction(Transaction):
             self._run("BEGIN")
 
     def commit(self) -> None:
-        self.check_alive()
         self._run("COMMIT")
 
     def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        self.check_alive()
         try:
             return self._connection.statements.execute(statement, parameters).fetchall()
         except FAULTS as error:
             if "decode to UTF-8" not in str(error):
+                # After a full disk, even in a read, later statements would each commit alone.
+                self._lost = self.locked and not self._connection.raw.in_transaction
                 raise self._fault(error) from error
             # Damaged text must still be read, or `verify` could not say where it is.
             self._connection.raw.text_factory = lambda raw: raw.decode(errors="replace")

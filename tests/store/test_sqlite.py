@@ -1,5 +1,6 @@
 import hashlib
 import json
+import resource
 import sqlite3
 from contextlib import closing
 
@@ -163,3 +164,24 @@ def test_the_log_shrinks_after_a_long_read(db):
         for _ in range(2):
             journal.note("notes:n", "small")
         assert log.stat().st_size <= 8 * 2**20
+
+
+def test_a_transaction_that_sqlite_undoes_in_a_read_stores_nothing_after_it(db):
+    """To make room for a page that it reads, SQLite writes another, and the disk is full."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Journal(db) as journal:
+        journal.define(EXPENSE)
+        journal.note("notes:old", "long", {"text": "x" * 200_000})
+        with pytest.raises(StoreError, match="gave this transaction up"), journal.transaction():
+            with engine_of(journal).read() as session:
+                session.db._run("PRAGMA cache_size = 20")
+            journal.note("notes:new", "long", {"text": "x" * 200_000})
+            journal.machines()
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+            try:
+                with pytest.raises(StoreError, match="disk"):
+                    journal.history("notes:old")
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            journal.submit("expense/1", "submit", {"amount": 5})
+        assert journal.instances("expense") == [] and verify(journal).ok
