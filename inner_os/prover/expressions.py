@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from inner_os.machine.expressions.compiler import compile_expression
 from inner_os.machine.expressions.numbers import Written
+from inner_os.machine.parsing import alone_and_quiet
 from inner_os.machine.values import Fields
 from inner_os.prover.operations import NO_CONTEXT, Operations
 from inner_os.prover.terms import (
@@ -53,7 +53,7 @@ class Scope(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parsed(source: str) -> ast.expr:
-    with warnings.catch_warnings(action="ignore"):
+    with alone_and_quiet():
         return ast.parse(f"({source}\n)", mode="eval").body
 
 

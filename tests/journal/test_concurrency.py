@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from support import make, step
 
 from inner_os import Applied, Conflict, Journal, StoreError
 from inner_os.audit import verify
+from inner_os.machine.expressions.compiler import compile_expression
 from inner_os.store import lock
 
 COUNTER = {
@@ -124,3 +126,22 @@ def test_closing_the_journal_lets_another_threads_transaction_finish(expenses, l
         expenses.counts("expense")
     with Journal(location) as again:
         assert again.counts("expense") == {"declined": 2}
+
+
+def test_threads_that_compile_expressions_at_once_silence_no_warnings():
+    """Each sets the process's filters aside for a moment, and puts back what it found."""
+    source, start = " and ".join(["data.n > 1"] * 50), threading.Barrier(6)
+
+    def compile_it(_):
+        start.wait()
+        return compile_expression(source, (), None)
+
+    filters, interval = warnings.filters[:], sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(6) as pool:
+            for _ in range(10):
+                assert all(pool.map(compile_it, range(6)))
+                assert warnings.filters == filters
+    finally:
+        sys.setswitchinterval(interval)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import ast
 import math
 import re
-import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from decimal import Decimal
@@ -19,6 +18,7 @@ from inner_os.errors import BadInput
 from inner_os.machine.expressions import comparisons, operations
 from inner_os.machine.expressions.numbers import Written, written
 from inner_os.machine.model import Context
+from inner_os.machine.parsing import alone_and_quiet
 from inner_os.machine.values import Fields
 from inner_os.text import show, unknown
 
@@ -158,7 +158,7 @@ class Builder(ast.NodeVisitor):
     def function(self, **names: Any) -> Expression:
         source = show(self.source)
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with alone_and_quiet():
                 body = self.visit(ast.parse(self.text, mode="eval").body)
                 module = ast.parse(self.form(body))
                 _first_return(module).value = ast.fix_missing_locations(body)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from functools import lru_cache
+
+from inner_os.machine.parsing import alone_and_quiet
 
 
 @lru_cache(maxsize=256)
 def nodes_of(source: str) -> tuple[ast.AST, ...]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with alone_and_quiet():
             return tuple(ast.walk(ast.parse(f"({source}\n)", mode="eval")))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         # Compiling it is what says why.

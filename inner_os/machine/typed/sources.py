@@ -10,6 +10,8 @@ from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
 
+from inner_os.machine.parsing import alone_and_quiet
+
 # What does not change a function's meaning, or differs between versions of Python.
 _IGNORED = {"ctx", "kind", "type_comment", "type_params", "annotation", "returns", "decorator_list"}
 _Function = ast.FunctionDef | ast.Lambda
@@ -111,7 +113,8 @@ def _source(code: CodeType, filename: str, module: str | None) -> Source:
 def _parsed(source: str) -> tuple[dict[int, list[_Function]], dict[str, ast.expr]]:
     by_line: dict[int, list[_Function]] = {}
     try:
-        module = ast.parse(source)
+        with alone_and_quiet():
+            module = ast.parse(source)
     except SyntaxError:
         return by_line, {}
     for node in ast.walk(module):
