@@ -1,14 +1,16 @@
-"""A link to a PostgreSQL server on loopback that holds every byte back, as a network does."""
+"""Links to a PostgreSQL server on loopback: one that holds every byte back, and one that breaks."""
 
 from __future__ import annotations
 
 import multiprocessing
+import random
 import select
 import socket
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
 from urllib.parse import urlencode
 
 import psycopg
@@ -18,10 +20,34 @@ from psycopg.conninfo import conninfo_to_dict
 @contextmanager
 def delayed(url: str, round_trip: float) -> Iterator[str]:
     """The URL of the same database, so many seconds further away."""
+    with _linked(url, _carry, round_trip / 2) as linked:
+        yield linked
+
+
+@contextmanager
+def breakable(url: str) -> Iterator[tuple[str, Callable[[int, float], None]]]:
+    """The URL of the same database, and a function that cuts every connection made by it.
+
+    That lets so many more messages by, and then a share of the next. New connections work.
+    """
+    ours, theirs = multiprocessing.Pipe()
+
+    def cut(messages: int, share: float) -> None:
+        ours.send((messages, share))
+        if not ours.poll(60):
+            raise TimeoutError("nothing came over the link, so it was not cut")
+        ours.recv()
+
+    with ours, theirs, _linked(url, _carry_and_cut, theirs) as linked:
+        yield linked, cut
+
+
+@contextmanager
+def _linked(url: str, carry: Callable[..., None], setting: object) -> Iterator[str]:
     with psycopg.connect(url) as connection:
         host, port = connection.info.host, connection.info.port
     with socket.create_server(("127.0.0.1", 0)) as door:
-        carrier = multiprocessing.Process(target=_carry, args=(door, host, port, round_trip / 2))
+        carrier = multiprocessing.Process(target=carry, args=(door, host, port, setting))
         carrier.start()
         here = {"host": "127.0.0.1", "port": door.getsockname()[1]}
         try:
@@ -65,3 +91,25 @@ def _carry(door: socket.socket, host: str, port: int, delay: float) -> None:
             _, end, data = on_the_way.popleft()
             with suppress(OSError):
                 end.sendall(data) if data else end.shutdown(socket.SHUT_WR)
+
+
+def _carry_and_cut(door: socket.socket, host: str, port: int, orders: Connection) -> None:
+    other: dict[socket.socket, socket.socket] = {}
+    left, share = -1, 1.0
+    while True:
+        if (end := random.choice(select.select([door, *other], [], [])[0])) is door:
+            client, server = _prompt(door.accept()[0]), _connected(host, port)
+            other |= {client: server, server: client}
+            continue
+        if orders.poll():
+            left, share = orders.recv()
+        data = b""
+        with suppress(OSError):
+            data = end.recv(65536)
+            other[end].sendall(data if left else data[: int(len(data) * share)])
+        for each in [*other] if left == 0 else [] if data else [end, other[end]]:
+            del other[each]
+            each.close()
+        if left == 0:
+            orders.send("cut")
+        left -= 1

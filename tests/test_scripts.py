@@ -41,14 +41,15 @@ def test_the_benchmark_times_queries(store, location):
     assert len(script("benchmark.py", "--streams=10", "--rounds=1", "--queries", *where)) == 2 + 14
 
 
-def test_the_journal_survives_a_short_campaign_of_faults(location):
-    survived = script("faults.py", location, "--kills=12", "--seed=1")
-    assert {
-        "ok: 3 kills in mid-erasure",
-        "ok: 3 kills of a worker in mid-batch",
-        "ok: 2 times forked writers",
-        "ok: clock set back",
-    } <= set(survived)
+@pytest.mark.parametrize(("where", "kinds"), [("faults.db", 27), ("cluster", 37)])
+def test_the_journal_survives_each_kind_of_fault(request, where, kinds):
+    if where == "cluster":
+        # It skips the test where there is no PostgreSQL.
+        request.getfixturevalue("cluster")
+    *survived, total = script("faults.py", where, f"--faults={kinds}")
+    assert len(survived) == kinds and total.startswith(f"ok: {kinds} faults")
+    last = "server crash" if where == "cluster" else "held lock"
+    assert survived[-1] == f"ok: 1 x {last} among applications"
 
 
 def test_the_journal_survives_a_full_disk_on_postgres():
