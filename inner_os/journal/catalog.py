@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from inner_os import events
+from inner_os import events, forks
 from inner_os.aggregates import BUILT_IN, GROUP, built_in, is_reserved, shape
 from inner_os.errors import BadInput, StoreError
 from inner_os.events.codec import Record, needs_rebuild
 from inner_os.journal.repeats import Repeats
-from inner_os.machine import Machine
+from inner_os.machine import Machine, parsing
 from inner_os.machine.model import Code
 from inner_os.machine.rules import compile_machine
 from inner_os.text import show
+
+# Here, since the rules know nothing of processes.
+forks.watch(parsing.TURN)
 
 
 def compile_stored(record: Record) -> Machine:

@@ -11,22 +11,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from inner_os import forks
-
 
 class _Turn:
     def __init__(self) -> None:
         self.after_fork()
-        forks.watch(self)
 
     def after_fork(self) -> None:
         self.lock = threading.RLock()
 
 
-_TURN = _Turn()
+TURN = _Turn()
 
 
 @contextmanager
 def alone_and_quiet() -> Iterator[None]:
-    with _TURN.lock, warnings.catch_warnings(action="ignore"):
+    with TURN.lock, warnings.catch_warnings(action="ignore"):
         yield
