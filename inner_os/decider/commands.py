@@ -158,7 +158,8 @@ def _first(view: View, stream: str, call: Call) -> Applied | Proposed | None:
     first: Applied | Proposed
     step: events.Step
     if isinstance(event := record.event, events.Applied):
-        first, step = Applied(record.stream, event.dest, event.version, repeat=True), event
+        last = last_on(record.stream, [(record.stream, event), *view.sent_after(record)])
+        first, step = Applied(record.stream, last.dest, last.version, repeat=True), event
     elif isinstance(event, events.Proposed | events.Reproposed):
         case = proposals.Case(view, record.stream)
         first, step, record = case.outcome(repeat=True), case.asked, case.opening

@@ -66,8 +66,7 @@ class Chain:
         self._stream, self._count = made.events[0][0], 0
         self._machines = {machine.name: machine}
         self._moved = {self._stream: evolve(instance, [made.event]) or instance}
-        # Each instance's, before the chain.
-        self._versions = {self._stream: instance.version}
+        self._before = {self._stream: instance}
 
     def run(self) -> Refusal | None:
         while self.waiting:
@@ -135,10 +134,9 @@ class Chain:
         if (instance := self._moved.get(stream)) is None:
             setup = (event for name, event in self.setup if name == stream)
             instance = evolve(view.snapshot(stream), setup) or machine.new_instance()
-            self._versions[stream] = instance.version
+            self._before[stream] = instance
         at, reasons = self._time(machine, max(at, instance.at or at))
-        if stream not in self._moved:
-            self._let_timers_go_first(stream, instance, at)
+        self._let_timers_go_first(stream, instance, at)
         if machine.per_day:
             call = replace(call, day=view.day_of(stream))
         # A condition may ask about a group that the chain has changed.
@@ -164,7 +162,10 @@ class Chain:
         return (at if first is not None and first <= limit else now), []
 
     def _let_timers_go_first(self, stream: str, instance: Snapshot, at: datetime) -> None:
-        if found := first_due(instance.timers, min(at, self._view.now)):
+        """Also when the chain comes back at a later time. Those that it set fire after it."""
+        had = self._before[stream].timers or ()
+        kept = tuple(timer for timer in instance.timers or () if timer in had)
+        if found := first_due(kept, min(at, self._view.now)):
             # A timer waits only for earlier ones, or two could wait for each other.
             own = None if self._is_approved else self._call.due
             if own is None or (found[1], stream) < (own, self._stream):
@@ -183,7 +184,7 @@ class Chain:
         name = streams.DEFINITION + machine.name
         terms |= {
             "rules": list(map(stored_rule, without_watch(made.change.rules))),
-            "version": self._versions[stream],
+            "version": self._before[stream].version,
             "revision": definitions.revision_after(view, self.setup, name),
         }
         if is_private:

@@ -149,6 +149,10 @@ class View(ABC):
     def answered(self, key: str) -> Record | None:
         """The event that has an idempotency key."""
 
+    def sent_after(self, record: Record) -> Iterable[New]:
+        """The rest of the chain that an `answered` event began."""
+        return ()
+
     @abstractmethod
     def new_proposal(self) -> str:
         """The name of a stream that has no event."""

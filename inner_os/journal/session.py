@@ -339,6 +339,15 @@ class Session(View):
         position = self.projections.keys.position_of(key)
         return None if position is None else self.record(position)
 
+    def sent_after(self, record: Record) -> Iterator[New]:
+        position = record.position
+        while getattr(record.event, "sent", 0) and (row := self.db.event(position := position + 1)):
+            (later,) = self.decode([row])
+            if isinstance(later.event, events.Applied) and later.event.caused_by:
+                yield later.stream, later.event
+            elif not isinstance(later.event, events.Note | events.Sealed):
+                return
+
     def new_proposal(self) -> str:
         while True:
             letters = (_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(_ID_LENGTH))

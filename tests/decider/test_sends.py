@@ -375,3 +375,36 @@ def test_a_chain_sees_the_group_that_it_changed(timed):
     assert not timed.approve(proposed.proposal, actor="ana")
     assert passed(timed, proposed, "bo").state == "c"
     assert timed.groups()[0].members == ["bo", "ana"]
+
+
+def there_and_back(journal):
+    steps = [
+        step("start", "a", "b"),
+        step("lapse", "b", "c", after="30m"),
+        step("go", "b", None, send=[{"to": "'n/1'", "trigger": "echo"}]),
+        step("pay", "b", "d"),
+        step("poke", "d", None),
+    ]
+    journal.define(make(steps, ["a", "b", "c", "d"]))
+    echo = step("echo", "a", None, send=[{"to": "'m/1'", "trigger": "pay"}])
+    journal.define(make([echo, step("poke", "a", None)], ["a"], name="n"))
+    journal.submit("m/1", "start")
+
+
+def test_a_chain_that_comes_back_later_does_not_pass_a_timer(timed, time_now):
+    there_and_back(timed)
+    time_now.wait(hours=1)
+    timed.submit("n/1", "poke")
+    assert timed.submit("m/1", "go", at=START).outcome == "refused"
+    assert timed.state("m/1").state == "c"
+
+
+def test_a_retry_says_where_the_whole_chain_left_its_instance(timed):
+    there_and_back(timed)
+    first = timed.submit("m/1", "go", key="k")
+    assert (first.state, first.version) == ("d", 3)
+    timed.define(sender("'m/1'", "poke", name="o"))
+    for later in ("o/1", "o/2"):
+        again = timed.submit("m/1", "go", key="k")
+        assert (again.state, again.version, again.repeat) == ("d", 3, True)
+        assert timed.submit(later, "go").outcome == "applied"
