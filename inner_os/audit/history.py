@@ -74,7 +74,8 @@ def steps(journal: Journal, stream: str) -> list[Step]:
                 changes |= {
                     name: {"before": before.data.get(name)} for name in event.removed if before
                 }
-                found.append(Step(*when, None, {}, snapshot.state, snapshot.state, changes, []))
+                if event.changes or event.removed:
+                    found.append(Step(*when, None, {}, snapshot.state, snapshot.state, changes, []))
                 continue
             approvers = [witness.actor for witness in event.witnesses or ()]
             what = event.trigger, event.args, event.source, event.dest

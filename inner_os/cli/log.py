@@ -305,6 +305,9 @@ def summary(event: Event) -> str:
         case "indexed":
             fields = listed(details["definition"].get("index", ["nothing"]), limit=100)
             return f"{fields}{_remark(details.get('why'))}"
+        case "upgraded" if not (details["changes"] or details["removed"]):
+            triggers = listed(details.get("approved") or ["nothing"])
+            return f"its data stays; `approved` now recalls {triggers}"
         case "upgraded":
             removed = f" removes {listed(details['removed'])}" if details["removed"] else ""
             return f"{fields_text(details['changes'])}{removed}".strip()

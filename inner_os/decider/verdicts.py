@@ -16,6 +16,7 @@ from inner_os.machine import Context, Machine
 from inner_os.machine.decide import Refusal, not_offered
 from inner_os.machine.expressions.reads import names_in
 from inner_os.machine.model import AUTOMATIC, Effect, RuleFault, Snapshot, Transition
+from inner_os.text import show
 
 
 @frozen
@@ -85,7 +86,9 @@ def _without_arguments(machine: Machine, guesses: list[Transition]) -> Machine:
             try:
                 failed += filter(None, [each(data, cmd, context)])
             except _Depends:
-                open_.append(test)
+                # A function is known only by its name, which is no reason by itself.
+                is_text = "cmd" in names_in(test)
+                open_.append(test if is_text else f"its guard {show(test)} reads the arguments")
             except RuleFault:
                 if "cmd" in names_in(test):
                     open_.append(test)

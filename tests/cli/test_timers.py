@@ -368,3 +368,13 @@ def test_status_finds_every_overdue_timer_and_no_other(timed, cli, time_now):
     time_now.wait(minutes=59, seconds=50)
     assert len(cli("status", "--json").json["overdue"]) == 70
     assert "and 50 more" in cli("status").out
+
+
+def test_a_revision_that_only_recalls_an_approval_is_not_shown_as_a_change_of_data(timed, cli):
+    steps, data = [step("go", "a", "b", approval={"self": True})], {"n": 0}
+    timed.define(make(steps, ["a", "b"], data=data))
+    timed.approve(timed.submit("m/1", "go").proposal)
+    invariants = ["state == 'a' or approved('go').n == data.n"]
+    timed.approve(timed.define(make(steps, ["a", "b"], data=data, invariants=invariants)).proposal)
+    assert lines(cli("log", "m/1"))[-1].endswith("its data stays; `approved` now recalls go")
+    assert "upgraded" not in cli("replay", "m/1").out

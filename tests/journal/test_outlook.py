@@ -118,6 +118,8 @@ def test_a_typed_guard_is_asked_as_far_as_it_goes_without_the_command(timed, loc
     assert (handle.submit(Pay(1), dry_run=True).version, count_events(timed)) == (1, 0)
     handle.submit(Tip(1))
     assert verdicts(timed, "tab/1") == {"pay": "depends", "tip": "possible"}
+    (reason,) = timed.why("tab/1").triggers[0].reasons
+    assert reason.startswith('its guard "') and reason.endswith('" reads the arguments')
     handle.submit(Pay(1))
     assert timed.why("tab/1").triggers[0].reasons == ["it is paid"]
     with Journal(location) as without_the_code:
