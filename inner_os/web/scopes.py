@@ -36,7 +36,9 @@ async def check(journal: Journal, request: Request) -> None:
         # An approval is of the whole chain.
         names = [asked.stream, *(each["to"] for each in asked.sends if route == "approve")]
     if not all(isinstance(name, str) and token.reaches(machine_of(name)) for name in names):
-        raise Forbidden(f"{token.actor}'s token is only for {listed(token.machines)}")
+        said = f"{token.actor}'s token is only for {listed(token.machines)}"
+        is_sent_on = route == "approve" and token.reaches(machine_of(str(names[0])))
+        raise Forbidden(said + ", and the proposal sends commands to others" * is_sent_on)
 
 
 def only(request: Request, document: Document, items: str, key: str) -> Document:

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 
-from inner_os import Applied, Conflict, Journal, Proposed, Refused, Rejected
+from inner_os import Applied, Conflict, Journal, Proposed, Refused, Rejected, RolledBack
 from inner_os.machine import same_person
 from inner_os.web import documents, schemas
 from inner_os.web.failures import Forbidden, NotJSON, reply
@@ -84,16 +84,19 @@ def routes(journal: Journal, shell_options: Sequence[str]) -> APIRouter:
         )
         if body.dry_run:
             return _reply(send(dry_run=True), dry_run=True)
-        with journal.transaction() if body.why else nullcontext():
+        # A refusal ends a transaction with RolledBack, but is still the reply.
+        with suppress(RolledBack), journal.transaction() if body.why else nullcontext():
             if body.why and isinstance(send(dry_run=True), Proposed):
-                return _reply(journal.propose(*asked, actor=actor, why=body.why, at=at, key=key))
-            return _reply(send())
+                outcome = journal.propose(*asked, actor=actor, why=body.why, at=at, key=key)
+            else:
+                outcome = send()
+        return _reply(outcome)
 
     @router.post("/propose")
     def propose(request: Request, body: schemas.Suggestion, key: Key = None) -> Response:
         """Ask for a command. Nothing changes until it is approved. Role: propose."""
         actor, asked, expected = _actor(request, "propose"), command(body), body.expect_version
-        with nullcontext() if expected is None else journal.transaction():
+        with suppress(RolledBack), nullcontext() if expected is None else journal.transaction():
             outcome = journal.propose(
                 *asked, actor=actor, why=body.why, evidence=body.evidence, at=body.at, key=key
             )

@@ -278,3 +278,12 @@ def test_a_log_goes_newest_first_and_pending_counts_all_its_pages(api, journal):
     queries = {}, {"machine": "expense"}, {"for": "bo"}, {"for": "bo", "limit": 3}
     pages = (caller.get("/api/pending", params={"limit": 1} | each).json() for each in queries)
     assert [page["total"] for page in pages] == [3, 3, None, 3]
+
+
+@pytest.mark.parametrize(
+    ("route", "more"), [("submit", {"why": "taxi"}), ("propose", {"expect_version": 0})]
+)
+def test_a_refusal_is_the_same_with_a_reason_or_an_expected_version(api, route, more):
+    caller, body = api(), {"stream": "expense/1", "trigger": "withdraw"}
+    plain, got = (caller.post(f"/api/{route}", json=each) for each in (body, body | more))
+    assert (got.status_code, got.json()) == (422, plain.json())

@@ -47,7 +47,8 @@ def test_a_token_reaches_only_its_machines_by_every_route(box_office):
         assert bo.get("/api/log").status_code == bo.get("/api/timers").status_code == 403
         assert [each["name"] for each in bo.get("/api/machines").json()["machines"]] == ["booking"]
         assert {each["id"] for each in bo.get("/api/pending").json()["proposals"]} == {own, chain}
-        assert bo.post(f"/api/proposals/{chain}/approve").status_code == 403
+        denied = bo.post(f"/api/proposals/{chain}/approve")
+        assert denied.status_code == 403 and "sends commands to others" in denied.text
         assert bo.post(f"/api/proposals/{own}/approve").json()["state"] == "paid"
 
 
