@@ -228,6 +228,8 @@ class _Trial:
         self._rules, self._session = rules, session
         # By instance, the last proposal that a timer made.
         self._by_timer: dict[str, New] = {}
+        # By its real name, each approved proposal that has another here, as a timer's does.
+        self._aliases: dict[str, str] = {}
         self._since, self._past = list(past), list(past.values())
         # What each revision renamed in turn, ending with the other rules.
         self._renames = [renames(old, new) for old, new in pairwise([*self._past, rules])]
@@ -287,6 +289,8 @@ class _Trial:
             return diverges("elsewhere", step.dest, [f"it would lead to {step.dest}, not to {to}"])
         if not isinstance(step, events.Proposed):
             return None
+        if event.proposal and event.proposal != streams.proposal_id(proposal):
+            self._aliases[event.proposal] = streams.proposal_id(proposal)
         approvers = [witness.actor for witness in event.witnesses or ()]
         for person in approvers:
             approval = Approve(Vote(proposal, person, None, event.at, None), day)
@@ -298,23 +302,28 @@ class _Trial:
 
     def _request(self, stream: str, event: events.Applied, day: Day | None) -> Request[Any]:
         if event.reverts is not None:
-            if streams.PROPOSAL + event.reverts not in self.view.cases:
+            proposal = self._aliases.get(event.reverts, event.reverts)
+            if streams.PROPOSAL + proposal not in self.view.cases:
                 raise BadInput("the change that it reverts would not be the last")
-            return Revert(event.reverts, event.actor, None, event.at)
+            return Revert(proposal, event.actor, None, event.at)
         declared = self._rules.commands.get(event.trigger, {})
         args = {name: v for name, v in event.args.items() if v is not None or name in declared}
         # What was a proposal is one again, so that it can be reverted again.
         why = Justification(None, None) if event.proposal else None
-        # As with an imported row, its actor and time were not a caller's choice.
-        row = "sent" if event.caused_by else event.row
+        # As with an imported row, its actor and time were not a caller's choice. An approved
+        # change may have been a row, and its time is checked as the approval's.
+        row = "sent" if event.caused_by or event.proposal else event.row
         call = Call(event.trigger, args, event.actor, event.at, row=row, justification=why, day=day)
         return Submit(stream, [call])
 
     def _timers(self, record: Record, event: events.Applied) -> New | None:
         """Fire those due by a real event's time. If that was a timer's, it gives its proposal."""
         self.view.next_proposal = ""
-        while self._rules.timed and self._decide(Fire(record.stream, event.at), record).outcome:
-            pass
+        due = Fire(record.stream, event.at)
+        while self._rules.timed and (fired := self._decide(due, record).outcome):
+            # One that it makes due at once has a real event of its own.
+            if event.due and fired.trigger == event.trigger and fired.outcome != Refused.outcome:
+                break
         asked = self._by_timer.pop(record.stream, None) if event.due else None
         return asked if asked and getattr(asked[1], "trigger", None) == event.trigger else None
 
