@@ -103,7 +103,7 @@ def propose(
     target: str,
     change: events.Applied,
     revision: int,
-    rules: Iterable[Approval],
+    rules: Sequence[Approval],
     /,
     **more: Any,
 ) -> Decision[Proposed]:
@@ -115,7 +115,7 @@ def propose(
     if change.due is None and (stream := view.last_asked(target, request)):
         case = Case(view, stream)
         is_open = case.status == PENDING and revision == view.revision(name)
-        if is_open and not why_stale(view, case.opening):
+        if is_open and _goes_the_same_way(view, case, change, rules):
             # A retry must be known by this key or row too.
             again = events.Reproposed(key=change.key, row=change.row, **said)
             is_marked = change.key is not None or change.row is not None
@@ -134,6 +134,18 @@ def propose(
     needs = _needs(evolve(None, [asked]), view)
     outcome = Proposed(target, asked.source, asked.version, streams.proposal_id(stream), needs)
     return Decision(outcome, [(stream, asked)])
+
+
+def _goes_the_same_way(
+    view: View, case: Case, change: events.Applied, rules: Sequence[Approval]
+) -> bool:
+    """Time or a group can give a command another transition, with nothing gone stale."""
+    asked = case.asked
+    if why_stale(view, case.opening):
+        return False
+    if asked.watched is None:
+        return (asked.transition, asked.moves) == (change.transition, change.moves)
+    return without_watch(rules_of(asked.ballot)) == without_watch(rules)
 
 
 def cast_vote(

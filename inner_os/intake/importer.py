@@ -34,6 +34,7 @@ from inner_os.journal.inputs import actor_or_default
 from inner_os.journal.journal import Journal, engine_of
 from inner_os.journal.session import Session, Trial
 from inner_os.machine import Machine
+from inner_os.machine.sends import known_targets
 from inner_os.text import UNPRINTABLE, checked_name, counted
 
 if TYPE_CHECKING:
@@ -169,6 +170,10 @@ class _Importer:
                 f'an import is exempt from "backdate", and {self._machine.name} would have refused '
                 f"{counted(self._backdated, 'row')} of it as too far back"
             )
+        for name in sorted({name for *_, name in known_targets(self._machine)}):
+            target = self._session.stored(name)
+            if name != self._machine.name and target and target.backdate is not None:
+                yield f'the commands that an import sends are exempt from the "backdate" of {name}'
         if self._unattributed:
             yield self._log.without_actor(self._unattributed, self._actor)
         if self._read_otherwise:

@@ -408,3 +408,11 @@ def test_a_retry_says_where_the_whole_chain_left_its_instance(timed):
         again = timed.submit("m/1", "go", key="k")
         assert (again.state, again.version, again.repeat) == ("d", 3, True)
         assert timed.submit(later, "go").outcome == "applied"
+
+
+def test_an_import_says_that_what_it_sends_is_exempt_from_backdate(timed):
+    timed.define(make([step("go", "a", "b")], ["a", "b"], name="n", backdate="1h"))
+    timed.define(sender("'n/1'", "go"))
+    Path("log.csv").write_text("case,activity,time\n1,go,2020-01-01\n")
+    report = import_log(timed, "m", "log.csv")
+    assert report.applied == 1 and '"backdate" of n' in report.warnings[0]

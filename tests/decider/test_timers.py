@@ -436,3 +436,48 @@ def test_a_timer_whose_code_is_missing_holds_up_no_other(timed, location, time_n
         assert without_the_code.tick() == 1
     assert "timers of task are due" in caplog.text and "--app" in caplog.text
     assert timed.tick() == 1
+
+
+def test_what_if_finds_nothing_when_one_timer_makes_another_due_at_once(timed, time_now):
+    steps = [step("go", "a", "b", set={"t": "at"}), step("end", "b", "c", after="1h")]
+    rules = make([*steps, step("last", "c", "d", due="data.t")], list("abcd"), data={"t": None})
+    timed.define(rules)
+    timed.submit("m/1", "go")
+    time_now.wait(hours=1)
+    assert (timed.tick(), audit.what_if(timed, rules).differences) == (2, [])
+
+
+def test_what_if_finds_nothing_in_the_revert_of_what_a_timer_proposed(timed, time_now):
+    steps = [step("go", "a", "b"), step("end", "b", "c", after="1h", approval=True)]
+    timed.define(rules := make(steps, revertible=True))
+    timed.submit("m/1", "go")
+    time_now.wait(hours=1)
+    timed.tick()
+    (asked,) = timed.pending()
+    timed.approve(asked.id, actor="bo")
+    passed(timed, timed.revert(asked.id, actor="ana"), "bo")
+    assert audit.what_if(timed, rules).differences == []
+
+
+def test_what_if_finds_nothing_in_an_approved_row_of_a_timer(timed):
+    timed.define(rules := make([step("go", "a", "b", approval=True)], ["a", "b"]))
+    Path("log.csv").write_text(f"case,activity,time,actor\n1,go,2020-01-01,{TIMER}\n")
+    import_log(timed, "m", "log.csv")
+    assert timed.approve(timed.pending()[0].id, actor="bo").outcome == "applied"
+    assert audit.what_if(timed, rules).differences == []
+
+
+@pytest.mark.parametrize("first", [{}, {"approval": {"self": True, "watch": []}}])
+def test_a_proposal_that_time_has_overtaken_is_no_repeat(timed, time_now, first):
+    steps = [step("go", "a", "b", set={"t": "now"})]
+    steps.append(step("refund", "b", "c", conditions=["now < data.t + days(30)"], **first))
+    steps.append(step("refund", "b", "c", approval={"count": 2}))
+    timed.define(make(steps, data={"t": None}))
+    timed.submit("m/1", "go")
+    early = timed.propose("m/1", "refund", actor="ana")
+    assert timed.propose("m/1", "refund", actor="ana").repeat
+    time_now.wait(days=31)
+    late = timed.submit("m/1", "refund", actor="ana")
+    assert (late.repeat, late.needs) == (False, ["2 people other than ana"])
+    assert timed.approve(early.proposal, actor="ana").outcome == "refused"
+    assert passed(timed, late, "bo", "cy").state == "c"
