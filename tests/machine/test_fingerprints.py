@@ -227,3 +227,11 @@ def test_an_expression_guard_is_stored_and_verified_without_the_code(journal, lo
 def test_a_misspelt_expression_guard_fails_when_declared():
     with pytest.raises(InvalidDefinition, match='did you mean "total"'):
         edited("guards=[small]", 'guards=["data.totl <= 500"]')
+
+
+def test_a_librarys_function_stays_out_whatever_module_it_claims(monkeypatch):
+    """From Python 3.13, attrs sets `evolve.__module__` to that of each new class."""
+    source = SHOP.replace("dataclass, replace", "dataclass\nfrom attrs import evolve as replace")
+    before = module(source).shop.compile().code.fingerprint
+    monkeypatch.setattr("attrs.evolve.__module__", "shop")
+    assert module(source).shop.compile().code.fingerprint == before

@@ -348,13 +348,15 @@ def test_every_screen_fits_and_passes_the_accessibility_checker(
     page.keyboard.press("a")
     check("dialog")
     page.keyboard.press("Escape")
-    for view, ready in [
-        ("machines", "progress"),
-        ("machine=expense&filter=amount:over:0", "tbody th"),
-        ("stream=order/1&version=2", "[aria-current=step]"),
-        ("groups", ".grid dl"),
+    for view, title, ready in [
+        ("machines", "Machines", "progress"),
+        ("machine=expense&filter=amount:over:0", "expense", "tbody th"),
+        ("stream=order/1&version=2", "order/1", "[aria-current=step]"),
+        ("groups", "Groups", ".grid dl"),
     ]:
         page.goto(f"{url}/#{view}")
+        # The view before may still be there, and have what `ready` looks for.
+        expect(page.get_by_role("heading", level=1, name=title)).to_be_visible()
         check(ready)
     press(page, "Sign out")
     check("[type=password]")

@@ -72,7 +72,9 @@ class _Walk:
     """Describes values as nested lists. It runs no property, whose value could vary."""
 
     def __init__(self, roots: Iterable[object]) -> None:
-        self._packages = {_package(each) for each in roots} - {"inner_os", *sys.stdlib_module_names}
+        # A decorated guard's package is that of the function inside.
+        inner = (inspect.unwrap(each) if type(each) is FunctionType else each for each in roots)
+        self._packages = set(map(_package, inner)) - {"inner_os", *sys.stdlib_module_names}
         self._open: set[int] = set()
         # `x.limit` could be of any object that the code has reached, so each is asked for it.
         self._owners: dict[int, object] = {}
@@ -132,7 +134,8 @@ class _Walk:
             return True
         if package in sys.stdlib_module_names or package == "inner_os":
             return False
-        home = code if type(code) is ModuleType else sys.modules.get(code.__module__)
+        name = _module(code) if type(code) is FunctionType else getattr(code, "__module__", "")
+        home = code if type(code) is ModuleType else sys.modules.get(name)
         return not _is_installed(getattr(home, "__file__", None))
 
     def _function(self, function: FunctionType) -> object:
@@ -243,9 +246,15 @@ class _Walk:
         return "Union" if name == "UnionType" else name, list(map(self._type, get_args(kind)))
 
 
+def _module(code: Any) -> str:
+    if type(code) is FunctionType:
+        # Its `__module__` can be set: attrs sets that of `evolve` to each new class's.
+        return str(code.__globals__.get("__name__", code.__module__))
+    return str(code.__name__ if type(code) is ModuleType else _attribute(code, "__module__"))
+
+
 def _package(code: Any) -> str:
-    name = code.__name__ if type(code) is ModuleType else _attribute(code, "__module__")
-    return str(code.__module__ if type(code) is FunctionType else name).partition(".")[0]
+    return _module(code).partition(".")[0]
 
 
 def _is_installed(path: str | None) -> bool:
