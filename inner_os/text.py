@@ -16,8 +16,8 @@ _MOST_COMPARED = 1000
 # Controls, line breaks, lone surrogates, and the marks that reorder text on a screen.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_NOT_UTF8 = "[\udc80-\udcff]"
+_BEYOND_ASCII = "[^\x00-\x7f\udc80-\udcff]"
 
 # The library knows more marks than these. Each of these codecs drops its mark.
 _BY_MARK = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32"}
@@ -61,8 +61,8 @@ def _is_utf8(chunks: Iterable[bytes]) -> bool:
     for chunk in chain(chunks, [b""]):
         text = decoder.decode(chunk, final=not chunk)
         if not text.isascii():
-            has_utf8 = has_utf8 or bool(_BEYOND_ASCII.search(text))
-            if stray_line is None and (stray := _NOT_UTF8.search(text)):
+            has_utf8 = has_utf8 or bool(re.search(_BEYOND_ASCII, text))
+            if stray_line is None and (stray := re.search(_NOT_UTF8, text)):
                 stray_line = lines + text.count("\n", 0, stray.start())
         # A zero byte means that it is not text at all, which the caller will say.
         if has_utf8 and stray_line and "\0" not in text:

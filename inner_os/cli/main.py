@@ -178,8 +178,6 @@ def _fail(settings: Settings, code: str, message: str, status: int, hint: str = 
 
 
 def main() -> NoReturn:
-    # Imports and events make many objects and few cycles, so collecting often only costs time.
-    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

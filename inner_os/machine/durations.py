@@ -10,9 +10,9 @@ from inner_os.text import show
 
 _SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _PART = r"(?:([0-9]{{1,9}})\s*{}\s*)?"
-_SHORT = re.compile("".join(map(_PART.format, _SECONDS)))
+_SHORT = "".join(map(_PART.format, _SECONDS))
 # No months or years: their length varies.
-_ISO = re.compile("P{}{}(?:T(?=.){}{}{})?".format(*map(_PART.format, "WDHMS")))
+_ISO = "P{}{}(?:T(?=.){}{}{})?".format(*map(_PART.format, "WDHMS"))
 _LONGEST = timedelta(days=365_000)
 
 
@@ -24,7 +24,7 @@ def duration(given: object) -> timedelta:
     elif given == "0" or (type(given) is int and given == 0):
         found = timedelta(0)
     elif isinstance(given, str):
-        parts = _SHORT.fullmatch(given.strip()) or _ISO.fullmatch(given.strip())
+        parts = re.fullmatch(_SHORT, given.strip()) or re.fullmatch(_ISO, given.strip())
         if parts and any(parts.groups()):
             pairs = zip(parts.groups("0"), _SECONDS.values(), strict=True)
             seconds = sum(int(number) * size for number, size in pairs)

@@ -13,7 +13,7 @@ AGENT_PREFIX = "agent:"
 TIMER = "inner-os:timer"
 
 # Unicode's default-ignorable characters, and others that most fonts leave blank.
-_INVISIBLE = re.compile(
+_INVISIBLE = (
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\ufff0-\ufff8\ufffc\U00016fe4\U0001d159\U000e0000-\U000e0fff]"
 )
@@ -22,7 +22,7 @@ _INVISIBLE = re.compile(
 @lru_cache(maxsize=4096)
 def person(name: str) -> str:
     """The same for names that differ only in case, Unicode form, spacing or invisible marks."""
-    seen = _INVISIBLE.sub("", normalize("NFKD", name))
+    seen = name if name.isascii() else re.sub(_INVISIBLE, "", normalize("NFKD", name))
     letters = "".join(c for c in seen if not c.isspace() and category(c) not in ("Cc", "Cf"))
     # Through the capitals too, since Turkish has two small letters for one "I".
     folded = normalize("NFKD", normalize("NFKD", letters).upper().casefold())

@@ -11,7 +11,7 @@ from inner_os.text import UNPRINTABLE
 
 # An unescaped "@", "/" or "?" in a password fails to match. libpq would take the rest of that
 # password for a host or a database, and quote it in its error.
-_URL = re.compile(
+_URL = (
     r"(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?::[^@/?]*)?@)?"
     r"(?P<place>[^@?]*)(?:\?(?P<query>[^@]*))?"
 )
@@ -44,7 +44,7 @@ def malformed() -> BadInput:
 
 
 def parse_address(url: str) -> Address:
-    parts = _URL.fullmatch(url)
+    parts = re.fullmatch(_URL, url)
     if parts is None or UNPRINTABLE.search(url):
         raise malformed()
     # With its "@host" left out, a password stands where the port should.
