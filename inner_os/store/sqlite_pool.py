@@ -84,12 +84,15 @@ class _Abandoned:
 class Loan:
     """A thread's use of a connection, from before that is opened until it is given back."""
 
-    __slots__ = ("connection", "pool", "thread")
+    __slots__ = ("__weakref__", "connection", "pool", "thread")
     connection: Connection
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self.thread = threading.get_ident()
+
+    def place(self) -> object:
+        return self.pool.files.path if self.pool.files else self.pool
 
 
 class Pool:
@@ -160,7 +163,8 @@ class _Process:
 
     def _start(self) -> None:
         self.guard = threading.RLock()
-        self.loans: set[Loan] = set()
+        # Weak, since Ctrl-C can keep one from being given back.
+        self.loans: WeakSet[Loan] = WeakSet()
         self._changed = threading.Condition(self.guard)
         self.forks = 0
         self._pid = os.getpid()
@@ -199,10 +203,11 @@ class _Process:
         self.guard.acquire()
         self.forks += 1
         me = threading.get_ident()
+        # Others who use a file that this thread has in use may be waiting for it.
+        mine = {each.place() for each in self.loans if each.thread == me}
         try:
             self._changed.wait_for(
-                lambda: not self.loans or any(each.thread == me for each in self.loans),
-                FORK_WAIT_SECONDS,
+                lambda: all(each.place() in mine for each in self.loans), FORK_WAIT_SECONDS
             )
         finally:
             for pool in list(self.pools):

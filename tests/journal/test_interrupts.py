@@ -1,5 +1,6 @@
 """Ctrl-C at each point where Python could raise it, in a program that then goes on."""
 
+import gc
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -9,6 +10,7 @@ import pytest
 from support import EXPENSE, assert_sound
 
 from inner_os import Journal
+from inner_os.store import sqlite_pool
 
 # Those that take and give back what callers share.
 WATCHED = {"engine", "commits", "lock", "sqlite", "postgres", "postgres_pool"}
@@ -52,6 +54,9 @@ def test_ctrl_c_anywhere_in_a_command_holds_up_no_other_and_loses_no_later_one(l
             assert pool.submit(journal.submit, f"expense/b{point}", "accept").result().version == 2
         assert point > 20
         assert_sound(journal)
+        # One that was left would make every later fork's child refuse this file.
+        gc.collect()
+        assert not sqlite_pool._process.loans
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from support import make, step
@@ -16,7 +17,8 @@ from inner_os.audit import verify
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
-FORK = multiprocessing.get_context("fork")
+FORK = multiprocessing.get_context("fork")from inner_os.store import sqlite_pool
+
 COUNTER = make([step("add", "a", None, set={"n": "data.n + 1"})], ["a"], data={"n": 0})
 
 
@@ -124,6 +126,23 @@ def test_forking_while_other_threads_write_loses_nothing(journal, location):
         for thread in threads:
             thread.join()
     assert total(location) == len(versions) + 8
+
+
+def test_a_fork_waits_for_other_threads_though_its_own_uses_another_file(journal, db):
+    journal.define(COUNTER)
+    begun = threading.Event()
+
+    def write():
+        with journal.transaction():
+            begun.set()
+            while not sqlite_pool._process.forks:
+                time.sleep(0.001)
+
+    (thread := threading.Thread(target=write)).start()
+    begun.wait()
+    with Journal("other.db") as other, other.transaction():
+        assert succeeded(started(journal.submit, "m/1", "add"))
+    thread.join()
 
 
 def test_a_transaction_stays_the_parents(journal, location, store):
