@@ -14,11 +14,11 @@ from support import make, step
 
 from inner_os import AsyncJournal, Journal, StoreError
 from inner_os.audit import verify
+from inner_os.store import sqlite_pool
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
-FORK = multiprocessing.get_context("fork")from inner_os.store import sqlite_pool
-
+FORK = multiprocessing.get_context("fork")
 COUNTER = make([step("add", "a", None, set={"n": "data.n + 1"})], ["a"], data={"n": 0})
 
 
