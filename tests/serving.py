@@ -133,12 +133,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 def as_agent(location, calls, *options):
     """The tools of `inner-os mcp` and the results of some calls, through the SDK's own client."""
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     command, *args = [*INNER_OS, "mcp", "--db", location, *options]
 
     async def talk():
-        async with Client(StdioServerParameters(command=command, args=args)) as agent:
+        async with Client(stdio_client(StdioServerParameters(command=command, args=args))) as agent:
             tools = (await agent.list_tools()).tools
             return tools, [await agent.call_tool(name, given) for name, given in calls]
 

@@ -89,9 +89,18 @@ def test_a_bad_signals_file_is_refused(project, cli, signals, pick, message):
     assert message in ran.err
 
 
+def meaning(node, key=""):
+    """Versions of msgspec differ in how they indent a description and order a union."""
+    if isinstance(node, dict):
+        return {name: meaning(each, name) for name, each in sorted(node.items())}
+    if key == "anyOf":
+        return sorted(map(meaning, node), key=repr)
+    return node.split() if key == "description" and isinstance(node, str) else node
+
+
 def test_the_published_schema_is_the_live_one(cli):
     published = json.loads((ROOT / "docs/apps/signals.schema.json").read_text())
-    assert cli("attend", "--schema").json == published
+    assert meaning(cli("attend", "--schema").json) == meaning(published)
 
 
 def test_the_skills_example_is_accepted(project, tmp_path):

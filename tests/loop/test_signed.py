@@ -47,7 +47,9 @@ def test_review_asks_for_the_passphrase_once_and_acts_as_the_keys_holder(
     register_key(ripe, "open sesame")
     ids = list(ripe.proposed().values())
     monkeypatch.delenv("INNER_OS_ACTOR")
-    terminal = Terminal("review", "--key-file", "key").expect("Passphrase").send("open sesame\n")
+    # Older clicks turn the echo off only before the prompt's last space.
+    terminal = Terminal("review", "--key-file", "key").expect("Passphrase for key: ")
+    terminal.send("open sesame\n")
     for answer in "aar":
         terminal.expect(ASKED).send(f"{answer}\n")
     assert terminal.finish() == 0
