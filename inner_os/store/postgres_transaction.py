@@ -118,6 +118,11 @@ class PostgresSQL(Transaction):
         unsampled = (f"ALTER TABLE {table.name} ALTER {c} SET STATISTICS 0" for c in table.secret)
         return [*super().schema(table), *unsampled]
 
+    def fill(self, table: Table, rows: Iterable[Values]) -> None:
+        super().fill(table, rows)
+        # Until it has statistics, the planner may sort a whole state's rows for one page.
+        self._run(f"ANALYZE {table.name}")
+
     def structural_faults(self) -> list[str]:
         """The server has no check of its own files that an ordinary role may run."""
         return []

@@ -123,3 +123,10 @@ def test_a_transaction_on_one_stream_writes_its_row_once(expenses, trips):
         for number in range(200):
             expenses.note("notes:n", "tick", {"number": number})
     assert len(trips) == 3
+
+
+def test_a_new_index_has_statistics_at_once(expenses, cluster, location):
+    expenses.submit("expense/1", "submit", {"amount": 5})
+    expenses.define(edited(EXPENSE, "transitions:", "index: [amount]\ntransitions:"))
+    known = "SELECT attname FROM pg_stats WHERE schemaname = current_schema()"
+    assert ("field0",) in cluster.sql(location, known)
