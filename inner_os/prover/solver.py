@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 import z3
@@ -38,6 +39,7 @@ class Solver:
         self._variables = dict(system.symbols.variables)
         self._from = _array(self._variables.values())
         self._copies: dict[int, tuple[Any, list[Any]]] = {}
+        self._tries = count()
         self._layers = [{system.start}]
         self._scratch, self._bounds = z3.SimpleSolver(), Bounds(self)
 
@@ -134,6 +136,11 @@ class Solver:
             clause = z3.Implies(lifted(body), lifted(head))
             add(horn, z3.ForAll([*bound.values()], clause) if bound else clause)
         horn.set("timeout", self.milliseconds())
+        # It either ends soon or goes astray, and on the same course it would go astray again.
+        if seed := next(self._tries):
+            horn.set("fp.spacer.random_seed", seed)
+            horn.set("fp.spacer.order_children", 2)
+            horn.set("fp.spacer.global", bool(seed % 2))
         if (answer := horn.check()) == z3.unknown:
             raise OutOfTime
         if answer == z3.unsat:
