@@ -147,7 +147,7 @@ class Engine:
                     db.lock()
                 session = Session(db, self.catalog, self.now, marked=self._marked)
                 if len(jobs) > 1:
-                    session.prefetch(job.request for job in jobs)
+                    session.prefetch(filter(None, (job.request.instance() for job in jobs)))
                 for job in jobs:
                     job.run(partial(self._step, job, session, block))
                 for job in jobs:

@@ -104,7 +104,6 @@ def update(session: Session, touched: Mapping[str, Touched], heads: Mapping[str,
         defined = touched.get(definition := streams.DEFINITION + name)
         its = layout_of(name, heads[definition]) if defined else layout(session, name)
         old = layout_of(name, defined.before) if defined else its
-        changed = [(s, heads[s]) for s in own if s != definition and heads[s].snapshot]
         if old and not (its and its.table.name == old.table.name):
             session.db.drop(old.table.name)
         if its is None:
@@ -112,6 +111,7 @@ def update(session: Session, touched: Mapping[str, Touched], heads: Mapping[str,
         if old is None or its.table.name != old.table.name:
             session.db.fill(its.table, rows(session, its, stored_heads(session, name)))
         elif defined:
+            changed = [(s, heads[s]) for s in own if s != definition and heads[s].snapshot]
             session.db.save(its.table, rows(session, its, changed))
         else:
             for table, found in moved(session, session.db, own, touched, heads).items():

@@ -78,10 +78,9 @@ class Session(View):
         self.writer.flush()
         return self._db
 
-    def prefetch(self, requests: Iterable[Request[Any]]) -> None:
+    def prefetch(self, instances: Iterable[str]) -> None:
         """Read in one query for each machine what several requests will ask for."""
-        names = sorted({stream for request in requests if (stream := request.instance())})
-        for machine, own in groupby(names, streams.machine_of):
+        for machine, own in groupby(sorted(set(instances)), streams.machine_of):
             # A damaged row is met again by its own request.
             with suppress(Damaged):
                 self.projections.state.prefetch(machine, list(own))

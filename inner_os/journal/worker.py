@@ -6,9 +6,7 @@ import heapq
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
-from itertools import groupby
 from typing import NamedTuple
 
 from inner_os.decider.timers import Fire, Fired
@@ -74,10 +72,7 @@ def _fire(engine: Engine, queue: list[Place], by: datetime, horizon: Place | Non
     problems, spare = [], _BATCH
     with engine.write() as session:
         start = len(session.fired)
-        for name, group in groupby(sorted(stream for _, stream in queue), streams.machine_of):
-            # A damaged row is met again below, where it holds up only its own instance.
-            with suppress(Damaged):
-                session.projections.state.prefetch(name, list(group))
+        session.prefetch(stream for _, stream in queue)
         heapq.heapify(queue)
         while queue:
             stream = heapq.heappop(queue)[1]
